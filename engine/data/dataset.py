@@ -1,0 +1,82 @@
+"""A table as it was read: rows are samples, and every column is kept."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from engine.arrays import Ints, Numbers
+
+
+class Role(StrEnum):
+    MEASUREMENT = "measurement"
+    LABEL = "label"
+    IGNORED = "ignored"
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """Text cells, each stored once. `codes` (n_rows,) indexes `names`; -1 is an empty cell."""
+
+    codes: Ints
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column of the file: numbers at `slot` of `Dataset.values`, or `text`, or both.
+
+    A numeric column has `text` too where the file's spelling matters, as in the id 007.
+    `role` is the one it starts with, and `reason` says why ("text", "year", "row counter").
+    """
+
+    name: str
+    role: Role = Role.MEASUREMENT
+    reason: str = ""
+    slot: int | None = None
+    text: Categories | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`values` (n_rows, n_numeric_columns) is read-only, of any real dtype; NaN marks a gap.
+
+    Row `i` is shown and exported as row number `i + 1`, whatever a fit leaves out.
+    Column names are unique. `notes` tell what reading dropped or assumed.
+    """
+
+    name: str
+    values: Numbers
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @cached_property
+    def roles(self) -> tuple[Role, ...]:
+        """The role that each column starts with."""
+        return tuple(column.role for column in self.columns)
+
+    def cell(self, row: int, column: Column) -> str:
+        """One cell as text; empty for a gap."""
+        if column.text is not None:
+            code = column.text.codes[row]
+            return column.text.names[code] if code >= 0 else ""
+        return number_text(self.values[row, column.slot])
+
+    def categories(self, column: Column) -> Categories:
+        """The distinct cells of any column."""
+        if column.text is not None:
+            return column.text
+        cells = self.values[:, column.slot]
+        levels = np.unique(cells[~np.isnan(cells)])
+        codes = np.where(np.isnan(cells), -1, np.searchsorted(levels, cells))
+        return Categories(codes, tuple(number_text(level) for level in levels))
+
+
+def number_text(value: np.generic) -> str:
+    """The shortest text that reads back as `value`; empty for NaN."""
+    return "" if value != value else str(value).removesuffix(".0")

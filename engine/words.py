@@ -1,0 +1,25 @@
+"""Pieces of the sentences in notes and messages."""
+
+from collections.abc import Sequence
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    """'1 row', '1,200 rows'."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Sequence[object], most: int = 6) -> str:
+    """'a, b and c', or 'a, b and 12 more' past `most` items."""
+    shown = [str(item) for item in items[:most]]
+    if len(items) > most:
+        shown.append(f"{len(items) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def percent(fraction: float) -> str:
+    """'36.2 %'. A share that is not nothing, or not everything, never reads as if it were."""
+    if 0 < fraction < 0.0005:
+        return "< 0.1 %"
+    if 0.9995 <= fraction < 1 - 1e-12:
+        return "> 99.9 %"
+    return f"{100 * fraction:.1f} %"
