@@ -1,0 +1,39 @@
+"""Column names: making them unique, and reading what they say."""
+
+import re
+from collections.abc import Sequence
+
+from engine.words import listing
+
+LEVEL_SEPARATOR = " · "
+"""Joins the rows of a header into one name."""
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+|#")
+
+
+def unique_names(names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Names with the empty ones filled and the repeated ones numbered, and the notes to say so."""
+    wanted = [name or default_name(index) for index, name in enumerate(names)]
+    taken = set(wanted)
+    copies: dict[str, int] = {}
+    unique = []
+    for name in wanted:
+        candidate = name
+        while name in copies and candidate in taken:
+            copies[name] += 1
+            candidate = f"{name} ({copies[name]})"
+        copies.setdefault(name, 1)
+        taken.add(candidate)
+        unique.append(candidate)
+    repeated = [name for name, last in copies.items() if last > 1]
+    notes = [f"Repeated column names were numbered: {listing(repeated)}."] if repeated else []
+    return unique, notes
+
+
+def default_name(index: int) -> str:
+    return f"Column {index + 1}"
+
+
+def words_of(name: str) -> list[str]:
+    """'SampleID' and 'sample_id' both give ['sample', 'id']."""
+    return [word.lower() for word in _WORD.findall(name)]

@@ -1,0 +1,90 @@
+"""Turning a table whose samples are in columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.arrays import Numbers, read_only
+from engine.data.dataset import Categories, Column, Dataset, Role
+from engine.data.names import LEVEL_SEPARATOR, unique_names
+from engine.errors import InputError
+from engine.words import count, listing
+
+MOST_COLUMNS = 200_000
+_BLOCK_CELLS = 500_000
+
+
+def transpose(dataset: Dataset, roles: tuple[Role, ...]) -> Dataset:
+    """The measurement columns become rows, and their names a label.
+
+    The label that best tells the rows apart names the new columns; other labels are dropped, and
+    a note says so. Each row of a header of several rows becomes a label of its own.
+    """
+    pairs = list(zip(dataset.columns, roles, strict=True))
+    measured = [c for c, role in pairs if role is Role.MEASUREMENT and c.slot is not None]
+    if not measured:
+        raise InputError("There are no measurement columns to turn into rows.")
+    if dataset.n_rows > MOST_COLUMNS:
+        raise InputError(
+            f"Transposing would give {dataset.n_rows:,} columns; the limit is {MOST_COLUMNS:,}."
+        )
+    namer, names = _new_names(dataset, [c for c, role in pairs if role is Role.LABEL])
+    labels = _name_labels([column.name for column in measured])
+    unique, renamed = unique_names([*names, *(name for name, _ in labels)])
+    columns = [
+        Column(name, Role.LABEL, "text", text=text)
+        for name, (_, text) in zip(unique[len(names) :], labels, strict=True)
+    ]
+    columns += [Column(name, slot=slot) for slot, name in enumerate(unique[: len(names)])]
+
+    named_by = f", named by {namer.name}" if namer else ""
+    notes = [
+        f"Transposed: {count(len(measured), 'column')} became rows, and "
+        f"{count(dataset.n_rows, 'row')} became columns{named_by}."
+    ]
+    kept = {*measured, namer}
+    if lost := [column.name for column in dataset.columns if column not in kept]:
+        notes.append(f"Left out of the transposed table: {listing(lost)}.")
+    values = read_only(_turned(dataset.values, [column.slot for column in measured]))
+    return Dataset(dataset.name, values, tuple(columns), (*dataset.notes, *notes, *renamed))
+
+
+def _turned(values: Numbers, slots: Sequence[int | None]) -> Numbers:
+    turned = np.empty((len(slots), len(values)), values.dtype)
+    chosen = np.array(slots)
+    step = max(1, _BLOCK_CELLS // len(slots))
+    for start in range(0, len(values), step):
+        turned[:, start : start + step] = values[start : start + step, chosen].T
+    return turned
+
+
+def _new_names(dataset: Dataset, labels: list[Column]) -> tuple[Column | None, list[str]]:
+    """Gene lists repeat a few names, so a label need only be nearly distinct. Text is preferred."""
+    candidates = [(column, dataset.categories(column)) for column in labels]
+    candidates = [pair for pair in candidates if len(pair[1].names) >= 0.8 * dataset.n_rows]
+    if not candidates:
+        return None, [f"Row {row + 1}" for row in range(dataset.n_rows)]
+    column, cells = max(candidates, key=lambda pair: (pair[0].slot is None, len(pair[1].names)))
+    return column, [
+        cells.names[code] if code >= 0 else f"Row {row + 1}"
+        for row, code in enumerate(cells.codes.tolist())
+    ]
+
+
+def _name_labels(names: list[str]) -> list[tuple[str, Categories]]:
+    """The old column names, split again into the header rows that they were joined from."""
+    parts = [name.split(LEVEL_SEPARATOR) for name in names]
+    if len({len(part) for part in parts}) > 1:
+        parts = [[name] for name in names]
+    levels = [_categories(level) for level in zip(*parts, strict=True)]
+    naming = max(levels, key=lambda level: len(level.names))
+    groups = [level for level in levels if level is not naming]
+    return [("Sample", naming)] + [
+        ("Group" if len(groups) == 1 else f"Group {index + 1}", level)
+        for index, level in enumerate(groups)
+    ]
+
+
+def _categories(cells: Sequence[str]) -> Categories:
+    codes = {name: code for code, name in enumerate(dict.fromkeys(cells))}
+    return Categories(np.array([codes[cell] for cell in cells]), tuple(codes))

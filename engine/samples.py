@@ -1,0 +1,85 @@
+"""The data sets that come with the app. `resources/CREDITS` names their sources."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+import resources
+from engine.data.dataset import Column, Dataset
+from engine.data.roles import assemble
+from engine.progress import SILENT, Progress
+from engine.readers import read
+from engine.recipe import Scale
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`summary` is one short line for a card; `scale` is what the sample opens with."""
+
+    key: str
+    title: str
+    summary: str
+    scale: Scale
+    source: Callable[[Progress], Dataset]
+
+    def load(self, progress: Progress = SILENT) -> Dataset:
+        return replace(self.source(progress), name=self.title)
+
+
+def _stored(file_name: str) -> Callable[[Progress], Dataset]:
+    return partial(read, resources.ROOT / "samples" / file_name)
+
+
+def _spring(progress: Progress) -> Dataset:
+    """One motion along a line, recorded as six noisy image coordinates in centimetres."""
+    time_s = np.arange(1200) / 120
+    stretch = 10 * np.exp(-time_s / 12) * np.cos(2 * np.pi * 0.8 * time_s)
+    # Each camera sees the line tilted in its image, and foreshortened.
+    tilts = np.radians([20, 125, 250])
+    lengths = np.array([1.0, 0.8, 0.6])
+    seen = (lengths * np.array([np.cos(tilts), np.sin(tilts)])).T.ravel()
+    noise = np.random.default_rng(0).normal(scale=0.5, size=(len(time_s), len(seen)))
+    positions = np.outer(stretch, seen) + np.array([32, 24, 28, 20, 35, 26]) + noise
+    names = ["time_s", *(f"camera_{camera}_{axis}" for camera in "ABC" for axis in "xy")]
+    return assemble(
+        "spring",
+        np.column_stack([time_s, positions]).round(4),
+        [Column(name, slot=slot) for slot, name in enumerate(names)],
+        ["This data is simulated: a mass on a spring moves along one line, seen by three cameras."],
+        progress,
+    )
+
+
+SAMPLES: tuple[Sample, ...] = (
+    Sample(
+        "iris",
+        "Iris",
+        "150 flowers of three species, 4 measurements",
+        Scale.STANDARD,
+        _stored("iris.csv"),
+    ),
+    Sample(
+        "wine",
+        "Wine",
+        "178 wines of three cultivars, 13 measurements",
+        Scale.STANDARD,
+        _stored("wine.csv"),
+    ),
+    Sample(
+        "penguins",
+        "Penguins",
+        "344 penguins of three species, with gaps",
+        Scale.STANDARD,
+        _stored("penguins.csv"),
+    ),
+    Sample(
+        "digits",
+        "Digits",
+        "1,797 handwritten digits of 8 × 8 pixels",
+        Scale.NONE,
+        _stored("digits.csv.gz"),
+    ),
+    Sample("spring", "Spring", "A simulated spring filmed by three cameras", Scale.NONE, _spring),
+)
