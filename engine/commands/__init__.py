@@ -1,0 +1,5 @@
+"""The subcommands. Each is the module of its name here, with `add_flags` and `run`."""
+
+COMMANDS = {
+    "reduce": "fit a table's principal components, and print or export them",
+}

@@ -1,0 +1,47 @@
+"""The flags, output and exit codes that all subcommands share."""
+
+import argparse
+import io
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from engine.commands import COMMANDS
+from engine.commands.progress_bar import progress_bar
+from engine.commands.report import Report
+from engine.errors import InputError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def run_command(name: str, arguments: list[str]) -> int:
+    command = import_module(f"engine.commands.{name}")
+    parser = argparse.ArgumentParser(prog=f"eigenlens {name}", description=COMMANDS[name])
+    command.add_flags(parser)
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="for random steps")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write the results to this folder")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a summary")
+    options = parser.parse_args(arguments)
+    try:
+        with progress_bar(sys.stderr) as progress:
+            report: Report = command.run(options, progress)
+    except (InputError, MemoryError) as error:
+        cause = error if isinstance(error, InputError) else "There is not enough memory."
+        print(f"{parser.prog}: {cause}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    _show(report.as_json() if options.json else report.as_text())
+    return 0
+
+
+def _show(text: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants. Keep the flush at exit from failing too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,104 @@
+"""The flags that say which table to read and how to prepare it."""
+
+import argparse
+import csv
+import re
+from collections.abc import Collection
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+
+from engine.arrays import Ints
+from engine.data.dataset import Dataset, Role
+from engine.data.transpose import transpose
+from engine.errors import InputError
+from engine.progress import Progress
+from engine.readers import read
+from engine.recipe import Gaps, Recipe, Scale
+from engine.words import listing
+
+_ROLE_OF_FLAG = {"columns": Role.MEASUREMENT, "label": Role.LABEL, "ignore": Role.IGNORED}
+_RANGE = re.compile(r"\s*(\d{1,18})(?:-(\d{1,18}))?\s*")
+
+
+def add_table_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a table with a sample in each row")
+    group = parser.add_argument_group("data")
+    for flag, metavar, meaning in (
+        ("--columns", "A,B", "fit only these columns"),
+        ("--label", "NAME", "keep this column out of the fit, and export it beside the scores"),
+        ("--ignore", "A,B", "leave these columns out altogether"),
+        ("--exclude", "ROWS", "leave out these rows, counted from 1, as in 3,10-12"),
+    ):
+        group.add_argument(flag, action="append", default=[], metavar=metavar, help=meaning)
+    group.add_argument("--transpose", action="store_true", help="the samples are in columns")
+    group.add_argument(
+        "--scale",
+        choices=[scale.value for scale in Scale],
+        default=Scale.STANDARD,
+        help="standardise each column (the default), or only centre it",
+    )
+    group.add_argument(
+        "--gaps",
+        choices=[gaps.value for gaps in Gaps],
+        default=Gaps.FILL,
+        help="fill gaps by iterative PCA (the default), or drop their rows",
+    )
+
+
+def load_table(options: argparse.Namespace, progress: Progress) -> tuple[Dataset, Recipe]:
+    """With `--transpose`, a name means a column of the file, or else one of the turned table."""
+    dataset = read(options.file, progress)
+    own = {column.name for column in dataset.columns}
+    named = {role: _names(getattr(options, flag), own) for flag, role in _ROLE_OF_FLAG.items()}
+    if options.transpose:
+        before = {role: [name for name in named[role] if name in own] for role in named}
+        named = {role: [name for name in named[role] if name not in own] for role in named}
+        dataset = transpose(dataset, _roles(dataset, before))
+    recipe = Recipe(
+        _roles(dataset, named),
+        Scale(options.scale),
+        Gaps(options.gaps),
+        parse_numbers(options.exclude, "--exclude", "row", dataset.n_rows),
+        seed=options.seed,
+    )
+    return dataset, recipe
+
+
+def parse_numbers(texts: list[str], flag: str, noun: str, last: int) -> Ints:
+    """Sorted indices from 0, for lists such as '3,10-12' that count from 1."""
+    chosen = np.zeros(last, bool)
+    for part in (part for text in texts for part in text.split(",")):
+        match = _RANGE.fullmatch(part)
+        if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= last:
+            raise InputError(
+                f"{flag} takes {noun} numbers from 1 to {last}, as in 1,3-5, not {part!r}."
+            )
+        chosen[int(match[1]) - 1 : int(match[2] or match[1])] = True
+    return np.flatnonzero(chosen)
+
+
+def _names(texts: list[str], known: Collection[str]) -> list[str]:
+    """Split at commas, unless the whole text is a column's name or the comma is in quotes."""
+    names = []
+    for text in texts:
+        whole = text in known or not text.isprintable() or not text
+        names += [text] if whole else next(csv.reader([text], skipinitialspace=True))
+    return names
+
+
+def _roles(dataset: Dataset, named: dict[Role, list[str]]) -> tuple[Role, ...]:
+    roles = {column.name: column.role for column in dataset.columns}
+    if named[Role.MEASUREMENT]:
+        roles = {name: role if role == Role.LABEL else Role.IGNORED for name, role in roles.items()}
+    given: dict[str, Role] = {}
+    for role, names in named.items():
+        for name in names:
+            if name not in roles:
+                close = get_close_matches(name, roles, n=1)
+                hint = f"Did you mean {close[0]!r}?" if close else f"It has {listing(list(roles))}."
+                raise InputError(f"{dataset.name} has no column {name!r}. {hint}")
+            if given.setdefault(name, role) != role:
+                raise InputError(f"{name} is in more than one of --columns, --label and --ignore.")
+    return tuple((roles | given).values())

@@ -1,0 +1,99 @@
+"""Chosen rows and columns of a data set's values, read block by block and never copied whole."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from engine.arrays import Bools, Floats, Ints, Numbers
+from engine.parallel import in_lanes, spans
+from engine.progress import Progress
+
+Value = TypeVar("Value")
+Slab = tuple[slice, slice]
+
+EVERY = slice(None)
+CACHE_CELLS = 1 << 16
+MOST_SLAB_CELLS = 1 << 21
+
+
+@dataclass(frozen=True, eq=False)
+class Fills:
+    """Estimates for gaps. `cells` are ascending flat (C order) indices into the source."""
+
+    cells: Ints
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """`source[rows][:, slots]`, with `fills` in its gaps.
+
+    The "short side" is the columns of a tall matrix and the rows of a wide one. A "slab" holds all
+    of the short side and a stretch of the long side.
+    """
+
+    source: Numbers
+    rows: Ints
+    slots: Ints
+    fills: Fills | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.slots)
+
+    @property
+    def tall(self) -> bool:
+        return len(self.rows) > len(self.slots)
+
+    def keeping_rows(self, keep: Bools | Ints) -> "Matrix":
+        return replace(self, rows=self.rows[keep])
+
+    def keeping_columns(self, keep: Bools | Ints) -> "Matrix":
+        return replace(self, slots=self.slots[keep])
+
+    def read(self, rows: slice | Ints = EVERY, columns: slice | Ints = EVERY) -> Numbers:
+        """A block by position. It may be a view of the source, in the source's dtype."""
+        source_rows, slots = self.rows[rows], self.slots[columns]
+        block = _take(self.source, source_rows, slots)
+        if self.fills is None:
+            return block
+        block = np.array(block, np.float64, order="C")
+        gaps = np.flatnonzero(np.isnan(block))
+        cells = self.cell_numbers(source_rows[gaps // len(slots)], slots[gaps % len(slots)])
+        block.reshape(-1)[gaps] = self.fills.values[np.searchsorted(self.fills.cells, cells)]
+        return block
+
+    def cell_numbers(self, source_rows: Ints, slots: Ints) -> Ints:
+        """The flat indices by which `Fills` knows these cells."""
+        return source_rows.astype(np.int64) * int(self.source.shape[1]) + slots
+
+    def sweep(
+        self, work: Callable[[Iterator[Slab]], Value], progress: Progress, depth: int = 1
+    ) -> list[Value]:
+        """Share all slabs among one call of `work` per core.
+
+        Slabs fit in cache, unless `work` needs `depth` lines for its products to run at speed.
+        """
+        short, long = sorted(self.shape)
+        short = max(short, 1)
+        depth = max(CACHE_CELLS // short, min(max(depth, 64), MOST_SLAB_CELLS // short), 1)
+        slabs = [(span, EVERY) if self.tall else (EVERY, span) for span in spans(long, depth)]
+        return in_lanes(work, slabs, progress)
+
+
+def _take(source: Numbers, rows: Ints, slots: Ints) -> Numbers:
+    row_run, slot_run = _as_run(rows), _as_run(slots)
+    if row_run is not None:
+        return source[row_run, slots if slot_run is None else slot_run]
+    if slot_run is not None:
+        return source[rows, slot_run]
+    return source[np.ix_(rows, slots)]
+
+
+def _as_run(indices: Ints) -> slice | None:
+    """The slice that equals `indices`, if there is one; slicing copies nothing."""
+    if len(indices) == 0 or (indices[1:] - indices[:-1] != 1).any():
+        return None
+    return slice(indices[0], indices[-1] + 1)

@@ -1,0 +1,111 @@
+"""What one pass over a matrix tells about its columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Bools, Floats, Ints
+from engine.data.matrix import Matrix, Slab
+from engine.progress import Progress
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """`mean` and `deviation` (n_columns,), and `correlation` (n_columns, n_columns) if asked for.
+
+    A gap, an infinity or an overflow makes its column's figures non-finite, and no other's.
+    """
+
+    mean: Floats
+    deviation: Floats
+    correlation: Floats | None
+
+    def keeping(self, keep: Bools) -> "Moments":
+        whole = self.correlation
+        correlation = whole if whole is None or keep.all() else whole[np.ix_(keep, keep)]
+        return Moments(self.mean[keep], self.deviation[keep], correlation)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Each column's extremes, ignoring gaps (NaN if it has no value), and the gaps in each row."""
+
+    low: Floats
+    high: Floats
+    row_gaps: Ints
+
+
+def measure(
+    matrix: Matrix, with_correlation: bool, progress: Progress, unit: Floats | None = None
+) -> Moments:
+    """Moments in one pass. Only a tall matrix can give its correlation.
+
+    Sums are taken about a value from each column, so offsets cancel before anything is squared
+    and a constant column gives exactly zero. `unit` brings extreme columns into range first.
+    """
+    n_rows, n_columns = matrix.shape
+    shift = _typical_values(matrix)
+
+    def add_up(slabs: Iterator[Slab]) -> tuple[Floats, Floats]:
+        sums = np.zeros(n_columns)
+        squares = np.zeros((n_columns, n_columns) if with_correlation else n_columns)
+        with np.errstate(all="ignore"):
+            for rows, columns in slabs:
+                block = matrix.read(rows, columns) - shift[columns]
+                if unit is not None:
+                    block /= unit[columns]
+                sums[columns] += np.ones(len(block)) @ block
+                if with_correlation:
+                    squares += block.T @ block
+                else:
+                    squares[columns] += np.einsum("ij,ij->j", block, block)
+        return sums, squares
+
+    lanes = matrix.sweep(add_up, progress, depth=4 * n_columns if with_correlation else 1)
+    with np.errstate(all="ignore"):
+        offset = sum(sums for sums, _ in lanes) / np.float64(n_rows)
+        squares = lanes[0][1]
+        for _, more in lanes[1:]:
+            squares += more
+        squares -= np.outer(n_rows * offset, offset) if with_correlation else n_rows * offset**2
+        length = np.sqrt(np.maximum(squares.diagonal() if with_correlation else squares, 0))
+        scale = 1.0 if unit is None else unit
+        return Moments(
+            shift + offset * scale,
+            length / np.sqrt(n_rows - 1) * scale,
+            squares / np.outer(length, length) if with_correlation else None,
+        )
+
+
+def survey(matrix: Matrix, progress: Progress) -> Survey:
+    """The slower look that explains moments which are not plainly sound."""
+    n_rows, n_columns = matrix.shape
+
+    def look(slabs: Iterator[Slab]) -> Survey:
+        low, high = np.full((2, n_columns), np.nan)
+        row_gaps = np.zeros(n_rows, np.int32)
+        for rows, columns in slabs:
+            block = matrix.read(rows, columns)
+            low[columns] = np.fmin(low[columns], np.fmin.reduce(block))
+            high[columns] = np.fmax(high[columns], np.fmax.reduce(block))
+            row_gaps[rows] += np.count_nonzero(np.isnan(block), axis=1)
+        return Survey(low, high, row_gaps)
+
+    lanes = matrix.sweep(look, progress)
+    return Survey(
+        np.fmin.reduce([lane.low for lane in lanes]),
+        np.fmax.reduce([lane.high for lane in lanes]),
+        np.sum([lane.row_gaps for lane in lanes], axis=0),
+    )
+
+
+def _typical_values(matrix: Matrix) -> Floats:
+    """The median of a few rows: close to the mean, and a value that the column really holds."""
+    n_rows = matrix.shape[0]
+    middle = min(15, n_rows // 512)
+    sample = matrix.read(np.linspace(0, n_rows - 1, 2 * middle + 1).astype(np.intp))
+    typical: Floats = np.sort(sample, axis=0)[middle].astype(np.float64)
+    return typical

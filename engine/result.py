@@ -1,0 +1,134 @@
+"""A finished fit, as views and writers see it. Rows and components count from 0."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.arrays import Floats, Ints, Numbers, read_only
+from engine.data.dataset import Dataset, Role
+from engine.data.prepare import Prepared
+from engine.methods.method import Components
+from engine.progress import SILENT, Progress
+from engine.recipe import DEFAULT_VARIANCE_TARGET, Recipe
+from engine.words import percent
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """`scores` (n_fit, n_scored) may cover fewer components than `axes`; see `scores_for`.
+
+    `axes` is (n_columns, n_components). Both have the recipe's flips applied, while `prepared`
+    and `components` are the fit before flips, which later results share. Arrays are read-only.
+    """
+
+    dataset: Dataset
+    recipe: Recipe
+    prefix: str
+    prepared: Prepared
+    components: Components
+    axes: Floats
+    scores: Floats
+    notes: tuple[str, ...]
+
+    @property
+    def rows(self) -> Ints:
+        """(n_fit,) the data set's rows that were fitted, ascending."""
+        return read_only(self.prepared.data.matrix.rows)
+
+    @property
+    def filled_rows(self) -> Ints:
+        """The data set's rows in which a gap was filled, ascending."""
+        return self.prepared.filled_rows
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.prepared.columns
+
+    @property
+    def variances(self) -> Floats:
+        return read_only(self.components.variances)
+
+    @property
+    def total_variance(self) -> float:
+        """Of all the fitted data, even when not every component was computed."""
+        return self.components.total_variance
+
+    @property
+    def n_components(self) -> int:
+        return len(self.components.variances)
+
+    @property
+    def complete(self) -> bool:
+        return self.components.complete
+
+    @cached_property
+    def variance_ratio(self) -> Floats:
+        return read_only(self.variances / self.total_variance)
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """(n_columns, n_components) axes times the root of their variance."""
+        return read_only(self.axes * np.sqrt(self.variances))
+
+    def component_name(self, index: int) -> str:
+        return f"{self.prefix}{index + 1}"
+
+    def component_label(self, index: int) -> str:
+        return f"{self.component_name(index)} ({percent(float(self.variance_ratio[index]))})"
+
+    def k_for_variance(self, target: float) -> int | None:
+        """The fewest components that hold this share; None if those computed do not."""
+        return self.components.count_for(target)
+
+    def k_for(self, recipe: Recipe) -> int:
+        if recipe.k is not None:
+            return min(recipe.k, self.n_components)
+        target = recipe.variance_target or DEFAULT_VARIANCE_TARGET
+        return self.k_for_variance(target) or self.n_components
+
+    def shares_fit_with(self, recipe: Recipe) -> bool:
+        """Whether `recipe` fits the same cells in the same way."""
+        own = self.recipe
+        return (
+            (own.method, own.scale, own.gaps, own.seed)
+            == (recipe.method, recipe.scale, recipe.gaps, recipe.seed)
+            and (own.excluded is recipe.excluded or np.array_equal(own.excluded, recipe.excluded))
+            and (own.roles == recipe.roles or _measured(own) == _measured(recipe))
+        )
+
+    def serves(self, recipe: Recipe) -> bool:
+        """Whether this result can be drawn for `recipe` with no further work."""
+        return (
+            recipe.roles == self.recipe.roles
+            and recipe.flipped == self.recipe.flipped
+            and self.shares_fit_with(recipe)
+            and self.components.suffice_for(recipe)
+            and min(recipe.at_least, self.n_components) <= self.scores.shape[1]
+        )
+
+    def scores_for(self, k: int, progress: Progress = SILENT) -> Floats:
+        """(n_fit, k) scores, projected now if `scores` has fewer."""
+        if min(k, self.n_components) <= self.scores.shape[1]:
+            return self.scores[:, :k]
+        return read_only(self.prepared.data.project(self.axes[:, :k], progress))
+
+    def transform(self, values: Numbers, k: int) -> Floats:
+        """(n, k) scores of `values` (n, n_columns) in original units."""
+        data = self.prepared.data
+        return read_only((values - data.moments.mean) / data.scale @ self.axes[:, :k])
+
+    def inverse(self, scores: Floats) -> Floats:
+        """(n, n_columns) values in original units, rebuilt from the first k `scores` (n, k)."""
+        data = self.prepared.data
+        rebuilt = scores @ self.axes[:, : scores.shape[-1]].T
+        return read_only(rebuilt * data.scale + data.moments.mean)
+
+    def measurements(self, positions: Ints) -> Floats:
+        """(len, n_columns) values in original units, gaps filled; `positions` index `rows`."""
+        block = self.prepared.data.matrix.read(np.asarray(positions, np.intp))
+        return read_only(block.astype(np.float64, copy=False))
+
+
+def _measured(recipe: Recipe) -> list[bool]:
+    return [role == Role.MEASUREMENT for role in recipe.roles]
