@@ -50,13 +50,15 @@ def assemble(
     columns: Sequence[Column],
     notes: Sequence[str] = (),
     progress: Progress = SILENT,
+    guess: bool = True,
 ) -> Dataset:
     """A data set with unique names and starting roles. An empty column name means it had none.
 
-    A column that comes with a reason stays a label for that reason.
+    A column that comes with a reason stays a label for that reason. Other numeric columns are
+    looked at only if `guess`.
     """
     numeric = [column for column in columns if column.slot is not None and not column.reason]
-    reasons = _numeric_reasons(values, numeric, columns, progress)
+    reasons = _numeric_reasons(values, numeric, columns, progress) if guess else {}
     names, renamed = unique_names([column.name for column in columns])
     finished = []
     for column, unique in zip(columns, names, strict=True):
@@ -87,9 +89,6 @@ def _numeric_reasons(
     if not numeric or len(values) == 0:
         return {}
     reasons = dict.fromkeys(_beside_a_spectrum(numeric), "not part of the spectrum")
-    spelled = [column for column in numeric if column.text is not None]
-    if 2 * len(spelled) < len(numeric):
-        reasons.update(dict.fromkeys(spelled, "id"))
     for index, column in enumerate(numeric):
         progress(index / len(numeric))
         if reason := _reason_by_name(words_of(column.name), values[:, column.slot]):
@@ -99,9 +98,9 @@ def _numeric_reasons(
         reasons[rest.pop(0)] = "time"
     first = columns[0]
     headed_but_first = not first.name and all(column.name for column in columns[1:])
-    if len(rest) > 1 and first is rest[0] and headed_but_first:
-        if _is_distinct(values[:, first.slot]):
-            reasons[rest.pop(0)] = "row names"
+    leads = headed_but_first and len(rest) > 1 and first is rest[0]
+    if leads and _are_row_names(values[:, first.slot]):
+        reasons[rest.pop(0)] = "row names"
     counters = [column for column in rest if _counts_rows(values[:, column.slot])]
     if len(counters) == 1 and len(rest) > 2:
         reasons[counters[0]] = "row counter"
@@ -151,8 +150,9 @@ def _is_consecutive(levels: Numbers, length: int) -> bool:
     return levels.size == length and bool(levels[-1] - levels[0] == length - 1)
 
 
-def _is_distinct(cells: Numbers) -> bool:
-    return np.unique(cells).size == len(cells)
+def _are_row_names(cells: Numbers) -> bool:
+    """Distinct whole numbers, or an index of times or depths that only rises."""
+    return _whole_levels(cells).size == len(cells) or bool((cells[1:] > cells[:-1]).all())
 
 
 def _counts_rows(cells: Numbers) -> bool:

@@ -22,6 +22,12 @@ _MODULES = {
 
 SUFFIXES: tuple[str, ...] = tuple(_MODULES)
 
+_UNSUPPORTED = (
+    *(".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet", ".feather", ".h5", ".hdf5", ".mat"),
+    *(".sav", ".dta", ".rds", ".rdata", ".pkl", ".pickle", ".json", ".xml", ".html", ".pdf"),
+    *(".docx", ".zip", ".bz2", ".xz", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".wav", ".mp3"),
+)
+
 
 def read(path: Path, progress: Progress = SILENT) -> Dataset:
     """The table in a file. A name with no known ending is read as text."""
@@ -33,6 +39,11 @@ def read(path: Path, progress: Progress = SILENT) -> Dataset:
             raise InputError("it is a folder. Choose a file in it.")
         if path.stat().st_size == 0 and path.is_file():
             raise InputError("the file is empty.")
+        if name.endswith(_UNSUPPORTED):
+            raise InputError(
+                f"{path.suffix} files are not supported. Save the table as CSV, TSV, NPY or NPZ, "
+                "or copy its cells and paste them."
+            )
         dataset: Dataset = import_module(f"{__name__}.{module}").read(path, progress)
     except InputError as error:
         cause = str(error)
@@ -49,9 +60,9 @@ def read(path: Path, progress: Progress = SILENT) -> Dataset:
 
 def read_pasted(text: str, progress: Progress = SILENT) -> Dataset:
     """The table in text from the clipboard, as a spreadsheet copies it."""
-    from engine.readers.text import parse
+    from engine.readers.text import read_string
 
     try:
-        return parse("Pasted table", text.encode(errors="replace"), progress)
+        return read_string("Pasted table", text.removeprefix("\ufeff"), progress)
     except InputError as error:
         raise InputError(f"Cannot read the pasted text: {error}") from None

@@ -1,12 +1,67 @@
-"""NumPy's .npy."""
+"""NumPy's .npy: one array. Nothing is ever unpickled."""
 
+import math
 from pathlib import Path
+from typing import IO
+
 import numpy as np
-from engine.data.dataset import Column, Dataset
-from engine.data.roles import assemble
+from numpy.lib import format as npy_format
+
+from engine.arrays import Numbers
+from engine.data.dataset import Dataset
+from engine.errors import InputError
 from engine.progress import Progress
+from engine.readers.matrix import dataset_from
+
+_BLOCK_BYTES = 4 << 20
+# Below this an array is copied, so that saving over the file cannot change or crash an open session.
+_MAPPED_FROM_BYTES = 1 << 30
+_CUT_SHORT = "the file is cut short: it holds fewer numbers than its header says."
 
 
 def read(path: Path, progress: Progress) -> Dataset:
-    values = np.load(path)
-    return assemble(path.name, values, [Column("", slot=slot) for slot in range(values.shape[1])])
+    with path.open("rb") as file:
+        shape, is_fortran, dtype = read_header(file)
+        if dtype.hasobject:
+            raise InputError(
+                "it holds Python objects, which are not safe to load. Save it as plain numbers, "
+                "with numpy.save(path, array.astype(float))."
+            )
+        size = math.prod(shape) * dtype.itemsize
+        if path.stat().st_size < file.tell() + size:
+            raise InputError(_CUT_SHORT)
+        if size >= _MAPPED_FROM_BYTES:
+            order = "F" if is_fortran else "C"
+            array = np.asarray(np.memmap(path, dtype, "r", file.tell(), shape, order))
+        else:
+            file.seek(0)
+            array = read_array(file, progress.part(0, 0.9))
+    return dataset_from(path.name, array, {}, [], progress.part(0.9, 1))
+
+
+def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[np.generic]]:
+    """Shape, whether the order is Fortran's, and type."""
+    try:
+        major, _ = npy_format.read_magic(file)
+        if major == 1:
+            return npy_format.read_array_header_1_0(file)
+        shape, is_fortran, dtype = npy_format.read_array_header_2_0(file, max_header_size=1 << 20)
+    except ValueError:
+        raise InputError("it is not a NumPy array, or its header is damaged.") from None
+    if major == 3 and dtype.names:  # the same header as version 2, but in UTF-8
+        dtype.names = tuple(name.encode("latin-1").decode() for name in dtype.names)
+    return shape, is_fortran, dtype
+
+
+def read_array(file: IO[bytes], progress: Progress) -> Numbers:
+    """The array at the start of `file`, which the caller has found to hold no objects."""
+    shape, is_fortran, dtype = read_header(file)
+    raw = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
+    for start in range(0, len(raw), _BLOCK_BYTES):
+        progress(start / len(raw))
+        target = raw[start : start + _BLOCK_BYTES]
+        data = file.read(len(target))
+        if len(data) < len(target):
+            raise InputError(_CUT_SHORT)
+        target[:] = np.frombuffer(data, np.uint8)
+    return np.ndarray(shape, dtype, raw, order="F" if is_fortran else "C")

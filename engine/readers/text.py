@@ -1,39 +1,161 @@
-"""Delimited text."""
+"""CSV, TSV and text separated by spaces, plain or gzipped."""
 
 import gzip
+import re
+from functools import partial
 from pathlib import Path
-import numpy as np
-import pyarrow as pa
-from pyarrow import csv
+
 from engine.data.dataset import Categories, Column, Dataset
 from engine.data.roles import assemble
+from engine.errors import InputError
 from engine.progress import Progress
+from engine.readers.delimited.cells import BlockParser, Part
+from engine.readers.delimited.columns import Verdict, joined_text, joined_values, judge
+from engine.readers.delimited.layout import Layout, find_layout
+from engine.readers.delimited.separator import SPACE, best_split
+from engine.readers.delimited.source import (
+    PIECE_BYTES,
+    Block,
+    decode,
+    row_blocks,
+    row_start,
+    single_spaced,
+)
+from engine.readers.delimited.spelling import SYMBOLS, decimal_mark, is_date
+from engine.readers.delimited.tidy import repair_notes, without_footer
+from engine.readers.threads import in_threads
+from engine.words import listing
+
+_HEAD_BYTES = 32 << 10
+_HEAD_EXTRA_LINES = 5
+_TAIL_BYTES = 8 << 10
 
 
 def read(path: Path, progress: Progress) -> Dataset:
-    data = path.read_bytes()
-    return parse(path.name, gzip.decompress(data) if path.suffix == ".gz" else data, progress)
+    size = max(1, path.stat().st_size)
+    pieces = []
+    with path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
+        while piece := stream.read(PIECE_BYTES):
+            progress(0.1 * file.tell() / size if file.seekable() else 0)
+            pieces.append(piece)
+    pieces, notes = decode(pieces or [b""], progress.part(0.1, 0.12))
+    return _table(path.name, pieces, notes, progress.part(0.12, 1))
 
 
-def parse(name: str, data: bytes, progress: Progress) -> Dataset:
-    table = csv.read_csv(
-        pa.BufferReader(data),
-        parse_options=csv.ParseOptions(delimiter="\t" if b"\t" in data[:999] else ","),
-        convert_options=csv.ConvertOptions(strings_can_be_null=True),
-    )
-    numbers, columns = [], []
-    for title, cells in zip(table.column_names, table.columns, strict=True):
-        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-            columns.append(Column(title, slot=len(numbers)))
-            numbers.append(cells.to_numpy().astype(float))
-        else:
-            coded = cells.cast(pa.string()).combine_chunks().dictionary_encode()
-            columns.append(
-                Column(
-                    title,
-                    text=Categories(
-                        coded.indices.fill_null(-1).to_numpy(), tuple(coded.dictionary.to_pylist())
-                    ),
-                )
-            )
-    return assemble(name, np.column_stack(numbers), columns)
+def read_string(name: str, text: str, progress: Progress) -> Dataset:
+    starts = range(0, len(text), PIECE_BYTES)
+    pieces = [text[start : start + PIECE_BYTES].encode(errors="replace") for start in starts]
+    return _table(name, pieces, [], progress)
+
+
+def _table(name: str, pieces: list[bytes], notes: list[str], progress: Progress) -> Dataset:
+    blocks = []
+    # Popped, so that the text is not held twice.
+    for block in row_blocks(pieces.pop(0) for _ in range(len(pieces))):
+        progress(0)
+        blocks.append(block)
+    if not any(block.data.strip() for block in blocks):
+        raise InputError("it is empty.")
+    (layout,) = in_threads(_layout, [blocks], progress.part(0, 0.02))
+    blocks, below = _body(blocks, layout)
+    parts, spelling = _parsed(blocks, layout, progress.part(0.02, 0.85))
+    verdict = judge(parts, layout, progress.part(0.85, 0.86))
+    if not verdict.numeric:
+        raise InputError("no column holds numbers.")
+    notes += [*layout.notes, *below, *repair_notes([part.repairs for part in parts])]
+    notes += [*spelling, *verdict.notes]
+
+    numeric = set(verdict.numeric)
+    slots = [slot for slot, column in enumerate(layout.numeric) if column in numeric]
+    values = joined_values(parts, slots, progress.part(0.86, 0.9))
+    wordy = set(range(len(layout.names))) - numeric - set(verdict.empty)
+    as_text = sorted(wordy | numeric.intersection(layout.coded) | set(verdict.spelled))
+    if not parts[0].text.keys() >= set(as_text):
+        parts = _parse(blocks, layout, ".", as_text, progress.part(0.9, 0.94))
+    texts = in_threads(partial(joined_text, parts), as_text, progress.part(0.94, 0.98))
+    columns = _columns(layout, verdict, dict(zip(as_text, texts, strict=True)))
+    if empty := [layout.names[column] for column in verdict.empty if layout.names[column]]:
+        notes.append(f"Left out, having no values at all: {listing(empty)}.")
+    return assemble(name, values, columns, notes, progress.part(0.98, 1))
+
+
+def _layout(blocks: list[Block]) -> Layout:
+    data = b"".join(block.data for block in blocks[:3])
+    stop = _HEAD_BYTES
+    for _ in range(_HEAD_EXTRA_LINES):
+        stop = data.find(b"\n", stop) + 1 or len(data)
+    head = data if stop == len(data) else data[: row_start(data, stop) or stop]
+    return find_layout(best_split(Block(head, 1)))
+
+
+def _body(blocks: list[Block], layout: Layout) -> tuple[list[Block], list[str]]:
+    """The blocks that hold the rows of data, and a note on what stood below them."""
+    first_line = layout.sample[0].line
+    while len(blocks) > 1 and blocks[1].first_line <= first_line:
+        del blocks[0]
+    offset = 0
+    for _ in range(first_line - blocks[0].first_line):
+        offset = blocks[0].data.index(b"\n", offset) + 1
+    blocks[0] = blocks[0].split(offset)[1]
+    if len(blocks) > 1 and len(blocks[-1].data) < _TAIL_BYTES:
+        blocks[-2:] = [Block(blocks[-2].data + blocks[-1].data, blocks[-2].first_line)]
+    last = blocks.pop()
+    # Spreadsheets may leave thousands of empty rows below the notes.
+    end = len(last.data.rstrip(f"{layout.separator} \r\n".encode()))
+    before, tail = last.split(row_start(last.data, max(0, end - _TAIL_BYTES)))
+    tail, notes = without_footer(_spaced(tail, layout), layout)
+    return [*blocks, before, tail], notes
+
+
+def _spaced(block: Block, layout: Layout) -> Block:
+    if layout.separator != SPACE:
+        return block
+    return Block(single_spaced(block.data), block.first_line)
+
+
+def _parse(
+    blocks: list[Block], layout: Layout, mark: str, as_text: list[int], progress: Progress
+) -> list[Part]:
+    parser = BlockParser(layout, mark, as_text)
+    return in_threads(lambda block: parser(_spaced(block, layout)), blocks, progress)
+
+
+def _parsed(
+    blocks: list[Block], layout: Layout, progress: Progress
+) -> tuple[list[Part], list[str]]:
+    """The parts, and notes on how their numbers were spelled."""
+    as_text = sorted(set(range(len(layout.names))) - set(layout.numeric) | set(layout.coded))
+    cells = {column: layout.sample_cells(column) for column in layout.numeric}
+    decimal = decimal_mark(cells.values(), layout.separator)
+    parts = _parse(blocks, layout, decimal.mark, as_text, progress)
+    dressed = [(column, some) for part in parts for column, some in part.dressed.items() if some]
+    if dressed:
+        # The first rows may have held whole numbers only.
+        for column, some in dressed:
+            cells[column] += some if len(cells[column]) < 2 * len(layout.sample) + 100 else []
+        progress(1)
+        first_mark, decimal = decimal.mark, decimal_mark(cells.values(), layout.separator)
+        if decimal.mark != first_mark:
+            parts = _parse(blocks, layout, decimal.mark, as_text, progress)
+    notes = list(decimal.notes)
+    if signed := next((c for _, some in dressed for c in some if re.search(SYMBOLS, c)), None):
+        notes.append(f"Percent and currency signs were ignored, as in {signed}.")
+    return parts, notes
+
+
+def _columns(layout: Layout, verdict: Verdict, texts: dict[int, Categories]) -> list[Column]:
+    slots = {column: slot for slot, column in enumerate(verdict.numeric)}
+    coded = set(layout.coded)
+    columns = []
+    for index, name in enumerate(layout.names):
+        slot, text = slots.get(index), texts.get(index)
+        if slot is None and text is None:
+            continue
+        reason = ""
+        if slot is None and text and text.names and all(map(is_date, text.names[:100])):
+            reason = "date"
+        elif slot is not None and index in coded and 2 * len(coded) <= len(slots):
+            reason = "id"
+        columns.append(Column(name, reason=reason, slot=slot, text=text))
+    return columns

@@ -1,0 +1,152 @@
+"""One block of rows as numbers and text. Arrow does the work, without the GIL."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from engine.arrays import Floats
+from engine.errors import InputError
+from engine.readers.delimited.layout import Layout
+from engine.readers.delimited.source import Block, occurrences
+from engine.readers.delimited.spelling import GROUPING, MISSING_NUMBER, NUMBER, SYMBOLS
+from engine.readers.delimited.tidy import Repairs, may_be_untidy, tidied
+
+_SAMPLED_CELLS = 50
+
+
+@dataclass
+class Part:
+    """The cells of one block. Dictionaries are keyed by the file's column, from 0.
+
+    values: (n_rows, len(layout.numeric)).
+    text: an Arrow string array for each column that was asked for as text.
+    strays: the cells of numeric columns that are neither numbers nor gaps.
+    dressed: some cells of each numeric column that needed more than a plain conversion.
+    """
+
+    values: Floats
+    text: dict[int, Any]
+    strays: dict[int, Counter[str]] = field(default_factory=dict)
+    dressed: dict[int, list[str]] = field(default_factory=dict)
+    repairs: Repairs = field(default_factory=Repairs)
+
+
+class BlockParser:
+    """Tries the fastest way first: typed columns, then text converted by column, then tidying."""
+
+    def __init__(self, layout: Layout, mark: str, as_text: list[int]) -> None:
+        self._layout, self._mark, self._as_text = layout, mark, as_text
+        self._keys = [str(column) for column in range(len(layout.names))]
+        typed = set(layout.numeric) - set(as_text)
+        self._typed = self._conversion(typed)
+        self._untyped = self._conversion(set())
+        self._spaced_quote = f'{layout.separator} "'.encode()
+
+    def __call__(self, block: Block) -> Part:
+        data = block.data
+        quotes = occurrences(data, b'"')
+        needs_care = quotes % 2 or (quotes and data.find(self._spaced_quote, 0, 1 << 16) >= 0)
+        part = None if needs_care else self._parse(data)
+        if part is not None:
+            is_suspect = part.strays or _has_row_without_numbers(part.values)
+            if not (is_suspect and may_be_untidy(block, self._layout)):
+                return part
+        data, repairs = tidied(block, self._layout)
+        part = self._parse(data)
+        if part is None:
+            raise InputError(f"the lines from {block.first_line:,} on do not form a table.")
+        part.repairs = repairs
+        return part
+
+    def _conversion(self, typed: set[int]) -> Any:
+        return csv.ConvertOptions(
+            column_types={
+                key: pa.float64() if column in typed else pa.string()
+                for column, key in enumerate(self._keys)
+            },
+            null_values=MISSING_NUMBER,
+            decimal_point=self._mark,
+        )
+
+    def _parse(self, data: bytes) -> Part | None:
+        for conversion in (self._typed, self._untyped):
+            try:
+                table = csv.read_csv(
+                    pa.BufferReader(data or b"\n"),
+                    csv.ReadOptions(
+                        use_threads=False, block_size=len(data) + 2, column_names=self._keys
+                    ),
+                    csv.ParseOptions(delimiter=self._layout.separator, newlines_in_values=True),
+                    conversion,
+                )
+            except pa.ArrowInvalid:
+                continue
+            return self._part(table, is_typed=conversion is self._typed)
+        return None
+
+    def _part(self, table: Any, is_typed: bool) -> Part:
+        numeric = self._layout.numeric
+        text = {column: table.column(column).combine_chunks() for column in self._as_text}
+        part = Part(np.empty((0, len(numeric))), text)
+        numbers = table.select(numeric)
+        if not is_typed:
+            arrays = [self._numbers(table.column(column), column, part) for column in numeric]
+            numbers = pa.table(arrays, names=numbers.column_names)
+        elif spelled := [(slot, column) for slot, column in enumerate(numeric) if column in text]:
+            arrays = numbers.columns
+            for slot, column in spelled:
+                arrays[slot] = self._numbers(arrays[slot], column, part)
+            numbers = pa.table(arrays, names=numbers.column_names)
+        if numbers.num_rows:
+            (batch,) = numbers.combine_chunks().to_batches()
+            part.values = batch.to_tensor(null_to_nan=True, row_major=True).to_numpy()
+        return part
+
+    def _numbers(self, cells: Any, column: int, part: Part) -> Any:
+        cells = pc.utf8_trim_whitespace(cells.combine_chunks())
+        cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_NUMBER)), None, cells)
+        if self._mark == ".":
+            try:
+                return cells.cast(pa.float64())
+            except pa.ArrowInvalid:
+                pass
+        # Each distinct spelling is converted once.
+        coded = cells.dictionary_encode()
+        spellings = coded.dictionary
+        numbers = _spelled_numbers(spellings, self._mark)
+        if numbers.null_count:
+            other_mark = "," if self._mark == "." else "."
+            numbers = pc.coalesce(numbers, _spelled_numbers(spellings, other_mark))
+        dressed = pc.and_(numbers.is_valid(), pc.match_substring_regex(spellings, f",|{SYMBOLS}"))
+        part.dressed[column] = spellings.filter(dressed)[:_SAMPLED_CELLS].to_pylist()
+        numbers = numbers.take(coded.indices)
+        if numbers.null_count > cells.null_count:
+            strays = cells.filter(numbers.is_null()).drop_null()
+            part.strays[column] = Counter(python_strings(strays))
+        return numbers
+
+
+def _spelled_numbers(cells: Any, mark: str) -> Any:
+    """The cells that are numbers with this decimal mark; null for the rest."""
+    cells = pc.if_else(pc.match_substring_regex(cells, NUMBER[mark]), cells, None)
+    thousands = "," if mark == "." else r"\."
+    cells = pc.replace_substring_regex(cells, f"{thousands}|{GROUPING}|{SYMBOLS}|[)+]", "")
+    cells = pc.replace_substring_regex(cells, "^[-−–(]+|−", "-")
+    return pc.replace_substring(cells, ",", ".").cast(pa.float64())
+
+
+def _has_row_without_numbers(values: Floats) -> bool:
+    return bool(np.isnan(values[np.isnan(values[:, 0])]).all(axis=1).any())
+
+
+def python_strings(cells: Any) -> list[str]:
+    """Converted in slices, because Arrow holds the GIL while it makes Python objects."""
+    strings: list[str] = []
+    for start in range(0, len(cells), 10_000):
+        strings += cells[start : start + 10_000].to_numpy(zero_copy_only=False).tolist()
+    return strings

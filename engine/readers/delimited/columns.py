@@ -1,0 +1,101 @@
+"""From the parsed blocks to whole columns: which are numbers, and what was made missing."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.arrays import Floats
+from engine.data.dataset import Categories
+from engine.data.names import default_name
+from engine.progress import Progress
+from engine.readers.delimited.cells import Part, python_strings
+from engine.readers.delimited.layout import Layout
+from engine.readers.delimited.spelling import MISSING_TEXT, is_no_reading
+from engine.readers.threads import in_threads
+from engine.words import count, listing
+
+_MOST_WORDS = 0.1
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the whole file says of the columns that looked numeric at its start.
+
+    numeric: those that are. empty: those with nothing in them.
+    spelled: whole numbers with a few words among them, such as chromosomes 1 to 22, X and Y.
+    """
+
+    numeric: list[int]
+    empty: list[int]
+    spelled: list[int]
+    notes: list[str]
+
+
+def judge(parts: list[Part], layout: Layout, progress: Progress) -> Verdict:
+    strays: dict[int, Counter[str]] = {}
+    for index, part in enumerate(parts):
+        progress(index / len(parts))
+        for column, cells in part.strays.items():
+            strays.setdefault(column, Counter()).update(cells)
+    numeric, empty, spelled, wordy = [], [], [], []
+    for slot, column in enumerate(layout.numeric):
+        pieces = (part.values[:, slot] for part in parts)
+        if column not in strays:
+            is_empty = all(np.isnan(piece).all() for piece in pieces)
+            (empty if is_empty else numeric).append(column)
+            continue
+        progress(slot / len(layout.numeric))
+        numbers = np.concatenate([piece[~np.isnan(piece)] for piece in pieces])
+        words = sum(size for cell, size in strays[column].items() if not is_no_reading(cell))
+        is_whole = bool((numbers == np.round(numbers)).all())
+        # Decimals are measurements even among many words; whole numbers may be codes.
+        allowed = len(numbers) * (_MOST_WORDS if is_whole else 1)
+        if len(numbers) and words <= max(allowed, len(numbers) > 2):
+            numeric.append(column)
+            if words and is_whole:
+                spelled.append(column)
+        else:
+            wordy.append(column)
+    missing = {column: strays[column] for column in sorted(strays.keys() - set(wordy))}
+    return Verdict(numeric, empty, spelled, _stray_notes(missing, layout))
+
+
+def _stray_notes(strays: dict[int, Counter[str]], layout: Layout) -> list[str]:
+    if not strays:
+        return []
+    total = sum(cells.total() for cells in strays.values())
+    spellings = sorted({cell for cells in strays.values() for cell in cells})
+    where = [
+        f"{cells.total():,} in {layout.names[column] or default_name(column)}"
+        for column, cells in strays.items()
+    ]
+    return [
+        f"{count(total, 'cell')} with text in place of a number "
+        f"({listing([f'“{cell[:20]}”' for cell in spellings], 4)}) "
+        f"{'counts' if total == 1 else 'count'} as missing: {listing(where)}."
+    ]
+
+
+def joined_values(parts: list[Part], slots: list[int], progress: Progress) -> Floats:
+    """(n_rows, len(slots)), in C order."""
+    stops = np.cumsum([len(part.values) for part in parts])
+    values = np.empty((stops[-1], len(slots)))
+
+    def copy(index: int) -> None:
+        block = parts[index].values
+        chosen = block if block.shape[1] == len(slots) else block[:, slots]
+        values[stops[index] - len(block) : stops[index]] = chosen
+
+    in_threads(copy, range(len(parts)), progress)
+    return values
+
+
+def joined_text(parts: list[Part], column: int) -> Categories:
+    cells = pc.utf8_trim_whitespace(pa.chunked_array([part.text[column] for part in parts]))
+    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_TEXT)), None, cells)
+    coded = cells.combine_chunks().dictionary_encode()
+    names = tuple(python_strings(coded.dictionary))
+    return Categories(coded.indices.fill_null(-1).to_numpy(), names)

@@ -1,0 +1,262 @@
+"""Where the table starts, what its columns are called, and which of them hold numbers."""
+
+import re
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from engine.data.names import LEVEL_SEPARATOR
+from engine.errors import InputError
+from engine.readers.delimited.rows import Row
+from engine.readers.delimited.separator import SPACE, Split
+from engine.readers.delimited.spelling import Kind, is_code
+from engine.words import count
+
+_GROUP_ROW = {"class", "group", "label", "condition", "treatment", "batch", "type"}
+_COMMENT_MARK = re.compile(r"^(#+|%+|//)\s*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns count from 0. `numeric` ones may still turn out to be text further down.
+
+    names: one for each column; empty where the file gives none.
+    header: the rows that the names came from.
+    sample: the first rows of data, which starts on `sample[0].line`.
+    coded: numeric columns whose spelling matters.
+    """
+
+    separator: str
+    names: list[str]
+    header: list[Row]
+    sample: list[Row]
+    numeric: list[int]
+    coded: list[int]
+    notes: list[str]
+
+    def sample_cells(self, column: int) -> list[str]:
+        return _cells(self.sample, column)
+
+
+def find_layout(split: Split) -> Layout:
+    width = len(split.typical[0].cells)
+    rows = [row for row in split.rows if any(row.cells)]
+    measured = _columns_of_numbers(split.typical[1:] or split.typical, width)
+    start = _first_data_row(rows, split.typical, measured)
+    header = _header_above(rows[:start], width, measured, split.separator)
+    notes = []
+    if not header and _is_numeric_header(rows[start], split.typical, measured):
+        header, start = [rows[start]], start + 1
+        notes.append(f"Line {header[0].line:,} was taken as column names: {header[0].excerpt}.")
+    elif not header:
+        _refuse_a_narrow_header(rows[:start], rows[start], split.separator)
+        notes.append("No header was found, so the columns are numbered.")
+    while header and start + 1 < len(rows) and _names_groups(rows[start], measured):
+        header, start = [*header, rows[start]], start + 1
+    if len(header) > 1:
+        notes.append(f"The column names join {len(header)} header rows.")
+    used = {row.line for row in header}
+    above = [row for row in rows[:start] if row.line not in used]
+    if above := [row for row in above if not row.cells[0].startswith("sep=")]:
+        notes.append(f"Skipped {count(len(above), 'line')} above the data: {above[0].excerpt}.")
+
+    sample = rows[start:]
+    typical = [row for row in split.typical if row.line >= sample[0].line] or sample
+    names = _names(header, typical, width)
+    numeric = [column for column in range(len(names)) if _word_share(typical, column) <= 0.5]
+    coded = [column for column in numeric if _is_coded(_cells(typical, column))]
+    return Layout(split.separator, names, header, sample, numeric, coded, notes)
+
+
+def _cells(rows: list[Row], column: int) -> list[str]:
+    return [row.cells[column] for row in rows if column < len(row.cells)]
+
+
+def _word_share(rows: list[Row], column: int) -> float:
+    kinds = [row.kinds[column] for row in rows if column < len(row.cells)]
+    words = kinds.count(Kind.WORD)
+    return words and words / (words + kinds.count(Kind.NUMBER))
+
+
+def _is_coded(cells: list[str]) -> bool:
+    return any(map(is_code, cells)) and all(cell.isalnum() for cell in cells if cell)
+
+
+def _columns_of_numbers(rows: list[Row], width: int) -> list[int]:
+    by_column = zip(range(width), zip(*(row.kinds for row in rows), strict=True), strict=True)
+    return [
+        column
+        for column, kinds in by_column
+        if kinds.count(Kind.NUMBER) >= max(1, kinds.count(Kind.WORD))
+    ]
+
+
+def _first_data_row(rows: list[Row], typical: list[Row], measured: list[int]) -> int:
+    """The first run of rows with numbers, and the rows of gaps that lead up to it."""
+    width = len(typical[0].cells)
+    marks_are_ids = typical[0].is_marked
+
+    def is_data(row: Row) -> bool:
+        tally = row.tally(measured)
+        in_place = len(row.cells) >= width - 1 and (marks_are_ids or not row.is_marked)
+        return in_place and tally[Kind.NUMBER] > tally[Kind.WORD]
+
+    first = next((index for index, row in enumerate(rows) if is_data(row)), None)
+    if first is None:
+        raise InputError("no rows of numbers were found. Is it a table?")
+    # Settings such as "Gain,2,,," may stand above a header, which then comes before any full row.
+    for index in range(first, len(rows) - 1):
+        tally = rows[index].tally(measured)
+        if is_data(rows[index]) and len(rows[index].filled) > min(2, width - 1):
+            break
+        if tally[Kind.WORD] == len(measured) and is_data(rows[index + 1]):
+            if not _header_above(rows[:first], width, measured, ""):
+                first = index + 1
+            break
+    start = first
+    while start and _could_be_data(rows[start - 1], measured):
+        start -= 1
+    if start < first and not _header_above(rows[:start], width, measured, ""):
+        # With no header above them, these rows are the header or a title, unless they spell gaps.
+        while start < first and not _spells_gaps(rows[start], measured, width):
+            start += 1
+    return start
+
+
+def _could_be_data(row: Row, measured: list[int]) -> bool:
+    tally = row.tally(measured)
+    return not row.is_marked and (
+        not tally[Kind.WORD] or 0 < tally[Kind.NUMBER] >= tally[Kind.WORD]
+    )
+
+
+def _spells_gaps(row: Row, measured: list[int], width: int) -> bool:
+    cells = {row.cells[column] for column in measured} if len(row.cells) == width else {""}
+    return len(cells) == 1 and any(cells) and not row.tally(measured)[Kind.WORD]
+
+
+def _header_above(above: list[Row], width: int, measured: list[int], separator: str) -> list[Row]:
+    """The adjacent rows, nearest the data, that name most of the columns of numbers."""
+    header: list[Row] = []
+    for row in reversed([row for row in above if not row.is_marked]):
+        if header and row.line != header[0].line - 1:
+            break
+        if _names_columns(row, width, measured, separator) and (
+            not header or len(row.cells) == len(header[0].cells) or len(header[0].cells) == width
+        ):
+            header.insert(0, row)
+        elif header:
+            if merged := _merged_groups(row, width, measured):
+                header.insert(0, merged)
+            break
+    if len(header) > 1 and (separator == SPACE or len(header[0].cells) != width):
+        header = [row for row in header if len(row.cells) == len(header[-1].cells)]
+    if header or not above or not above[-1].is_marked:
+        return header
+    # numpy.savetxt writes its header as a comment.
+    last = above[-1]
+    cells = [_COMMENT_MARK.sub("", last.cells[0]), *last.cells[1:]]
+    if not cells[0]:
+        cells = cells[1:] if separator == SPACE else last.cells
+    if last.cells[0].startswith("%"):
+        cells = last.cells if len(last.cells) == width else cells
+    row = Row(cells, last.line)
+    return [row] if len(cells) == width and _names_columns(row, width, measured, separator) else []
+
+
+def _names_columns(row: Row, width: int, measured: list[int], separator: str) -> bool:
+    if len(row.cells) < width - 1 or (separator == SPACE and len(row.cells) > width):
+        return False
+    if len(row.filled) == 1 and row.cells[0] and width > 1:
+        return False
+    return 2 * len(row.filled) >= len(measured) + (width > 2)
+
+
+def _merged_groups(row: Row, width: int, measured: list[int]) -> Row | None:
+    """A row of merged cells, such as ',control,,,treated,,', with each name spread over its span."""
+    places = [column for column in measured if column < len(row.cells) and row.cells[column]]
+    if len(row.cells) != width or len(places) < 2 or places[0] != measured[0]:
+        return None
+    if np.diff(places).min() < 2:
+        return None
+    return Row(list(accumulate(row.cells, lambda left, cell: cell or left)), row.line)
+
+
+def _names_groups(row: Row, measured: list[int]) -> bool:
+    return 0 not in measured and row.cells[0].lower() in _GROUP_ROW
+
+
+def _is_numeric_header(first: Row, typical: list[Row], measured: list[int]) -> bool:
+    """Whether a row of numbers is wavelengths, years or 0, 1, 2, ... rather than a sample."""
+    others = [row for row in typical if row.line > first.line][:50]
+    if not others or len(first.cells) > len(others[0].cells):
+        return False
+    if len(first.cells) < len(others[0].cells):
+        return all(row.cells[-1] for row in others) and all(first.cells)
+    if first.tally(measured)[Kind.WORD]:
+        return True
+    table = np.array(
+        [[_rough(row.cells[column]) for column in measured] for row in [first, *others]]
+    )
+    table = table[:, ~np.isnan(table[0])]
+    top, rest = table[0], table[1:]
+    steps = np.diff(table, axis=1)
+    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    if len(top) < 2 or not ordered[0]:
+        return False
+    if not first.cells[0] and all(row.cells[0] for row in others) and all(first.cells[1:]):
+        return 0 not in measured or [row.cells[0] for row in others[:2]] in (["0", "1"], ["1", "2"])
+    even = ordered & (np.ptp(steps, axis=1) <= 0.02 * np.abs(steps[:, 0]))
+    if len(top) < 3 or even[1:].all():
+        return False
+    low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+    far = len(rest) > 2 and ((top > 2 * high - low) | (top < 2 * low - high)).mean() > 0.6
+    counts = even[0] and top[0] == 0 and top[1] == 1 and (len(top) > 4 or (rest % 1 > 0).any())
+    unlike = len(top) >= 8 and ordered[1:].mean() < 0.1 and (even[0] or len(top) >= 30)
+    return bool(counts or unlike or (far and (even[0] or len(top) >= 5)))
+
+
+def _rough(cell: str) -> float:
+    try:
+        number = float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan
+    return number if abs(number) < 1e300 else np.nan
+
+
+def _refuse_a_narrow_header(above: list[Row], first: Row, separator: str) -> None:
+    last = above[-1] if above else None
+    if last and separator != SPACE and not last.is_marked and last.line == first.line - 1:
+        if 1 < len(last.cells) == last.kinds.count(Kind.WORD):
+            raise InputError(too_wide(first, len(last.cells), separator))
+
+
+def too_wide(row: Row, width: int, separator: str) -> str:
+    culprit = {",": "a comma", ";": "a semicolon", SPACE: "a space"}.get(separator, "a separator")
+    return (
+        f"line {row.line:,} has {len(row.cells):,} cells, but the table has "
+        f"{count(width, 'column')}. A cell with {culprit} in it needs quotes."
+    )
+
+
+def _names(header: list[Row], typical: list[Row], width: int) -> list[str]:
+    if not header:
+        return [""] * width
+    levels = []
+    for row in header:
+        cells = row.cells
+        if len(cells) == width - 1 and any(data.cells[-1] for data in typical):
+            # R leaves out the name above its row names, which are distinct.
+            first_cells = _cells(typical, 0)
+            if len(set(first_cells)) < len(first_cells):
+                raise InputError(too_wide(typical[0], len(cells), ""))
+            cells = ["", *cells]
+        levels.append(cells)
+    width = max(width, *map(len, levels))
+    return [
+        LEVEL_SEPARATOR.join(
+            " ".join(cells[column].split()) for cells in levels if any(cells[column : column + 1])
+        )
+        for column in range(width)
+    ]

@@ -1,0 +1,134 @@
+"""Bytes in any supported encoding, as blocks of UTF-8 that end where rows end."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from engine.errors import InputError
+from engine.progress import Progress
+
+PIECE_BYTES = 4 << 20
+_SAMPLE_BYTES = 16 << 10
+_MOST_LINES_IN_A_CELL = 200
+_ENCODINGS = {
+    "utf_8": "UTF-8",
+    "utf_16": "UTF-16",
+    "utf_16_le": "UTF-16",
+    "utf_16_be": "UTF-16",
+    "cp949": "Korean (CP949)",
+    "cp1252": "Western European (Windows-1252)",
+}
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_NOT_TEXT = "it is not text in UTF-8, UTF-16, CP949 or Windows-1252. Save the table as CSV."
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole rows of UTF-8 text. `first_line` is the file's line number, counted from 1."""
+
+    data: bytes
+    first_line: int
+
+    def split(self, offset: int) -> tuple["Block", "Block"]:
+        before = self.data[:offset]
+        after = Block(self.data[offset:], self.first_line + occurrences(before, b"\n"))
+        return Block(before, self.first_line), after
+
+
+def decode(pieces: list[bytes], progress: Progress) -> tuple[list[bytes], list[str]]:
+    """The pieces as UTF-8, and a note if the encoding was one that can be mistaken."""
+    foreign = [piece for piece in pieces if not piece.isascii()]
+    sample = _sample(foreign[0] if foreign else pieces[0])
+    match = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=1.0).best()
+    if match is None:
+        raise InputError(_NOT_TEXT)
+    label = _ENCODINGS[match.encoding]
+    if foreign or label == "UTF-16":
+        decoder = codecs.getincrementaldecoder(match.encoding)()
+        try:
+            for index, piece in enumerate(pieces):
+                progress(index / len(pieces))
+                pieces[index] = decoder.decode(piece, index == len(pieces) - 1).encode()
+        except UnicodeError:
+            raise InputError(f"it starts as {label} text, but part of it is not.") from None
+    pieces[0] = pieces[0].removeprefix(codecs.BOM_UTF8)
+    if _CONTROL.search(pieces[0], 0, _SAMPLE_BYTES):
+        raise InputError(_NOT_TEXT)
+    return pieces, [] if label.startswith("UTF") else [f"The text was read as {label}."]
+
+
+def _sample(piece: bytes) -> bytes:
+    """Whole lines from the first that is not ASCII; a large file would hold the GIL too long."""
+    if len(piece) <= _SAMPLE_BYTES:
+        return piece
+    first = int(np.argmax(np.frombuffer(piece, np.uint8) > 127))
+    start = piece.rfind(b"\n", 0, first) + 1
+    line_end = re.compile(rb"[\r\n]").search(piece, first + _SAMPLE_BYTES)
+    stop = line_end.end() if line_end else len(piece)
+    if b"\0" in piece[start:stop]:  # UTF-16 comes in pairs of bytes
+        start, stop = start + start % 2, stop + stop % 2
+    return piece[start:stop]
+
+
+def row_blocks(pieces: Iterable[bytes]) -> Iterator[Block]:
+    """Blocks in which every line ends in LF or CRLF, bar perhaps the very last."""
+    rest = Block(b"", 1)
+    for piece in pieces:
+        data = rest.data + piece
+        if data.find(b"\r", 0, _SAMPLE_BYTES) >= 0 or b"\n" not in data:
+            data = _without_lone_returns(data)
+        block, rest = Block(data, rest.first_line).split(row_start(data, len(data)))
+        if block.data:
+            yield block
+    if last := rest.data.rstrip(b"\x1a"):  # DOS ends a file with Ctrl-Z
+        yield Block(last.replace(b"\r", b"\n"), rest.first_line)
+
+
+def _without_lone_returns(data: bytes) -> bytes:
+    codes = np.frombuffer(data, np.uint8)
+    lone = np.flatnonzero((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n")))
+    if not lone.size:
+        return data
+    codes = codes.copy()
+    codes[lone] = ord("\n")
+    return codes.tobytes()
+
+
+def row_start(data: bytes, offset: int) -> int:
+    """The last place at or before `offset` where a line starts outside quotes."""
+    nearest = start = data.rfind(b"\n", 0, offset) + 1
+    quotes = occurrences(data, b'"', start)
+    for _ in range(_MOST_LINES_IN_A_CELL):
+        if quotes % 2 == 0:
+            return start
+        previous = data.rfind(b"\n", 0, start - 1) + 1
+        quotes -= data.count(b'"', previous, start)
+        start = previous
+    return nearest  # the odd quote is an inch mark, not the start of a cell
+
+
+def occurrences(data: bytes, character: bytes, stop: int | None = None) -> int:
+    """Like `bytes.count`, but several times faster and without the GIL."""
+    if character not in data:
+        return 0
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8)[:stop] == ord(character)))
+
+
+def single_spaced(data: bytes) -> bytes:
+    """Runs of blanks outside quotes as one space, and none at either end of a line."""
+    codes = np.frombuffer(data, np.uint8)
+    blank = (codes == ord(" ")) | (codes == ord("\t")) | (codes == ord("\r"))
+    if b'"' in data:
+        blank &= ~np.logical_xor.accumulate(codes == ord('"'))
+    spare = blank.copy()
+    spare[1:] &= blank[:-1] | (codes[:-1] == ord("\n"))
+    if b"\t" in data or b"\r" in data:
+        codes = np.where(blank, np.uint8(ord(" ")), codes)
+    if spare.any():
+        codes, blank = codes[~spare], blank[~spare]
+    blank[:-1] &= codes[1:] == ord("\n")
+    return (codes[~blank] if blank.any() else codes).tobytes()

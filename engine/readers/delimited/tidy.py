@@ -1,0 +1,131 @@
+"""Rewriting an untidy block as even rows: no comments, blank rows or notes below the table."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass, field
+
+from engine.errors import InputError
+from engine.readers.delimited.layout import Layout, too_wide
+from engine.readers.delimited.rows import Row, rows_of
+from engine.readers.delimited.separator import SPACE
+from engine.readers.delimited.source import Block
+from engine.readers.delimited.spelling import Kind
+from engine.words import count, listing
+
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|합계|총계|계|평균):?", re.IGNORECASE)
+_REMARK = re.compile(r"[*※(]|(sources?|notes?)\b|.*: |(\S+ ){4}", re.IGNORECASE)
+
+
+@dataclass
+class Repairs:
+    """The lines on which something was done."""
+
+    comments: list[int] = field(default_factory=list)
+    headers: list[int] = field(default_factory=list)
+    short: list[int] = field(default_factory=list)
+
+
+def repair_notes(repairs: list[Repairs]) -> list[str]:
+    sentences = {
+        "Skipped the comment on {}.": [each.comments for each in repairs],
+        "Skipped the repeated header on {}.": [each.headers for each in repairs],
+        "Too few cells on {}: the last ones count as missing.": [each.short for each in repairs],
+    }
+    return [
+        sentence.format(f"{'line' if len(lines) == 1 else 'lines'} {listing(lines)}")
+        for sentence, groups in sentences.items()
+        if (lines := [line for group in groups for line in group])
+    ]
+
+
+def may_be_untidy(block: Block, layout: Layout) -> bool:
+    """A quick look for blank rows, comments and repeated headers."""
+    separator = re.escape(layout.separator)
+    starts = [f'[{separator} "]+\r?\n', " *(#|%|//)"]
+    starts += [f'"?{re.escape(row.cells[0])}"?{separator}' for row in layout.header]
+    return re.search(f"\n({'|'.join(starts)})".encode(), b"\n" + block.data + b"\n") is not None
+
+
+def tidied(block: Block, layout: Layout) -> tuple[bytes, Repairs]:
+    width = len(layout.names)
+    headers = [row.filled for row in layout.header]
+    repairs = Repairs()
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=layout.separator, lineterminator="\n")
+    for row in rows_of(block, layout.separator):
+        cells = row.cells
+        if not any(cells):
+            continue
+        if _is_comment(row, layout):
+            repairs.comments.append(row.line)
+        elif row.filled in headers and Kind.WORD in row.kinds:
+            repairs.headers.append(row.line)
+        elif any(cells[width:]):
+            raise InputError(too_wide(row, width, layout.separator))
+        elif len(cells) < width and layout.separator == SPACE:
+            raise InputError(
+                f"line {row.line:,} has {count(len(cells), 'cell')} of {width:,}, and spaces do "
+                "not show which are missing. Write NA in each gap."
+            )
+        else:
+            if any(layout.names[len(cells) :]) or (len(cells) < width and not layout.header):
+                repairs.short.append(row.line)
+            writer.writerow(cells[:width] + [""] * (width - len(cells)))
+    return text.getvalue().encode(), repairs
+
+
+def _is_comment(row: Row, layout: Layout) -> bool:
+    if not row.is_marked:
+        return False
+    first_is_number = layout.numeric[:1] == [0]
+    tally = row.tally(layout.numeric)
+    is_data = len(row.cells) == len(layout.names) and tally[Kind.NUMBER] > tally[Kind.WORD]
+    return first_is_number or not is_data
+
+
+def without_footer(tail: Block, layout: Layout) -> tuple[Block, list[str]]:
+    """The last block without the notes and totals below the table, and the note to say so."""
+    rows = list(rows_of(tail, layout.separator))
+    end = len(rows)
+    while end and _is_footer(rows[end - 1], rows[: end - 1], layout):
+        end -= 1
+    if end == len(rows):
+        _refuse_if_cut_short(rows, tail, layout)
+        return tail, []
+    kept = tail.data.split(b"\n")[: rows[end].line - tail.first_line]
+    footer = [row for row in rows[end:] if any(row.cells)]
+    notes = [
+        f"Skipped {count(len(footer), 'line')} below the data: {row.excerpt}." for row in footer[:1]
+    ]
+    return Block(b"\n".join([*kept, b""]), tail.first_line), notes
+
+
+def _is_footer(row: Row, before: list[Row], layout: Layout) -> bool:
+    if not any(row.cells) or _is_comment(row, layout) or _SUMMARY.fullmatch(row.filled[0]):
+        return True
+    tally = row.tally(layout.numeric)
+    is_short = len(row.cells) < len(layout.sample[0].cells)
+    if tally[Kind.WORD] > tally[Kind.NUMBER] or (is_short and tally[Kind.WORD]):
+        return True
+    is_remark = row.kinds[0] is Kind.WORD and _REMARK.match(row.cells[0] + " ") is not None
+    if tally[Kind.NUMBER]:
+        return is_short and is_remark
+    if is_short or (is_remark and len(row.filled) == 1):
+        return True
+    # Otherwise it is a sample with no values, unless a blank row sets it apart from the data.
+    for earlier in reversed(before):
+        if earlier.n_numbers or not any(earlier.cells):
+            return not any(earlier.cells)
+    return False
+
+
+def _refuse_if_cut_short(rows: list[Row], tail: Block, layout: Layout) -> None:
+    if not rows or tail.data.endswith(b"\n"):
+        return
+    last = rows[-1]
+    widths = [len(row.cells) for row in [*layout.sample, *rows] if row.line < last.line]
+    if widths and len(last.cells) < min(width for width in widths if width):
+        raise InputError(
+            f"it stops in the middle of line {last.line:,}, so it seems to be cut short."
+        )

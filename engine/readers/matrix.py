@@ -1,0 +1,123 @@
+"""Arrays of any shape and type as a table, for the formats that store arrays."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from engine.arrays import Numbers
+from engine.data.dataset import Categories, Column, Dataset, number_text
+from engine.data.roles import assemble
+from engine.errors import InputError
+from engine.progress import Progress
+
+REAL_KINDS = "biuf"
+TEXT_KINDS = "USMm"
+_BLOCK_ROWS = 10_000
+
+
+def dataset_from(
+    name: str,
+    array: Numbers,
+    labels: Mapping[str, Numbers],
+    notes: list[str],
+    progress: Progress,
+    column_names: Numbers | None = None,
+) -> Dataset:
+    """`array` has its samples along the first axis, and each of `labels` is (n_rows,)."""
+    if array.ndim == 0 or array.size == 0:
+        raise InputError(f"the array has shape {array.shape}, so it holds no table.")
+    if array.dtype.names:
+        return _from_records(name, array.ravel(), labels, notes, progress)
+    if array.dtype.kind == "c":
+        raise InputError(
+            "it holds complex numbers. Save their magnitudes, or their real and imaginary parts "
+            "as separate columns."
+        )
+    if array.dtype.kind not in REAL_KINDS:
+        raise InputError("it holds text or dates, not numbers.")
+    if array.ndim > 2:
+        each = " × ".join(f"{size:,}" for size in array.shape[1:])
+        notes = [*notes, f"Each of the {len(array):,} slices of {each} was unrolled into one row."]
+    values = array.reshape(len(array), -1)
+    if values.dtype.kind == "b":
+        values = values.view(np.uint8)
+    elif not values.dtype.isnative:
+        values = values.astype(values.dtype.newbyteorder("="))
+    names = [""] * values.shape[1] if column_names is None else _strings(column_names)
+    # Where labels come separately, the matrix is all measurements.
+    columns = [Column(title, slot=slot) for slot, title in enumerate(names)]
+    values, beside = _with_labels(values, labels, progress)
+    return assemble(name, values, [*columns, *beside], notes, progress, guess=not labels)
+
+
+def dataset_from_vectors(
+    name: str, vectors: Mapping[str, Numbers], notes: list[str], progress: Progress
+) -> Dataset:
+    """A column for each of `vectors`, which are all (n_rows,)."""
+    numeric = {key: cells for key, cells in vectors.items() if cells.dtype.kind in REAL_KINDS}
+    if not numeric:
+        raise InputError("no column holds numbers.")
+    slots = {key: slot for slot, key in enumerate(numeric)}
+    columns = []
+    for key, cells in vectors.items():
+        is_huge = cells.dtype.kind in "iu" and cells.max(initial=0) > 2**53
+        if key in slots and not is_huge:
+            columns.append(Column(key, slot=slots[key]))
+        else:
+            columns.append(replace(_text_column(key, cells, progress), slot=slots.get(key)))
+    values = np.column_stack(list(numeric.values()))
+    values = values.view(np.uint8) if values.dtype.kind == "b" else values
+    return assemble(name, values, columns, notes, progress)
+
+
+def _from_records(
+    name: str, records: Numbers, labels: Mapping[str, Numbers], notes: list[str], progress: Progress
+) -> Dataset:
+    vectors = {}
+    for field in records.dtype.names or ():
+        cells = records[field].reshape(len(records), -1)
+        if cells.dtype.kind not in REAL_KINDS + TEXT_KINDS:
+            raise InputError(f"its field {field} holds neither real numbers nor text.")
+        for index, column in enumerate(cells.T):
+            vectors[field if cells.shape[1] == 1 else f"{field} {index + 1}"] = column
+    beside = {f"{key} (2)" if key in vectors else key: cells for key, cells in labels.items()}
+    return dataset_from_vectors(name, vectors | beside, notes, progress)
+
+
+def _with_labels(
+    values: Numbers, labels: Mapping[str, Numbers], progress: Progress
+) -> tuple[Numbers, list[Column]]:
+    """Continuous labels join `values`, to serve as a colour scale; codes and text stay beside it."""
+    columns, joined = [], [values]
+    for key, cells in labels.items():
+        if cells.dtype.kind == "f" and (cells != np.round(cells))[np.isfinite(cells)].any():
+            slot = values.shape[1] + len(joined) - 1
+            columns.append(Column(key, reason="separate array", slot=slot))
+            joined.append(cells[:, None])
+        else:
+            columns.append(replace(_text_column(key, cells, progress), reason="separate array"))
+    return (np.hstack(joined) if len(joined) > 1 else values), columns
+
+
+def _text_column(name: str, cells: Numbers, progress: Progress) -> Column:
+    codes = np.empty(len(cells), np.int32)
+    known = {"": -1}
+    if cells.dtype.kind in REAL_KINDS:  # so that a legend lists 2 before 10
+        levels = np.unique(cells)[:_BLOCK_ROWS]
+        known |= {text: code for code, text in enumerate(filter(None, _strings(levels)))}
+    for start in range(0, len(cells), _BLOCK_ROWS):
+        progress(start / len(cells))
+        block = slice(start, start + _BLOCK_ROWS)
+        codes[block] = [known.setdefault(cell, len(known) - 1) for cell in _strings(cells[block])]
+    reason = "date" if cells.dtype.kind in "Mm" else ""
+    return Column(name, reason=reason, text=Categories(codes, tuple(known)[1:]))
+
+
+def _strings(cells: Numbers) -> list[str]:
+    if cells.dtype.kind == "S":
+        return [cell.decode(errors="replace") for cell in cells.tolist()]
+    if cells.dtype.kind == "f":
+        return [number_text(cell) for cell in cells]
+    strings: list[str] = cells.astype(str).tolist()
+    return strings
