@@ -1,5 +1,6 @@
 """A thread per core with BLAS held at one thread, which beats BLAS's own threads on blocks."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -47,15 +48,23 @@ class _BlasLimit:
 single_threaded_blas = _BlasLimit().held
 
 
-def core_count() -> int:
-    """The cores that this process may use."""
+def lane_count() -> int:
+    """One for each core that this process may use."""
     affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, MOST_LANES)
 
 
 def spans(length: int, step: int) -> list[slice]:
     """Slices of at most `step` that cover `length`."""
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def even_spans(length: int, step: int) -> list[slice]:
+    """Like `spans`, but shortened so that every lane gets as much as the others."""
+    if length <= step:
+        return spans(length, step)
+    rounds = math.ceil(length / (step * lane_count()))
+    return spans(length, math.ceil(length / (rounds * lane_count())))
 
 
 def in_lanes(
@@ -66,7 +75,7 @@ def in_lanes(
     The deal is fixed, so sums come out the same on every run. An error or a cancellation in one
     lane stops the others at their next task.
     """
-    n_lanes = max(1, min(core_count(), MOST_LANES, len(tasks)))
+    n_lanes = max(1, min(lane_count(), len(tasks)))
     stopped = threading.Event()
     reporting = threading.Lock()
     started = 0

@@ -115,8 +115,7 @@ class Result:
 
     def transform(self, values: Numbers, k: int) -> Floats:
         """(n, k) scores of `values` (n, n_columns) in original units."""
-        data = self.prepared.data
-        return read_only((values - data.moments.mean) / data.scale @ self.axes[:, :k])
+        return read_only(self.prepared.data.centre(values) @ self.axes[:, :k])
 
     def inverse(self, scores: Floats) -> Floats:
         """(n, n_columns) values in original units, rebuilt from the first k `scores` (n, k)."""

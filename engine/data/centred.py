@@ -1,12 +1,12 @@
 """The centred and scaled matrix that methods fit. It exists only a slab at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats, Ints, Numbers
 from engine.data.matrix import EVERY, Matrix, Slab
 from engine.data.moments import EPSILON, Moments
 from engine.progress import Progress
@@ -14,6 +14,7 @@ from engine.progress import Progress
 # A mean within this many deviations of zero can be taken off a product instead of off the data,
 # at the cost of about one digit.
 MILD_OFFSET = 16
+PRODUCT_DEPTH = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,62 +39,48 @@ class Centred:
         return float(np.sum(self.spread**2))
 
     @cached_property
-    def rounding(self) -> Floats:
-        """(n_columns,) a bound on the rounding in the stored values, after scaling."""
+    def rounding_variance(self) -> Floats:
+        """(n_columns,) the most that rounding the stored values gives a component along each."""
         dtype = self.matrix.source.dtype
         epsilon = max(float(np.finfo(dtype).eps), EPSILON) if dtype.kind == "f" else EPSILON
-        return epsilon * np.hypot(self.moments.mean / self.scale, self.spread)
+        rounding = epsilon * np.hypot(self.moments.mean / self.scale, self.spread)
+        return np.asarray((rounding * (1 + np.sqrt(self.shape[1] / self.shape[0]))) ** 2)
 
     def read(self, rows: slice | Ints = EVERY, columns: slice | Ints = EVERY) -> Floats:
-        block: Floats = self.matrix.read(rows, columns) - self.moments.mean[columns]
+        return self.centre(self.matrix.read(rows, columns), columns)
+
+    def centre(self, values: Numbers, columns: slice | Ints = EVERY) -> Floats:
+        """Any rows of `values` in original units, centred and scaled as this matrix is."""
+        block: Floats = values - self.moments.mean[columns]
+        if not self._defers_centring:
+            block -= self.moments.mean_residue[columns]
         block *= 1 / self.scale[columns]
         return block
 
     def project(self, weights: Floats, progress: Progress) -> Floats:
         """This matrix times `weights` (n_columns, k): (n_rows, k)."""
-        weights = weights / self.scale[:, None]
-        offset = self._deferred_mean @ weights
-        shape = (self.shape[0], weights.shape[1])
-        if not self.matrix.tall:
+        rows = np.ascontiguousarray(weights.T / self.scale)
+        offset = np.einsum("ij,j->i", rows, self._deferred_mean)[:, None]
 
-            def add_up(slabs: Iterator[Slab]) -> Floats:
-                total = np.zeros(shape)
-                for slab in slabs:
-                    total += self._unscaled(slab) @ weights[slab[1]]
-                return total
+        def multiply(slab: Slab, out: Floats | None) -> Floats:
+            out = np.matmul(rows[:, slab[1]], self._unscaled(slab).T, out=out)
+            if not slab[1].start:
+                out -= offset
+            return out
 
-            return sum(self.matrix.sweep(add_up, progress, depth=512), -offset[None, :])
-        product = np.empty(shape)
-
-        def write(slabs: Iterator[Slab]) -> None:
-            for slab in slabs:
-                np.subtract(self._unscaled(slab) @ weights, offset, out=product[slab[0]])
-
-        self.matrix.sweep(write, progress, depth=512)
-        return product
+        return self._product(multiply, len(rows), 0, progress)
 
     def combine(self, weights: Floats, progress: Progress) -> Floats:
         """This matrix, transposed, times `weights` (n_rows, k): (n_columns, k)."""
-        shape = (weights.shape[1], self.shape[1])
-        if self.matrix.tall:
+        # Weights that sum to zero give the same product, whatever mean is left in the data.
+        rows = np.ascontiguousarray((weights - weights.mean(axis=0)).T)
 
-            def add_up(slabs: Iterator[Slab]) -> Floats:
-                total = np.zeros(shape)
-                for slab in slabs:
-                    total += weights[slab[0]].T @ self._unscaled(slab)
-                return total
+        def multiply(slab: Slab, out: Floats | None) -> Floats:
+            out = np.matmul(rows[:, slab[0]], self._unscaled(slab), out=out)
+            out *= 1 / self.scale[slab[1]]
+            return out
 
-            product = np.sum(self.matrix.sweep(add_up, progress, depth=512), axis=0)
-            product -= np.outer(weights.sum(axis=0), self._deferred_mean)
-            return np.asarray(product / self.scale).T
-        product = np.empty(shape)
-
-        def write(slabs: Iterator[Slab]) -> None:
-            for slab in slabs:
-                np.matmul(weights.T, self.read(*slab), out=product[:, slab[1]])
-
-        self.matrix.sweep(write, progress, depth=512)
-        return np.asarray(product).T
+        return self._product(multiply, len(rows), 1, progress)
 
     def cross_products(self, progress: Progress, basis: Floats | None = None) -> Floats:
         """The short side's products over n - 1: covariance if tall, the Gram matrix if wide.
@@ -116,6 +103,34 @@ class Centred:
         first, *others = self.matrix.sweep(add_up, progress, depth=2 * size)
         return sum(others, first) / (self.shape[0] - 1)
 
+    def _product(
+        self,
+        multiply: Callable[[Slab, Floats | None], Floats],
+        k: int,
+        axis: int,
+        progress: Progress,
+    ) -> Floats:
+        """(shape[axis], k): the slabs' products, joined along the long side or else added up."""
+        shape = (k, self.shape[axis])
+        if self.matrix.tall == (axis == 0):
+            product = np.empty(shape)
+
+            def write(slabs: Iterator[Slab]) -> None:
+                for slab in slabs:
+                    multiply(slab, product[:, slab[axis]])
+
+            self.matrix.sweep(write, progress, PRODUCT_DEPTH)
+            return product.T
+
+        def add_up(slabs: Iterator[Slab]) -> Floats:
+            total = np.zeros(shape)
+            for slab in slabs:
+                total += multiply(slab, None)
+            return total
+
+        first, *others = self.matrix.sweep(add_up, progress, PRODUCT_DEPTH)
+        return sum(others, first).T
+
     @cached_property
     def _defers_centring(self) -> bool:
         return bool((np.abs(self.moments.mean) <= MILD_OFFSET * self.moments.deviation).all())
@@ -123,7 +138,7 @@ class Centred:
     @cached_property
     def _deferred_mean(self) -> Floats:
         """The part of the mean that `_unscaled` leaves in."""
-        return self.moments.mean * self._defers_centring
+        return self.moments.mean if self._defers_centring else self.moments.mean_residue
 
     def _unscaled(self, slab: Slab) -> Floats:
         block = self.matrix.read(*slab)

@@ -69,7 +69,8 @@ def _observed_moments(matrix: Matrix, found: Survey, progress: Progress) -> Mome
 
     counts, sums, squares = np.sum(matrix.sweep(add_up, progress), axis=0)
     variance = (squares - sums**2 / counts) / (counts - 1)
-    return Moments(found.low + extent * sums / counts, extent * np.sqrt(variance), None)
+    mean = found.low + extent * (sums / counts)
+    return Moments(mean, np.zeros_like(mean), extent * np.sqrt(variance), None)
 
 
 def _order_by_content(data: Centred, progress: Progress) -> tuple[Ints, Ints]:

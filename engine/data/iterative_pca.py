@@ -11,8 +11,9 @@ from engine.progress import Progress
 RANKS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 23, 32)
 FOLDS = 10
 ENOUGH_HELD_OUT = 2000
-TRIAL_ROUNDS = 15
-FINAL_ROUNDS = 200
+TRIAL_CELL_ROUNDS = 4_000_000  # small tables can afford to run each trial to the end
+FEWEST_ROUNDS = 15
+MOST_ROUNDS = 200
 SETTLED = 1e-4  # root mean square change of the estimates, in deviations
 WORTHWHILE = 0.99  # more components must cut the held-out error to this share
 PATIENCE = 3
@@ -60,7 +61,7 @@ def learn(sample: Floats, random: np.random.Generator, progress: Progress) -> Mo
     rank = _best_rank(sample, missing, random, progress.part(0, 0.7))
     if rank == 0:
         return Model(np.zeros(sample.shape[1]), np.zeros((sample.shape[1], 0)), np.zeros(0))
-    return _Iteration(sample, missing, random).run(rank, FINAL_ROUNDS, progress.part(0.7, 1))
+    return _Iteration(sample, missing, random).run(rank, MOST_ROUNDS, progress.part(0.7, 1))
 
 
 def _best_rank(
@@ -68,20 +69,21 @@ def _best_rank(
 ) -> int:
     """The rank that best predicts known cells when they are hidden; 0 if the mean does."""
     fold_of = np.where(missing, -1, random.integers(FOLDS, size=sample.shape))
-    n_folds = min(FOLDS, -(-ENOUGH_HELD_OUT * FOLDS // max(1, np.count_nonzero(~missing))))
+    n_folds = min(FOLDS, 1 + ENOUGH_HELD_OUT * FOLDS // (1 + int(np.count_nonzero(~missing))))
     hidden = [fold_of == fold for fold in range(n_folds)]
     trials = [(cells, _Iteration(sample, missing | cells, random)) for cells in hidden]
 
     def error() -> float:
         return sum(float(np.sum((trial.table[at] - sample[at]) ** 2)) for at, trial in trials)
 
+    rounds = min(max(TRIAL_CELL_ROUNDS // (n_folds * sample.size), FEWEST_ROUNDS), MOST_ROUNDS)
     best_rank, least_error, failures = 0, error(), 0
     for step, rank in enumerate(RANKS):
         if rank >= min(sample.shape) or failures == PATIENCE:
             break
         here = step / len(RANKS)
         for _, trial in trials:
-            trial.run(rank, TRIAL_ROUNDS, progress.part(here, here))
+            trial.run(rank, rounds, progress.part(here, here))
         if (reached := error()) < WORTHWHILE * least_error:
             best_rank, least_error, failures = rank, reached, 0
         else:
@@ -104,22 +106,23 @@ class _Iteration:
         extra = self._random.standard_normal((width, rank - self._basis.shape[1]))
         self._basis = np.hstack([self._basis, extra])
         cells = self.table.reshape(-1)
-        previous = np.zeros(rank)
+        last_energy = 0.0
         for done in range(rounds):
             progress(done / rounds)
-            model, rebuilt = self._refit()
+            model, rebuilt, energy = self._refit()
             estimates = rebuilt.reshape(-1)[self._gaps] + model.mean[self._gaps % width]
             change = np.sum((estimates - cells[self._gaps]) ** 2)
             cells[self._gaps] = estimates
-            if change <= SETTLED**2 * len(estimates) and np.allclose(
-                model.trust, previous, 0, 1e-3
-            ):
+            # Estimates also stand still while a new direction is too poor to be trusted.
+            if change <= SETTLED**2 * len(estimates) and energy <= (1 + SETTLED) * last_energy:
                 break
-            previous = model.trust
+            last_energy = energy
         return model
 
-    def _refit(self) -> tuple[Model, Floats]:
-        """One step of subspace iteration; the basis converges along with the estimates."""
+    def _refit(self) -> tuple[Model, Floats, float]:
+        """One step of subspace iteration: the model, the centred table as the model rebuilds it,
+        and the sum of squares that the basis holds.
+        """
         n_lines, width = self.table.shape
         rank = self._basis.shape[1]
         mean = np.ones(n_lines) @ self.table / n_lines
@@ -135,4 +138,5 @@ class _Iteration:
         residual = max(float(np.vdot(centred, centred) - energies.sum()), 0)
         noise = residual / freedom * (n_lines - 1)
         trust = np.clip(1 - np.minimum(noise, energies) / energies, 0, 1 - LEAST_SHRINKAGE)
-        return Model(mean, self._basis, trust), (scores @ (rotation * trust)) @ self._basis.T
+        rebuilt = (scores @ (rotation * trust)) @ self._basis.T
+        return Model(mean, self._basis, trust), rebuilt, float(energies.sum())

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints, Numbers
-from engine.parallel import in_lanes, spans
+from engine.parallel import even_spans, in_lanes
 from engine.progress import Progress
 
 Value = TypeVar("Value")
@@ -79,7 +79,8 @@ class Matrix:
         short, long = sorted(self.shape)
         short = max(short, 1)
         depth = max(CACHE_CELLS // short, min(max(depth, 64), MOST_SLAB_CELLS // short), 1)
-        slabs = [(span, EVERY) if self.tall else (EVERY, span) for span in spans(long, depth)]
+        cuts = even_spans(long, depth)
+        slabs = [(cut, EVERY) if self.tall else (EVERY, cut) for cut in cuts]
         return in_lanes(work, slabs, progress)
 
 
@@ -89,7 +90,7 @@ def _take(source: Numbers, rows: Ints, slots: Ints) -> Numbers:
         return source[row_run, slots if slot_run is None else slot_run]
     if slot_run is not None:
         return source[rows, slot_run]
-    return source[np.ix_(rows, slots)]
+    return np.asarray(source[np.ix_(rows, slots)])
 
 
 def _as_run(indices: Ints) -> slice | None:

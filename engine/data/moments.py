@@ -16,17 +16,19 @@ EPSILON = float(np.finfo(np.float64).eps)
 class Moments:
     """`mean` and `deviation` (n_columns,), and `correlation` (n_columns, n_columns) if asked for.
 
+    `mean_residue` is what rounding took off `mean`, which matters under a huge offset.
     A gap, an infinity or an overflow makes its column's figures non-finite, and no other's.
     """
 
     mean: Floats
+    mean_residue: Floats
     deviation: Floats
     correlation: Floats | None
 
     def keeping(self, keep: Bools) -> "Moments":
         whole = self.correlation
         correlation = whole if whole is None or keep.all() else whole[np.ix_(keep, keep)]
-        return Moments(self.mean[keep], self.deviation[keep], correlation)
+        return Moments(self.mean[keep], self.mean_residue[keep], self.deviation[keep], correlation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,7 @@ def measure(
                 block = matrix.read(rows, columns) - shift[columns]
                 if unit is not None:
                     block /= unit[columns]
-                sums[columns] += np.ones(len(block)) @ block
+                sums[columns] += np.dot(np.ones(len(block)), block)
                 if with_correlation:
                     squares += block.T @ block
                 else:
@@ -73,8 +75,10 @@ def measure(
         squares -= np.outer(n_rows * offset, offset) if with_correlation else n_rows * offset**2
         length = np.sqrt(np.maximum(squares.diagonal() if with_correlation else squares, 0))
         scale = 1.0 if unit is None else unit
+        mean = shift + offset * scale
         return Moments(
-            shift + offset * scale,
+            mean,
+            (shift - mean) + offset * scale,
             length / np.sqrt(n_rows - 1) * scale,
             squares / np.outer(length, length) if with_correlation else None,
         )

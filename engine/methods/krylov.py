@@ -19,10 +19,11 @@ def leading_spectrum(data: Centred, wanted: int, seed: int, progress: Progress) 
     random = np.random.default_rng(seed)
     variances: Floats = np.empty(0)
     locked: Floats = np.empty((0, min(data.shape)))
+    rounding = data.rounding_variance.min() / data.total_variance
     block = BLOCK
     with single_threaded_blas():
         while (missing := wanted - len(variances)) > 0:
-            floor = NEGLIGIBLE_SHARE * variances[0] if len(variances) else 0.0
+            floor = max(NEGLIGIBLE_SHARE * variances[0], rounding) if len(variances) else 0.0
             found = _lanczos(data, locked, missing, block, floor, random, progress)
             if found is None:
                 return None

@@ -109,9 +109,8 @@ def _sign_in_place(axes: Floats, progress: Progress) -> Floats:
 
 def _above_rounding(data: Centred, variances: Floats, axes: Floats) -> Bools:
     """Which components exceed what the rounding of the stored values alone would give them."""
-    n_rows, n_columns = data.shape
-    noise = ((1 + np.sqrt(n_columns / n_rows)) * data.rounding) ** 2
-    real = variances > noise.max()
+    noise = data.rounding_variance
+    real: Bools = variances > noise.max()
     real[~real] = variances[~real] > noise @ axes[:, ~real] ** 2
     real[0] = True
     return real

@@ -1,5 +1,6 @@
 """All eigenpairs of the short side's cross products, accurate far down the spectrum."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.data.centred import Centred
-from engine.parallel import cancellable
+from engine.parallel import cancellable, single_threaded_blas
 from engine.progress import Progress
 
 # Squaring the data leaves an error of 1e-16 of the top eigenvalue in all the others. So those
@@ -16,6 +17,7 @@ TRUSTED_SHARE = 1e-5
 # A variance below this share of the first (1e-12 in deviation) cannot be told from rounding.
 NEGLIGIBLE_SHARE = 1e-24
 QUICK_SIZE = 500
+THREADED_SIZE = 1200
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,9 @@ class Spectrum:
 
 def descending_eigh(symmetric: Floats, progress: Progress) -> tuple[Floats, Floats]:
     solve = partial(np.linalg.eigh, symmetric)
-    values, vectors = solve() if len(symmetric) <= QUICK_SIZE else cancellable(solve, progress)
+    # BLAS's own threads keep spinning after a call, which halves the speed of the next sweep.
+    with single_threaded_blas() if len(symmetric) <= THREADED_SIZE else nullcontext():
+        values, vectors = solve() if len(symmetric) <= QUICK_SIZE else cancellable(solve, progress)
     return values[::-1].copy(), vectors[:, ::-1].copy()
 
 
