@@ -10,6 +10,8 @@ from engine.data.matrix import Matrix, Slab
 from engine.progress import Progress
 
 EPSILON = float(np.finfo(np.float64).eps)
+CORRELATION_DEPTH = 640  # rows enough for full speed, and few enough for pixels to sum in float32
+FEWEST_COLUMNS_FOR_FLOAT32 = 300  # below this, checking the cells costs more than it saves
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,7 @@ def measure(
     def add_up(slabs: Iterator[Slab]) -> tuple[Floats, Floats]:
         sums = np.zeros(n_columns)
         squares = np.zeros((n_columns, n_columns) if with_correlation else n_columns)
+        maybe_whole = n_columns >= FEWEST_COLUMNS_FOR_FLOAT32
         with np.errstate(all="ignore"):
             for rows, columns in slabs:
                 block = matrix.read(rows, columns) - shift[columns]
@@ -61,12 +64,14 @@ def measure(
                     block /= unit[columns]
                 sums[columns] += np.dot(np.ones(len(block)), block)
                 if with_correlation:
-                    squares += block.T @ block
+                    exact = _whole_number_products(block) if maybe_whole else None
+                    maybe_whole = exact is not None
+                    squares += block.T @ block if exact is None else exact
                 else:
                     squares[columns] += np.einsum("ij,ij->j", block, block)
         return sums, squares
 
-    lanes = matrix.sweep(add_up, progress, depth=4 * n_columns if with_correlation else 1)
+    lanes = matrix.sweep(add_up, progress, depth=CORRELATION_DEPTH if with_correlation else 1)
     with np.errstate(all="ignore"):
         offset = sum(sums for sums, _ in lanes) / np.float64(n_rows)
         squares = lanes[0][1]
@@ -104,6 +109,19 @@ def survey(matrix: Matrix, progress: Progress) -> Survey:
         np.fmax.reduce([lane.high for lane in lanes]),
         np.sum([lane.row_gaps for lane in lanes], axis=0),
     )
+
+
+def _whole_number_products(block: Floats) -> Floats | None:
+    """`block.T @ block` at twice the speed where float32 makes no error at all, as for pixels.
+
+    It holds whole numbers exactly up to 2**24, and no partial sum exceeds the largest diagonal.
+    """
+    whole = block.astype(np.int16)
+    if not (whole == block).all():
+        return None
+    narrow = whole.astype(np.float32)
+    products = narrow.T @ narrow
+    return products if products.diagonal().max() < 2**24 else None
 
 
 def _typical_values(matrix: Matrix) -> Floats:

@@ -57,8 +57,7 @@ def _lanczos(
     The search is orthogonal to the rows of `locked`, and stops short of untrusted eigenvalues.
     """
     side, n_locked = min(data.shape), len(locked)
-    basis = np.empty((side // 2 + n_locked + block, side))  # pages are only used once written
-    basis[:n_locked] = locked
+    basis = locked
     projected = np.zeros((0, 0))
     remainder = random.standard_normal((block, side))
     next_check = wanted + block
@@ -66,6 +65,8 @@ def _lanczos(
         fraction = size / (size + 8 * wanted + 200)
         waiting = progress.part(fraction, fraction)
         end = n_locked + size
+        if end > len(basis):
+            basis = np.vstack([basis, np.empty((max(end // 2, 8 * block), side))])
         basis[end - block : end] = _orthonormal(remainder, basis[: end - block], random)
         image = _apply(data, basis[end - block : end], waiting)
         overlaps = image @ basis[:end].T

@@ -42,6 +42,7 @@ def fashion():
 CASES = {
     "tall": (lambda: simulated(1_000_000, 100), 10, "auto", 3),
     "fashion": (fashion, 50, "auto", 3),
+    "fashion-real": (lambda: fashion() / 255, 50, "auto", 3),  # no longer whole numbers
     "wide": (lambda: simulated(400, 10_304), None, "auto", 5),
     "large": (lambda: simulated(10_000, 5_000), 50, "arpack", 2),
     "square": (lambda: simulated(3_000, 3_000), 20, "arpack", 2),
@@ -75,7 +76,7 @@ def compare(name):
     memory = peak_bytes(lambda: reduce(dataset, recipe)) / values.nbytes
     silence_s = longest_silence_s(lambda progress: reduce(dataset, recipe, progress))
     print(
-        f"{name:<10}{values.shape[0]:>9,} x {values.shape[1]:<7,} K={kept:<4}"
+        f"{name:<13}{values.shape[0]:>9,} x {values.shape[1]:<7,} K={kept:<4}"
         f"{our_s:7.3f} s against {peer_s:6.3f} s: {peer_s / our_s:4.1f}x  "
         f"error {errors[0]:.0e} against {errors[1]:.0e}  extra memory {memory:.0%}  "
         f"longest silence {1000 * silence_s:.0f} ms",
@@ -86,7 +87,7 @@ def compare(name):
 if __name__ == "__main__":
     print(machine())
     for case in sys.argv[1:] or CASES:
-        if case == "fashion" and not FASHION.is_dir():
-            print(f"fashion   skipped: {FASHION} is absent")
+        if case.startswith("fashion") and not FASHION.is_dir():
+            print(f"{case} skipped: {FASHION} is absent")
         else:
             compare(case)

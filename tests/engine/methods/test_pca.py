@@ -139,6 +139,15 @@ def test_too_many_components_of_a_huge_table_are_refused(krylov, monkeypatch):
         fit(correlated(500, 400), k=26)
 
 
+@pytest.mark.parametrize("levels", [256, 3000, 100_000])
+@pytest.mark.parametrize("last_cell", [1, 0.001])
+def test_whole_numbers_lose_nothing_to_their_float32_shortcut(levels, last_cell):
+    values = np.random.default_rng(0).integers(levels, size=(2000, 300)).astype(float)
+    values[-1, -1] = last_cell
+    expected = np.linalg.eigvalsh(np.corrcoef(values.T))[::-1]
+    assert_allclose(fit(values).variances, expected, rtol=1e-12)
+
+
 def test_three_rows_on_a_line():
     result = fit([[1, 1, 1], [2, 2, 2], [3, 3, 3]], scale=Scale.NONE)
     assert_allclose(result.scores, np.sqrt(3) * np.c_[[-1, 0, 1]], atol=1e-14)
