@@ -21,20 +21,26 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_ID = _words("id uid identifier idx zip zipcode postcode barcode 번호 연번 순번")
+_ID = _words("id uid identifier zip zipcode postcode barcode 번호 연번 순번")
 _NUMBERED = _words(
     "sample subject participant patient case record row obs observation trial run serial "
     "specimen respondent animal mouse student frame item plot site station"
 )
-_NUMBER = _words("number no nr num # index code")
+_NUMBER = _words("number no nr num # index idx code")
 _CLASS = _words(
     "class label group cluster category cultivar digit species target type sex gender batch "
     "condition treatment cohort diagnosis variety genotype fold replicate 그룹 집단 성별"
 )
 _AMOUNT = _words("of per n num number count total mean avg average in to at on by size")
 _YEAR = _words("year yr jahr année año 연도 년도")
-_TIME = _words("t time times timestamp datetime elapsed seconds sec zeit temps 시간")
-_TIME_UNIT = _words("s sec secs seconds ms msec us µs ns min minutes h hr hours days stamp in")
+_TIME = _words("time times timestamp datetime elapsed seconds sec zeit temps 시간")
+_TIME_UNIT = _words(
+    "s sec secs seconds ms msec us µs ns min minutes h hr hours days stamp point time in"
+)
+# These may also name a measurement: a temperature, a duration, a rating, a count of species.
+_PERHAPS_TIME = _words("t day days hour hours week minute minutes timepoint")
+_PERHAPS_ID = _words("run record case frame")
+_PERHAPS_CLASS = _words("condition species")
 _CALENDAR = {"month": 12, "day": 31}
 _POSITION = re.compile(r"(\D*)(\d+(?:[.,]\d+)?)(\D*(?:-1)?)")
 
@@ -114,8 +120,8 @@ def _reason_by_name(words: list[str], cells: Numbers) -> str:
         return ""
     first, last, alone = words[0], words[-1], len(words) == 1
     is_amount = not _AMOUNT.isdisjoint(words[:-1])
-    numbered = len(words) == 2 and first in _NUMBERED | _CLASS and last in _NUMBER
-    joined = alone and last.removesuffix("id") in _NUMBERED
+    numbered = len(words) == 2 and first in _NUMBERED | _CLASS - _PERHAPS_CLASS and last in _NUMBER
+    joined = alone and last.removesuffix("id") in _NUMBERED and last not in _PERHAPS_ID
     if (last in _ID or first == "id" or numbered or joined) and not is_amount:
         return "id" if _whole_levels(cells).size else ""
     if (alone and last in _NUMBER) or words == ["unnamed", "0"]:
@@ -128,7 +134,10 @@ def _reason_by_name(words: list[str], cells: Numbers) -> str:
         levels = _whole_levels(cells)
         return "date" if levels.size and levels[0] >= 0 and levels[-1] <= _CALENDAR[last] else ""
     if "date" in (first, last) and not is_amount:
-        return "date"
+        # Serial numbers and 20240301 are large; a flowering date in days is a measurement.
+        return "date" if alone or not (cells.astype(np.float64) < 10_000).any() else ""
+    if last in _PERHAPS_CLASS and not _has_even_groups(cells):
+        return ""
     if last in _CLASS and not is_amount:
         levels = _whole_levels(cells)
         # Codes run 1, 2, 3; a count of species or a target weight does not.
@@ -141,9 +150,13 @@ def _reason_by_name(words: list[str], cells: Numbers) -> str:
 def _whole_levels(cells: Numbers) -> Numbers:
     """The sorted distinct values, or none if any is not a whole number."""
     levels = np.unique(cells).astype(np.float64)
-    levels = levels[~np.isnan(levels)]
-    whole = np.isfinite(levels).all() and (levels == np.round(levels)).all()
-    return levels if whole else levels[:0]
+    levels = levels[np.isfinite(levels)]
+    return levels if (levels == np.round(levels)).all() else levels[:0]
+
+
+def _has_even_groups(cells: Numbers) -> bool:
+    sizes = np.unique(cells[np.isfinite(cells)], return_counts=True)[1]
+    return sizes.size > 0 and bool(sizes.min() >= max(3, sizes.mean() / 2))
 
 
 def _is_consecutive(levels: Numbers, length: int) -> bool:
@@ -166,7 +179,7 @@ def _counts_rows(cells: Numbers) -> bool:
 
 def _is_time(words: list[str], cells: Numbers) -> bool:
     """Named as a clock, and running like one: forwards, or on an even grid in any row order."""
-    if not words or words[0] not in _TIME or not (_TIME | _TIME_UNIT).issuperset(words):
+    if not words or words[0] not in _TIME | _PERHAPS_TIME or set(words[1:]) - _TIME_UNIT:
         return False
     times = cells[np.isfinite(cells)].astype(np.float64)
     steps = np.diff(np.unique(times))
@@ -174,7 +187,7 @@ def _is_time(words: list[str], cells: Numbers) -> bool:
         return False
     even = bool(np.ptp(steps) <= 0.05 * steps.mean())
     forwards = bool((np.diff(times) >= 0).all())
-    if words == ["t"]:  # also a temperature
+    if words[0] in _PERHAPS_TIME:
         return forwards and even
     return forwards or even or "timestamp" in words
 

@@ -45,9 +45,9 @@ def dataset_from(
     elif not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
     names = [""] * values.shape[1] if column_names is None else _strings(column_names)
-    # Where labels come separately, the matrix is all measurements.
     columns = [Column(title, slot=slot) for slot, title in enumerate(names)]
     values, beside = _with_labels(values, labels, progress)
+    # Where labels come separately, the matrix is all measurements.
     return assemble(name, values, [*columns, *beside], notes, progress, guess=not labels)
 
 
@@ -88,7 +88,7 @@ def _from_records(
 def _with_labels(
     values: Numbers, labels: Mapping[str, Numbers], progress: Progress
 ) -> tuple[Numbers, list[Column]]:
-    """Continuous labels join `values`, to serve as a colour scale; codes and text stay beside it."""
+    """Continuous labels join `values`, for a colour scale; codes and text stay beside it."""
     columns, joined = [], [values]
     for key, cells in labels.items():
         if cells.dtype.kind == "f" and (cells != np.round(cells))[np.isfinite(cells)].any():

@@ -14,7 +14,7 @@ from engine.progress import Progress
 from engine.readers.matrix import dataset_from
 
 _BLOCK_BYTES = 4 << 20
-# Below this an array is copied, so that saving over the file cannot change or crash an open session.
+# Below this an array is copied, so that saving over the file cannot change or crash the app.
 _MAPPED_FROM_BYTES = 1 << 30
 _CUT_SHORT = "the file is cut short: it holds fewer numbers than its header says."
 
@@ -31,8 +31,8 @@ def read(path: Path, progress: Progress) -> Dataset:
         if path.stat().st_size < file.tell() + size:
             raise InputError(_CUT_SHORT)
         if size >= _MAPPED_FROM_BYTES:
-            order = "F" if is_fortran else "C"
-            array = np.asarray(np.memmap(path, dtype, "r", file.tell(), shape, order))
+            mapped = np.memmap(path, dtype, "r", file.tell(), shape, "F" if is_fortran else "C")
+            array = np.asarray(mapped)
         else:
             file.seek(0)
             array = read_array(file, progress.part(0, 0.9))

@@ -21,14 +21,15 @@ from engine.readers.delimited.source import (
     row_start,
     single_spaced,
 )
-from engine.readers.delimited.spelling import SYMBOLS, decimal_mark, is_date
+from engine.readers.delimited.spelling import SYMBOLS, DecimalMark, decimal_mark, is_date
 from engine.readers.delimited.tidy import repair_notes, without_footer
-from engine.readers.threads import in_threads
+from engine.readers.threads import in_thread, in_threads
 from engine.words import listing
 
 _HEAD_BYTES = 32 << 10
 _HEAD_EXTRA_LINES = 5
 _TAIL_BYTES = 8 << 10
+_EVIDENCE_CELLS = 100
 
 
 def read(path: Path, progress: Progress) -> Dataset:
@@ -55,10 +56,10 @@ def _table(name: str, pieces: list[bytes], notes: list[str], progress: Progress)
     for block in row_blocks(pieces.pop(0) for _ in range(len(pieces))):
         progress(0)
         blocks.append(block)
-    if not any(block.data.strip() for block in blocks):
+    if all(block.data.isspace() for block in blocks):
         raise InputError("it is empty.")
-    (layout,) = in_threads(_layout, [blocks], progress.part(0, 0.02))
-    blocks, below = _body(blocks, layout)
+    layout = in_thread(partial(_layout, blocks), progress.part(0, 0.02))
+    blocks, below = in_thread(partial(_body, blocks, layout), progress.part(0.02, 0.02))
     parts, spelling = _parsed(blocks, layout, progress.part(0.02, 0.85))
     verdict = judge(parts, layout, progress.part(0.85, 0.86))
     if not verdict.numeric:
@@ -126,22 +127,27 @@ def _parsed(
 ) -> tuple[list[Part], list[str]]:
     """The parts, and notes on how their numbers were spelled."""
     as_text = sorted(set(range(len(layout.names))) - set(layout.numeric) | set(layout.coded))
-    cells = {column: layout.sample_cells(column) for column in layout.numeric}
-    decimal = decimal_mark(cells.values(), layout.separator)
+    decimal = in_thread(partial(_decimal_mark, layout, []), progress.part(0, 0))
     parts = _parse(blocks, layout, decimal.mark, as_text, progress)
-    dressed = [(column, some) for part in parts for column, some in part.dressed.items() if some]
+    dressed = [some for part in parts for some in part.dressed.values() if some]
     if dressed:
         # The first rows may have held whole numbers only.
-        for column, some in dressed:
-            cells[column] += some if len(cells[column]) < 2 * len(layout.sample) + 100 else []
-        progress(1)
-        first_mark, decimal = decimal.mark, decimal_mark(cells.values(), layout.separator)
+        first_mark = decimal.mark
+        decimal = in_thread(partial(_decimal_mark, layout, parts), progress.part(1, 1))
         if decimal.mark != first_mark:
-            parts = _parse(blocks, layout, decimal.mark, as_text, progress)
+            parts = _parse(blocks, layout, decimal.mark, as_text, progress.part(1, 1))
     notes = list(decimal.notes)
-    if signed := next((c for _, some in dressed for c in some if re.search(SYMBOLS, c)), None):
+    if signed := next((c for some in dressed for c in some if re.search(SYMBOLS, c)), None):
         notes.append(f"Percent and currency signs were ignored, as in {signed}.")
     return parts, notes
+
+
+def _decimal_mark(layout: Layout, parts: list[Part]) -> DecimalMark:
+    def evidence(column: int) -> list[str]:
+        later = [cell for part in parts for cell in part.dressed.get(column, ())]
+        return layout.sample_cells(column) + later[:: 1 + len(later) // _EVIDENCE_CELLS]
+
+    return decimal_mark(map(evidence, layout.numeric), layout.separator)
 
 
 def _columns(layout: Layout, verdict: Verdict, texts: dict[int, Categories]) -> list[Column]:

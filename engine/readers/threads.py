@@ -26,3 +26,8 @@ def in_threads(
         return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def in_thread(step: Callable[[], _Result], progress: Progress) -> _Result:
+    """One step that cannot report progress itself, made cancellable."""
+    return in_threads(lambda _: step(), [None], progress)[0]

@@ -1,6 +1,7 @@
 """One block of rows as numbers and text. Arrow does the work, without the GIL."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -94,13 +95,10 @@ class BlockParser:
         text = {column: table.column(column).combine_chunks() for column in self._as_text}
         part = Part(np.empty((0, len(numeric))), text)
         numbers = table.select(numeric)
-        if not is_typed:
-            arrays = [self._numbers(table.column(column), column, part) for column in numeric]
-            numbers = pa.table(arrays, names=numbers.column_names)
-        elif spelled := [(slot, column) for slot, column in enumerate(numeric) if column in text]:
+        if slots := [slot for slot, column in enumerate(numeric) if not is_typed or column in text]:
             arrays = numbers.columns
-            for slot, column in spelled:
-                arrays[slot] = self._numbers(arrays[slot], column, part)
+            for slot in slots:
+                arrays[slot] = self._numbers(arrays[slot], numeric[slot], part)
             numbers = pa.table(arrays, names=numbers.column_names)
         if numbers.num_rows:
             (batch,) = numbers.combine_chunks().to_batches()
@@ -117,7 +115,7 @@ class BlockParser:
                 pass
         # Each distinct spelling is converted once.
         coded = cells.dictionary_encode()
-        spellings = coded.dictionary
+        spellings = pc.utf8_normalize(coded.dictionary, "NFKC")  # full-width digits
         numbers = _spelled_numbers(spellings, self._mark)
         if numbers.null_count:
             other_mark = "," if self._mark == "." else "."
@@ -136,6 +134,7 @@ def _spelled_numbers(cells: Any, mark: str) -> Any:
     cells = pc.if_else(pc.match_substring_regex(cells, NUMBER[mark]), cells, None)
     thousands = "," if mark == "." else r"\."
     cells = pc.replace_substring_regex(cells, f"{thousands}|{GROUPING}|{SYMBOLS}|[)+]", "")
+    cells = pc.replace_substring_regex(cells, "^(.*)-$", r"-\1")
     cells = pc.replace_substring_regex(cells, "^[-−–(]+|−", "-")
     return pc.replace_substring(cells, ",", ".").cast(pa.float64())
 
@@ -144,9 +143,7 @@ def _has_row_without_numbers(values: Floats) -> bool:
     return bool(np.isnan(values[np.isnan(values[:, 0])]).all(axis=1).any())
 
 
-def python_strings(cells: Any) -> list[str]:
+def python_strings(cells: Any) -> Iterator[str]:
     """Converted in slices, because Arrow holds the GIL while it makes Python objects."""
-    strings: list[str] = []
     for start in range(0, len(cells), 10_000):
-        strings += cells[start : start + 10_000].to_numpy(zero_copy_only=False).tolist()
-    return strings
+        yield from cells[start : start + 10_000].to_numpy(zero_copy_only=False).tolist()

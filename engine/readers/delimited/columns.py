@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -40,7 +41,9 @@ def judge(parts: list[Part], layout: Layout, progress: Progress) -> Verdict:
         progress(index / len(parts))
         for column, cells in part.strays.items():
             strays.setdefault(column, Counter()).update(cells)
-    numeric, empty, spelled, wordy = [], [], [], []
+    numeric: list[int] = []
+    empty: list[int] = []
+    spelled, wordy = [], []
     for slot, column in enumerate(layout.numeric):
         pieces = (part.values[:, slot] for part in parts)
         if column not in strays:
@@ -97,5 +100,10 @@ def joined_text(parts: list[Part], column: int) -> Categories:
     cells = pc.utf8_trim_whitespace(pa.chunked_array([part.text[column] for part in parts]))
     cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_TEXT)), None, cells)
     coded = cells.combine_chunks().dictionary_encode()
-    names = tuple(python_strings(coded.dictionary))
-    return Categories(coded.indices.fill_null(-1).to_numpy(), names)
+    codes, names = coded.indices.fill_null(-1).to_numpy(), tuple(python_strings(coded.dictionary))
+    if pc.all(pc.string_is_ascii(coded.dictionary)).as_py() is not False:
+        return Categories(codes, names)
+    # macOS stores accents and Hangul in pieces, which would split one group into two.
+    known: dict[str, int] = {}
+    merged = [known.setdefault(normalize("NFC", name), len(known)) for name in names]
+    return Categories(np.array([*merged, -1], np.int32)[codes], tuple(known))

@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 
 from engine.data.names import LEVEL_SEPARATOR
 from engine.errors import InputError
 from engine.readers.delimited.rows import Row
-from engine.readers.delimited.separator import SPACE, Split
+from engine.readers.delimited.separator import NO_NUMBERS, SPACE, Split
 from engine.readers.delimited.spelling import Kind, is_code
 from engine.words import count
 
@@ -54,6 +53,8 @@ def find_layout(split: Split) -> Layout:
         notes.append("No header was found, so the columns are numbered.")
     while header and start + 1 < len(rows) and _names_groups(rows[start], measured):
         header, start = [*header, rows[start]], start + 1
+    if header and start + 1 < len(rows) and set(rows[start].filled) == {"-"}:
+        start += 1  # a row of units, for columns that have none
     if len(header) > 1:
         notes.append(f"The column names join {len(header)} header rows.")
     used = {row.line for row in header}
@@ -104,7 +105,7 @@ def _first_data_row(rows: list[Row], typical: list[Row], measured: list[int]) ->
 
     first = next((index for index, row in enumerate(rows) if is_data(row)), None)
     if first is None:
-        raise InputError("no rows of numbers were found. Is it a table?")
+        raise InputError(NO_NUMBERS)
     # Settings such as "Gain,2,,," may stand above a header, which then comes before any full row.
     for index in range(first, len(rows) - 1):
         tally = rows[index].tally(measured)
@@ -126,9 +127,7 @@ def _first_data_row(rows: list[Row], typical: list[Row], measured: list[int]) ->
 
 def _could_be_data(row: Row, measured: list[int]) -> bool:
     tally = row.tally(measured)
-    return not row.is_marked and (
-        not tally[Kind.WORD] or 0 < tally[Kind.NUMBER] >= tally[Kind.WORD]
-    )
+    return not row.is_marked and (tally[Kind.NUMBER] > 0 or not tally[Kind.WORD])
 
 
 def _spells_gaps(row: Row, measured: list[int], width: int) -> bool:
@@ -142,16 +141,14 @@ def _header_above(above: list[Row], width: int, measured: list[int], separator: 
     for row in reversed([row for row in above if not row.is_marked]):
         if header and row.line != header[0].line - 1:
             break
-        if _names_columns(row, width, measured, separator) and (
-            not header or len(row.cells) == len(header[0].cells) or len(header[0].cells) == width
-        ):
+        if not header:
+            header = [row] if _names_columns(row, width, measured, separator) else []
+        elif _adds_a_level(row, header[0], measured):
             header.insert(0, row)
-        elif header:
+        else:
             if merged := _merged_groups(row, width, measured):
                 header.insert(0, merged)
             break
-    if len(header) > 1 and (separator == SPACE or len(header[0].cells) != width):
-        header = [row for row in header if len(row.cells) == len(header[-1].cells)]
     if header or not above or not above[-1].is_marked:
         return header
     # numpy.savetxt writes its header as a comment.
@@ -173,14 +170,22 @@ def _names_columns(row: Row, width: int, measured: list[int], separator: str) ->
     return 2 * len(row.filled) >= len(measured) + (width > 2)
 
 
+def _adds_a_level(row: Row, below: Row, measured: list[int]) -> bool:
+    filled = sum(1 for column in measured if any(row.cells[column : column + 1]))
+    return len(row.cells) == len(below.cells) and 2 * filled > len(measured)
+
+
 def _merged_groups(row: Row, width: int, measured: list[int]) -> Row | None:
-    """A row of merged cells, such as ',control,,,treated,,', with each name spread over its span."""
+    """Merged cells, such as ',control,,,treated,,', with each name spread over its span."""
     places = [column for column in measured if column < len(row.cells) and row.cells[column]]
     if len(row.cells) != width or len(places) < 2 or places[0] != measured[0]:
         return None
     if np.diff(places).min() < 2:
         return None
-    return Row(list(accumulate(row.cells, lambda left, cell: cell or left)), row.line)
+    cells = row.cells.copy()
+    for column in range(1, width):
+        cells[column] = cells[column] or cells[column - 1]
+    return Row(cells, row.line)
 
 
 def _names_groups(row: Row, measured: list[int]) -> bool:
@@ -202,7 +207,7 @@ def _is_numeric_header(first: Row, typical: list[Row], measured: list[int]) -> b
     table = table[:, ~np.isnan(table[0])]
     top, rest = table[0], table[1:]
     steps = np.diff(table, axis=1)
-    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    ordered = np.abs(np.sign(steps).sum(axis=1)) == steps.shape[1]
     if len(top) < 2 or not ordered[0]:
         return False
     if not first.cells[0] and all(row.cells[0] for row in others) and all(first.cells[1:]):
@@ -226,10 +231,11 @@ def _rough(cell: str) -> float:
 
 
 def _refuse_a_narrow_header(above: list[Row], first: Row, separator: str) -> None:
-    last = above[-1] if above else None
-    if last and separator != SPACE and not last.is_marked and last.line == first.line - 1:
-        if 1 < len(last.cells) == last.kinds.count(Kind.WORD):
-            raise InputError(too_wide(first, len(last.cells), separator))
+    if not above or separator == SPACE or above[-1].is_marked:
+        return
+    last = above[-1]
+    if last.line == first.line - 1 and 1 < len(last.cells) == last.kinds.count(Kind.WORD):
+        raise InputError(too_wide(first, len(last.cells), separator))
 
 
 def too_wide(row: Row, width: int, separator: str) -> str:

@@ -10,6 +10,10 @@ from engine.readers.delimited.source import Block, single_spaced
 from engine.readers.delimited.spelling import Kind
 
 SPACE = " "
+NO_NUMBERS = (
+    "no rows of numbers were found. A table has a sample on each line, with commas, semicolons, "
+    "tabs or spaces between its cells."
+)
 _TWO_NUMBERS = re.compile(r"\d\s+[-+]?\d")
 
 
@@ -37,11 +41,8 @@ def best_split(head: Block) -> Split:
     best = max(splits, key=lambda split: (_is_table(split), split.score), default=None)
     if problems and (best is None or not _is_table(best)):
         raise problems[0]
-    if best is None or not best.typical:
-        raise InputError(
-            "no numbers were found in its first rows. Cells should be separated by commas, "
-            "semicolons, tabs or spaces."
-        )
+    if best is None or best.score < 0.5:
+        raise InputError(NO_NUMBERS)
     marked = [split for split in splits if split.separator != SPACE and _is_table(split)]
     if best.separator == SPACE and marked:
         # Spaces also occur in names such as "Sample 1", so they need more than a higher score.

@@ -1,6 +1,7 @@
 """Bytes in any supported encoding, as blocks of UTF-8 that end where rows end."""
 
 import codecs
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,12 +18,10 @@ _MOST_LINES_IN_A_CELL = 200
 _ENCODINGS = {
     "utf_8": "UTF-8",
     "utf_16": "UTF-16",
-    "utf_16_le": "UTF-16",
-    "utf_16_be": "UTF-16",
     "cp949": "Korean (CP949)",
     "cp1252": "Western European (Windows-1252)",
 }
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _NOT_TEXT = "it is not text in UTF-8, UTF-16, CP949 or Windows-1252. Save the table as CSV."
 
 
@@ -43,11 +42,14 @@ def decode(pieces: list[bytes], progress: Progress) -> tuple[list[bytes], list[s
     """The pieces as UTF-8, and a note if the encoding was one that can be mistaken."""
     foreign = [piece for piece in pieces if not piece.isascii()]
     sample = _sample(foreign[0] if foreign else pieces[0])
-    match = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=1.0).best()
+    # Tables look like noise to the library, which rates "δ13C" likelier as Korean than as UTF-8.
+    # So nothing is rejected for its looks, and Unicode goes first where the bytes allow it.
+    matches = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=math.inf)
+    match = min(matches, key=lambda match: not match.encoding.startswith("utf"), default=None)
     if match is None:
         raise InputError(_NOT_TEXT)
     label = _ENCODINGS[match.encoding]
-    if foreign or label == "UTF-16":
+    if foreign:
         decoder = codecs.getincrementaldecoder(match.encoding)()
         try:
             for index, piece in enumerate(pieces):
@@ -58,6 +60,7 @@ def decode(pieces: list[bytes], progress: Progress) -> tuple[list[bytes], list[s
     pieces[0] = pieces[0].removeprefix(codecs.BOM_UTF8)
     if _CONTROL.search(pieces[0], 0, _SAMPLE_BYTES):
         raise InputError(_NOT_TEXT)
+    pieces[:] = [piece.replace(b"\0", b"") for piece in pieces]  # padding of fixed-width exports
     return pieces, [] if label.startswith("UTF") else [f"The text was read as {label}."]
 
 
@@ -68,7 +71,7 @@ def _sample(piece: bytes) -> bytes:
     first = int(np.argmax(np.frombuffer(piece, np.uint8) > 127))
     start = piece.rfind(b"\n", 0, first) + 1
     line_end = re.compile(rb"[\r\n]").search(piece, first + _SAMPLE_BYTES)
-    stop = line_end.end() if line_end else len(piece)
+    stop = line_end.end() if line_end else piece.rfind(b"\n", first) + 1 or len(piece)
     if b"\0" in piece[start:stop]:  # UTF-16 comes in pairs of bytes
         start, stop = start + start % 2, stop + stop % 2
     return piece[start:stop]

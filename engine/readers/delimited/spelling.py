@@ -28,7 +28,7 @@ def _digits(decimal: str, thousands: str) -> str:
 
 def _signed(digits: str) -> str:
     amount = rf"(?:{SYMBOLS}{_SPACE}[-−]?)?{digits}(?:{_SPACE}{SYMBOLS})?"
-    return rf"^(?:[-+−–]?{amount}|\({amount}\)|[-+]?(?i:inf|infinity))$"
+    return rf"^(?:[-+−–]?{amount}|\({amount}\)|{amount}-|[-+]?(?i:inf|infinity))$"
 
 
 NUMBER = {".": _signed(_digits(r"\.", ",")), ",": _signed(_digits(",", r"\."))}
@@ -104,13 +104,13 @@ def decimal_mark(columns: Iterable[Iterable[str]], separator: str) -> DecimalMar
             among_wholes |= marks
     if plain["."] and plain[","]:
         mark = max(plain, key=lambda mark: len(plain[mark]))
-        mixed = f"Decimal marks are mixed, as in {plain['.'][0]} and {plain[','][0]}."
-        if unclear:
+        mixed = f"mixed, as in {plain['.'][0]} and {plain[','][0]}"
+        if doubtful := unclear.get("," if mark == "." else "."):
             raise InputError(
-                f"{mixed[0].lower()}{mixed[1:-1]}, so {next(iter(unclear.values()))} could be a "
-                "decimal or thousands. Save the table with one kind of decimal mark."
+                f"decimal marks are {mixed}, so {doubtful} could be a decimal or thousands. "
+                "Save the table with one kind of decimal mark."
             )
-        return DecimalMark(mark, (f"{mixed} Both were read as decimals.",))
+        return DecimalMark(mark, (f"Decimal marks are {mixed}. Both were read as decimals.",))
     if plain[","]:
         return DecimalMark(",", (f"Commas were read as decimal marks: {plain[','][0]}.",))
     if plain["."]:
