@@ -1,0 +1,43 @@
+"""Starts Qt and opens the window."""
+
+import gc
+import signal
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from gui.theme import ICONS, set_up_fonts
+from gui.window import Window
+
+COLLECT_EVERY_MS = 1000
+
+
+def set_up(app: QApplication) -> None:
+    app.setOrganizationName("Eigenlens")
+    app.setApplicationName("Eigenlens")
+    app.setStyle("Fusion")
+    app.setWindowIcon(QIcon(str(ICONS / "app.svg")))
+    set_up_fonts(app)
+    # Qt calls give up the GIL; by default a busy worker would then keep it for 5 ms each time.
+    sys.setswitchinterval(0.0002)
+    # Collecting on a worker thread can destroy Qt objects there, which crashes. What exists by
+    # now is frozen, so that a collection is too brief to notice.
+    gc.disable()
+    gc.freeze()
+    collector = QTimer(app, interval=COLLECT_EVERY_MS)
+    collector.timeout.connect(lambda: gc.collect())
+    collector.start()
+
+
+def run(paths: list[Path]) -> int:
+    app = QApplication(sys.argv[:1])
+    set_up(app)
+    window = Window()
+    window.show()
+    if paths:
+        window.opener.open_paths(paths)
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    return app.exec()

@@ -1,0 +1,40 @@
+"""How rows and columns are named to the user."""
+
+from collections.abc import Sequence
+
+from engine.data.dataset import Column, Dataset, Role
+from engine.result import Result
+from gui.plot.paint import number
+
+MOST_LABELS = 6
+
+
+def label_columns(dataset: Dataset, roles: Sequence[Role]) -> list[Column]:
+    return [
+        column for column, role in zip(dataset.columns, roles, strict=True) if role == Role.LABEL
+    ]
+
+
+def naming_column(dataset: Dataset, roles: Sequence[Role]) -> Column | None:
+    """The label that best tells rows apart, if any is close to unique."""
+    labels = label_columns(dataset, roles)
+    texts = (each for each in labels if each.text and len(each.text.names) >= 0.8 * dataset.n_rows)
+    return next(texts, None) or next((each for each in labels if each.reason == "id"), None)
+
+
+def row_name(dataset: Dataset, naming: Column | None, row: int) -> str:
+    return (naming and dataset.cell(row, naming)) or str(row + 1)
+
+
+def row_summary(dataset: Dataset, roles: Sequence[Role], row: int) -> list[str]:
+    """The row's number, and a line for each of its first labels."""
+    cells = ((each.name, dataset.cell(row, each)) for each in label_columns(dataset, roles))
+    lines = [f"{name}: {cell[:80]}" for name, cell in cells if cell]
+    return [f"Row {row + 1:,}", *lines[:MOST_LABELS]]
+
+
+def describe_loadings(result: Result, column: int, components: Sequence[int]) -> str:
+    values = (
+        f"{result.component_name(i)} {number(result.loadings[column, i])}" for i in components
+    )
+    return "\n".join([result.columns[column], *values])

@@ -1,0 +1,66 @@
+"""What the user has decided: the undoable document, its history, and how it is displayed."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from engine.data.dataset import Dataset
+from engine.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """`change` names the step that led here; `upright` is the document before transposing."""
+
+    dataset: Dataset
+    recipe: Recipe
+    change: str
+    upright: "Document | None" = None
+
+    @property
+    def source(self) -> Dataset:
+        """The data as it was read."""
+        return (self.upright or self).dataset
+
+
+@dataclass(frozen=True)
+class Display:
+    """Choices that change the picture but not the numbers, and so stand outside undo.
+
+    components: those on the x, y and z axes.
+    colour_by: a column of the data set, or None for one colour.
+    hidden: colour codes of the groups switched off in the legend.
+    """
+
+    components: tuple[int, ...] = (0, 1, 2)
+    three_d: bool = False
+    colour_by: int | Literal["auto"] | None = "auto"
+    hidden: frozenset[int] = frozenset()
+    ellipses: bool = False
+    arrows: bool = False
+    names: bool = False
+    density: bool = False
+    correlation: bool = True
+
+
+class History:
+    """A list of documents and a position in it."""
+
+    def __init__(self) -> None:
+        self.documents: list[Document] = []
+        self.position = -1
+
+    def at(self, offset: int = 0) -> Document | None:
+        index = self.position + offset
+        return self.documents[index] if 0 <= index < len(self.documents) else None
+
+    def push(self, document: Document, merge: bool = False) -> None:
+        """With `merge`, a run of the same change, such as a drag, becomes one step."""
+        current = self.at()
+        kept = self.documents[: self.position + 1]
+        if current and merge and current.change == document.change:
+            kept.pop()
+        if current and current.source is not document.source:
+            # One file back undoes a stray drop; any more would only hold memory.
+            kept = [each for each in kept if each.source is current.source]
+        self.documents = [*kept, document]
+        self.position = len(kept)

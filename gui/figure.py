@@ -1,0 +1,119 @@
+"""Renders any plot afresh, styled for paper, at a size in millimetres."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from PySide6.QtCore import QBuffer, QEvent, QMarginsF, QRectF, QSize, QSizeF, Qt
+from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QApplication
+
+from engine.errors import InputError
+from gui.plot.view import PlotView
+from gui.theme import FONT_FAMILY
+
+MM_PER_INCH = 25.4
+POINTS_PER_INCH = 96  # plots are laid out in screen pixels of this size
+MOST_PIXELS = 60_000_000
+FORMATS = ("png", "svg", "pdf")
+
+
+@dataclass(frozen=True)
+class FigureSize:
+    """In SVG and PDF, `dpi` applies only to parts that are images, such as a crowd of points."""
+
+    width_mm: float = 85.0
+    height_mm: float = 70.0
+    dpi: int = 600
+
+    def at(self, dpi: float) -> QSizeF:
+        return QSizeF(self.width_mm, self.height_mm) * dpi / MM_PER_INCH
+
+    @property
+    def pixels(self) -> QSize:
+        return self.at(self.dpi).toSize()
+
+
+def render_image(view: PlotView, size: FigureSize) -> QImage:
+    with _twin(view, size) as twin:
+        image = QImage(size.pixels, QImage.Format.Format_RGB32)
+        image.fill(Qt.GlobalColor.white)
+        _paint(twin, image, QSizeF(size.pixels))
+    # Set afterwards, or Qt would scale the text by it.
+    image.setDotsPerMeterX(round(size.dpi / MM_PER_INCH * 1000))
+    image.setDotsPerMeterY(image.dotsPerMeterX())
+    return image
+
+
+def render_vector(view: PlotView, size: FigureSize, kind: str) -> bytes:
+    """The bytes of a file of `kind` "svg" or "pdf"."""
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    page = size.at(POINTS_PER_INCH)
+    with _twin(view, size) as twin:
+        if kind == "pdf":
+            pdf = QPdfWriter(buffer)
+            pdf.setResolution(POINTS_PER_INCH)
+            sheet = QSizeF(size.width_mm, size.height_mm)
+            exact = QPageSize.SizeMatchPolicy.ExactMatch
+            pdf.setPageSize(QPageSize(sheet, QPageSize.Unit.Millimeter, "", exact))
+            pdf.setPageMargins(QMarginsF())
+            pdf.setTitle(view.title)
+            pdf.setCreator("Eigenlens")
+            _paint(twin, pdf, page)
+            return bytes(buffer.data().data())
+        svg = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
+        svg.setOutputDevice(buffer)
+        svg.setResolution(POINTS_PER_INCH)
+        svg.setViewBox(QRectF(0, 0, page.width(), page.height()))
+        svg.setTitle(view.title)
+        svg.setDescription("Drawn by Eigenlens")
+        _paint(twin, svg, page)
+    text = bytes(buffer.data().data()).decode()
+    text = text.replace(
+        "<svg", f'<svg width="{size.width_mm:g}mm" height="{size.height_mm:g}mm"', 1
+    )
+    fallback = f'font-family="{FONT_FAMILY}, Helvetica, Arial, sans-serif"'
+    return text.replace(f'font-family="{FONT_FAMILY}"', fallback).encode()
+
+
+def encode_png(image: QImage) -> bytes:
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    image.save(buffer, "PNG")  # type: ignore[call-overload]
+    return bytes(buffer.data().data())
+
+
+@contextmanager
+def _twin(view: PlotView, size: FigureSize) -> Iterator[PlotView]:
+    if size.pixels.width() * size.pixels.height() > MOST_PIXELS:
+        raise InputError(
+            f"A figure can have at most {MOST_PIXELS // 10**6} million pixels. "
+            "Lower its size or its dpi."
+        )
+    twin = view.twin(size.dpi / POINTS_PER_INCH)
+    try:
+        twin.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        twin.resize(size.at(POINTS_PER_INCH).toSize())
+        twin.show()
+        for _ in range(2):  # axes learn how wide their numbers are by being painted
+            twin.grab()
+            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        yield twin
+    finally:
+        twin.hide()
+        twin.deleteLater()
+
+
+def _paint(twin: PlotView, device: QPaintDevice, page: QSizeF) -> None:
+    for item in twin.scene().items():
+        if hasattr(item, "setExportMode"):
+            item.setExportMode(True, {"antialias": True})
+    with QPainter(device) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        target = QRectF(0, 0, page.width(), page.height())
+        painter.fillRect(target, Qt.GlobalColor.white)
+        twin.scene().render(
+            painter, target, QRectF(twin.rect()), Qt.AspectRatioMode.IgnoreAspectRatio
+        )

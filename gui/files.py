@@ -1,0 +1,74 @@
+"""File dialogs, and the list of recent files."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from engine.progress import Progress
+from gui.session import Session
+
+MOST_RECENT = 8
+
+
+def recent_files() -> list[Path]:
+    stored = QSettings().value("recent_files", [], list)
+    return [Path(each) for each in stored] if isinstance(stored, list) else []
+
+
+def remember(path: Path) -> None:
+    paths = dict.fromkeys([path.absolute(), *recent_files()])
+    QSettings().setValue("recent_files", [str(each) for each in paths][:MOST_RECENT])
+
+
+def forget_recent() -> None:
+    QSettings().remove("recent_files")
+
+
+def ask_to_open(
+    parent: QWidget, title: str, suffixes: tuple[str, ...], on_choice: Callable[[list[Path]], None]
+) -> None:
+    patterns = " ".join(f"*{suffix}" for suffix in suffixes)
+    dialog = _dialog(parent, title, f"Data ({patterns});;All files (*)", on_choice)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.open()
+
+
+def ask_to_save(parent: QWidget, name: str, on_choice: Callable[[Path], None]) -> None:
+    """The dialog adds the suffix of `name` to a name without one, and asks before replacing."""
+    suffix = Path(name).suffix[1:]
+    dialog = _dialog(
+        parent, "Export", f"{suffix.upper()} (*.{suffix})", lambda paths: on_choice(paths[0])
+    )
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suffix)
+    dialog.selectFile(name)
+    dialog.open()
+
+
+def export_name(session: Session, what: str, suffix: str) -> str:
+    stem = session.dataset.name.split(".")[0] if session.dataset else ""
+    return f"{stem} {what}.{suffix}".lower().replace(" ", "_")
+
+
+def write_in_background(session: Session, path: Path, write: Callable[[Progress], object]) -> None:
+    def done(_: object) -> None:
+        session.announced.emit(f"Saved {path}")
+
+    session.jobs.start(f"export {path}", f"Writing {path.name}", write, done, session.report)
+
+
+def _dialog(
+    parent: QWidget, title: str, kinds: str, on_choice: Callable[[list[Path]], None]
+) -> QFileDialog:
+    dialog = QFileDialog(parent, title, str(QSettings().value("folder", "")), kinds)
+
+    def chosen() -> None:
+        paths = [Path(each) for each in dialog.selectedFiles()]
+        QSettings().setValue("folder", str(paths[0].parent))
+        on_choice(paths)
+
+    dialog.accepted.connect(chosen)
+    dialog.finished.connect(dialog.deleteLater)
+    return dialog

@@ -1,0 +1,50 @@
+"""Keeps a widget in step with the session, doing no work while it is hidden."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QWidget
+
+from gui.session import Session
+
+_NEVER_DRAWN = object()
+
+
+class Follower(QObject):
+    """Calls `draw` when `widget` is visible and `inputs()` differs from last time.
+
+    Without `inputs`, it draws on every change. Arrays among the inputs go in as `Same(array)`.
+    """
+
+    def __init__(
+        self,
+        widget: QWidget,
+        session: Session,
+        draw: Callable[[], None],
+        inputs: Callable[[], object] = object,
+    ) -> None:
+        super().__init__(widget)
+        self._widget, self._draw, self._inputs = widget, draw, inputs
+        self._drawn = _NEVER_DRAWN
+        widget.installEventFilter(self)
+        session.changed.connect(self._catch_up)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Show:
+            self._catch_up()
+        return False
+
+    def _catch_up(self) -> None:
+        if self._widget.isVisible() and (inputs := self._inputs()) != self._drawn:
+            self._drawn = inputs
+            self._draw()
+
+
+class Same:
+    """Compares by identity, which is enough for arrays that are never written to."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Same) and other.value is self.value

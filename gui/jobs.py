@@ -1,0 +1,109 @@
+"""Long work on background threads. The newest job in a slot wins."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from engine.errors import Cancelled
+from engine.progress import Progress
+
+Value = TypeVar("Value")
+
+
+@dataclass(eq=False)
+class Job:
+    """A job without a title is too brief to show or to cancel."""
+
+    slot: str
+    title: str
+    on_done: Callable[[Any], None]
+    on_failure: Callable[[Exception], None]
+    on_preview: Callable[[Any], None] | None
+    fraction: float = 0.0
+    step: str = ""
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+class Jobs(QObject):
+    """Callbacks run on the GUI thread, and only for a job that is still the newest in its slot."""
+
+    changed = Signal()
+    _delivery = Signal(object)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._current: dict[str, Job] = {}
+        self._threads: list[threading.Thread] = []
+        self._delivery.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._current)
+
+    @property
+    def shown(self) -> list[Job]:
+        return [job for job in self._current.values() if job.title]
+
+    def running(self, slot: str) -> bool:
+        return slot in self._current
+
+    def start(
+        self,
+        slot: str,
+        title: str,
+        work: Callable[[Progress], Value],
+        on_done: Callable[[Value], None],
+        on_failure: Callable[[Exception], None],
+        on_preview: Callable[[Any], None] | None = None,
+    ) -> None:
+        """Run `work`. `on_failure` also hears of a cancellation by the user, as `Cancelled`."""
+        self.drop(slot)
+        job = self._current[slot] = Job(slot, title, on_done, on_failure, on_preview)
+        thread = threading.Thread(target=self._run, args=(job, work), name=slot)
+        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+        thread.start()
+        self.changed.emit()
+
+    def drop(self, slot: str) -> None:
+        """Stop a job whose outcome nobody wants any more."""
+        if job := self._current.pop(slot, None):
+            job.stop.set()
+            self.changed.emit()
+
+    def cancel(self) -> None:
+        """Stop what the user can see, and say so at once: the threads wind down on their own."""
+        for job in self.shown:
+            if self._current.get(job.slot) is job:
+                self.drop(job.slot)
+                job.on_failure(Cancelled())
+
+    def shut_down(self) -> None:
+        for slot in list(self._current):
+            self.drop(slot)
+        for thread in self._threads:
+            thread.join()
+
+    def _run(self, job: Job, work: Callable[[Progress], object]) -> None:
+        def listen(fraction: float, step: str, preview: object) -> None:
+            if job.stop.is_set():
+                raise Cancelled
+            job.fraction, job.step = fraction, step
+            if preview is not None and job.on_preview:
+                self._delivery.emit((job, job.on_preview, preview, False))
+
+        try:
+            self._delivery.emit((job, job.on_done, work(Progress(listen)), True))
+        except Exception as error:
+            self._delivery.emit((job, job.on_failure, error, True))
+
+    def _deliver(self, parcel: tuple[Job, Callable[[Any], None], object, bool]) -> None:
+        job, callback, value, finished = parcel
+        if self._current.get(job.slot) is not job:
+            return
+        if finished:
+            del self._current[job.slot]
+        callback(value)
+        self.changed.emit()

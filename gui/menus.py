@@ -1,0 +1,106 @@
+"""The menu bar, and the shortcuts that come with it."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu, QMenuBar, QMessageBox, QWidget
+
+from engine.samples import SAMPLES
+from engine.writers.tables import TABLES, write_table
+from gui.appearance import CHOICES, Appearance
+from gui.files import ask_to_save, export_name, forget_recent, recent_files, write_in_background
+from gui.opener import Opener
+from gui.session import Session
+from gui.widgets import as_caption
+
+Keys = QKeySequence.StandardKey
+
+
+class MenuBar(QMenuBar):
+    """`named` finds an action by the text that it starts with."""
+
+    def __init__(
+        self, window: QWidget, session: Session, opener: Opener, appearance: Appearance
+    ) -> None:
+        super().__init__(window)
+        self._session, self._opener = session, opener
+        self.named: dict[str, QAction] = {}
+
+        file = self.addMenu("&File")
+        self._add(file, "Open…", opener.ask, Keys.Open)
+        self.recent = file.addMenu("Open Recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        samples = file.addMenu("Open Sample")
+        for sample in SAMPLES:
+            self._add(samples, sample.title, partial(opener.open_sample, sample))
+        file.addSeparator()
+        self._exports = file.addMenu("Export as CSV")
+        for name in TABLES:
+            self._add(self._exports, f"{name.capitalize()}…", partial(self._export, name))
+        file.addSeparator()
+        self._add(file, "Quit", window.close, "Ctrl+Q")
+
+        edit = self.addMenu("&Edit")
+        self._add(edit, "Undo", partial(session.step, -1), Keys.Undo)
+        self._add(edit, "Redo", partial(session.step, 1), "Ctrl+Shift+Z", "Ctrl+Y")
+        edit.addSeparator()
+        self._add(edit, "Paste Table", opener.paste, Keys.Paste)
+        edit.addSeparator()
+        self._add(edit, "Clear Selection", session.clear_selection, "Esc")
+        self._add(edit, "Exclude Selection and Refit", session.exclude_selected, "Del")
+        self._add(edit, "Restore Excluded Rows", session.restore_excluded)
+
+        themes = self.addMenu("&View").addMenu("Theme")
+        group = QActionGroup(self)
+        for choice in CHOICES:
+            action = group.addAction(self._add(themes, choice, partial(appearance.choose, choice)))
+            action.setCheckable(True)
+            action.setChecked(choice == appearance.choice)
+
+        self._add(self.addMenu("&Help"), "About Eigenlens", self._about)
+        session.changed.connect(self._update)
+        self._update()
+
+    def _add(self, menu: QMenu, text: str, act: Callable[[], object], *keys: Keys | str) -> QAction:
+        action = self.named[text] = menu.addAction(text)
+        action.setShortcuts([QKeySequence(each) for each in keys])
+        action.triggered.connect(lambda: act())
+        return action
+
+    def _update(self) -> None:
+        session, history = self._session, self._session.history
+        for verb, offset, step in (("Undo", -1, history.at()), ("Redo", 1, history.at(1))):
+            possible = history.at(offset) is not None
+            self.named[verb].setEnabled(possible)
+            self.named[verb].setText(
+                as_caption(f"{verb} {step.change}") if step and possible else verb
+            )
+        for name in ("Clear Selection", "Exclude Selection and Refit"):
+            self.named[name].setEnabled(len(session.selected) > 0)
+        self.named["Restore Excluded Rows"].setEnabled(
+            bool(session.recipe and len(session.recipe.excluded))
+        )
+        self._exports.setEnabled(session.result is not None and not session.jobs.running("fit"))
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in recent_files():
+            self.recent.addAction(as_caption(str(path)), partial(self._opener.open_paths, [path]))
+        self.recent.addSeparator()
+        self.recent.addAction("Clear This List", forget_recent).setEnabled(bool(recent_files()))
+
+    def _export(self, name: str) -> None:
+        session, result, k = self._session, self._session.result, self._session.k
+
+        def write(path: Path) -> None:
+            assert result
+            write_in_background(session, path, partial(write_table, name, result, k, path))
+
+        ask_to_save(self.window(), export_name(session, name, "csv"), write)
+
+    def _about(self) -> None:
+        text = f"Eigenlens {version('eigenlens')}\n\nExplore data with PCA. Free under the MIT licence."
+        QMessageBox.about(self.window(), "About Eigenlens", text)

@@ -1,0 +1,58 @@
+"""The ways in which data comes in: a dialog, a drop, the clipboard, a recent file or a sample."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from engine.readers import SUFFIXES, read, read_pasted
+from engine.samples import Sample
+from gui.files import ask_to_open, remember
+from gui.session import Session
+
+
+class Opener:
+    def __init__(self, session: Session, window: QWidget) -> None:
+        self._session, self._window = session, window
+
+    def ask(self) -> None:
+        ask_to_open(self._window, "Open", SUFFIXES, self.open_paths)
+
+    def open_paths(self, paths: list[Path]) -> None:
+        first = paths[0]
+
+        def opened() -> None:
+            remember(first)
+            if paths[1:]:
+                self._session.failed.emit(
+                    f"One table can be open at a time, so only {first.name} was opened."
+                )
+
+        self._session.open(first.name, partial(read, first), on_open=opened)
+
+    def open_sample(self, sample: Sample) -> None:
+        self._session.open(sample.title, sample.load, sample.scale)
+
+    def paste(self) -> None:
+        content = QGuiApplication.clipboard().mimeData()
+        if content and self.accepts(content):
+            self.take(content)
+        else:
+            self._session.failed.emit(
+                "The clipboard holds no table. Copy some cells, with their headings, first."
+            )
+
+    @staticmethod
+    def accepts(content: QMimeData) -> bool:
+        return any(url.isLocalFile() for url in content.urls()) or (
+            content.hasText() and not content.hasUrls()
+        )
+
+    def take(self, content: QMimeData) -> None:
+        """Open what was dropped or pasted: files, or cells as text."""
+        if paths := [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]:
+            self.open_paths(paths)
+        else:
+            self._session.open("the pasted table", partial(read_pasted, content.text()))

@@ -1,0 +1,171 @@
+"""The projection with its controls: components, colour, tools, overlays and the selection."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QToolButton
+
+from engine.data.dataset import Role
+from engine.words import count
+from gui.follow import Follower
+from gui.panels.export_button import export_button
+from gui.session import Session
+from gui.views.projection import ProjectionView
+from gui.widgets import (
+    STRETCH,
+    Card,
+    ElidedLabel,
+    Picker,
+    Segmented,
+    boxed,
+    button,
+    column,
+    label,
+    row,
+    tool,
+)
+
+OVERLAYS = {
+    "ellipses": "Group ellipses",
+    "arrows": "Biplot arrows",
+    "names": "Row names",
+    "density": "Density, for crowds",
+}
+
+
+class ProjectionPanel(Card):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        view = self.view = ProjectionView(session)
+        self.space = Segmented({False: "2D", True: "3D"})
+        self.space.chosen.connect(lambda three_d: session.show(three_d=three_d))
+        self.pickers = [
+            Picker(f"Component on the {name} axis", 4, partial(self._pick_component, axis))
+            for axis, name in enumerate("XYZ")
+        ]
+        self.flips = [
+            tool(session, "flip", f"Flip the {name} axis", partial(self._flip, axis))
+            for axis, name in enumerate("XYZ")
+        ]
+        self._axes = [
+            boxed(row(label(name, "muted"), 3, picker, flip, spacing=1))
+            for name, picker, flip in zip("XYZ", self.pickers, self.flips, strict=True)
+        ]
+        self.colour = Picker("Colour by", 9, self._pick_colour)
+        self._colour_choices: list[int | None] = []
+
+        self.move_tool = tool(
+            session, "move", "Drag to pan or orbit", partial(self._use_lasso, False)
+        )
+        self.lasso = tool(
+            session, "lasso", "Drag to select (L, or hold Shift)", partial(self._use_lasso, True)
+        )
+        self.lasso.setShortcut("L")
+        self.move_tool.setShortcut("M")
+        self.spin = tool(session, "spin", "Rotate by itself, in 3D", self._spin)
+        self.reset = tool(session, "fit", "Reset the view (or double-click)", view.reset_view)
+        self.overlays: dict[str, QToolButton] = {
+            name: tool(session, name, tip, partial(self._toggle, name))
+            for name, tip in OVERLAYS.items()
+        }
+        for switch in (self.move_tool, self.lasso, self.spin, *self.overlays.values()):
+            switch.setCheckable(True)
+        self.export = export_button(session, lambda: view)
+        self.hint = ElidedLabel("muted")
+        self.exclude = button("Exclude and refit", session.exclude_selected, "link")
+        self.clear = button("Clear", session.clear_selection, "link")
+        self._use_lasso(False)
+
+        tools = (self.move_tool, self.lasso, 8, self.reset, self.spin, 8, *self.overlays.values())
+        footer = row(4, self.hint, self.exclude, self.clear)
+        footer.addStrut(26)
+        self.stack(
+            row(
+                self.space,
+                2,
+                *self._axes,
+                STRETCH,
+                label("Colour", "muted"),
+                self.colour,
+                self.export,
+            ),
+            row(column(*tools, STRETCH, spacing=2), view, spacing=2),
+            footer,
+        )
+        Follower(
+            self,
+            session,
+            self._list_components,
+            lambda: session.result and session.result.components,
+        )
+        Follower(
+            self,
+            session,
+            self._list_colours,
+            lambda: (session.dataset, session.recipe and session.recipe.roles),
+        )
+        Follower(self, session, self._update)
+
+    def _list_components(self) -> None:
+        if result := self._session.result:
+            names = [result.component_name(each) for each in range(result.n_components)]
+            for picker in self.pickers:
+                picker.set_items(names)
+
+    def _list_colours(self) -> None:
+        dataset, recipe = self._session.dataset, self._session.recipe
+        if dataset and recipe:
+            labels_first = sorted(
+                range(len(recipe.roles)), key=lambda i: recipe.roles[i] != Role.LABEL
+            )
+            self._colour_choices = [None, *labels_first]
+            self.colour.set_items(["None", *(dataset.columns[each].name for each in labels_first)])
+
+    def _update(self) -> None:
+        session, shown = self._session, self._session.shown_components
+        self.space.buttons[True].setEnabled(len(session.components) == 3)
+        self.space.set_value(len(shown) == 3)
+        for axis, group in enumerate(self._axes):
+            group.setVisible(axis < len(shown))
+        for picker, component in zip(self.pickers, shown, strict=False):
+            picker.setCurrentIndex(component)
+        if colouring := session.colouring:
+            self.colour.setCurrentIndex(self._colour_choices.index(colouring.column))
+        for name, switch in self.overlays.items():
+            switch.setChecked(getattr(session.display, name))
+        self.spin.setEnabled(len(session.components) == 3)
+        self.spin.setChecked(self.view.spinning and len(shown) == 3)
+        selected = len(session.selected)
+        self.exclude.setVisible(selected > 0)
+        self.clear.setVisible(selected > 0)
+        drag = "Drag to orbit, right-drag to pan" if len(shown) == 3 else "Drag to pan"
+        lasso = "Drag around points to select; Ctrl adds" if self.view.lasso_mode else ""
+        hint = lasso or f"{drag}, scroll to zoom, Shift-drag to select"
+        self.hint.setText(f"{count(selected, 'row')} selected" if selected else hint)
+
+    def _pick_component(self, axis: int, component: int) -> None:
+        """Picking a component that is on another axis swaps the two."""
+        current = self._session.components
+        chosen = [current[axis] if each == component else each for each in current]
+        chosen[axis] = component
+        self._session.show(components=tuple(chosen))
+
+    def _pick_colour(self, index: int) -> None:
+        self._session.show(colour_by=self._colour_choices[index], hidden=frozenset())
+
+    def _flip(self, axis: int) -> None:
+        self._session.flip(self._session.components[axis])
+
+    def _toggle(self, name: str) -> None:
+        self._session.show(**{name: self.overlays[name].isChecked()})
+
+    def _use_lasso(self, lasso: bool) -> None:
+        self.view.set_lasso_mode(lasso)
+        self.lasso.setChecked(lasso)
+        self.move_tool.setChecked(not lasso)
+        if self.isVisible():
+            self._update()
+
+    def _spin(self) -> None:
+        self.view.set_spinning(self.spin.isChecked())
+        self._session.show(three_d=True)

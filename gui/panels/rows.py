@@ -1,0 +1,141 @@
+"""The fitted rows as a table of labels and scores, sharing the selection."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QItemSelection, QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QColor, QGuiApplication
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from engine.arrays import Floats, Ints
+from engine.data.dataset import Column
+from engine.result import Result
+from gui.colouring import Colouring
+from gui.descriptions import label_columns
+from gui.follow import Follower, Same
+from gui.panels.table import ItemRole, TableModel, fit_columns, holds, make_table
+from gui.plot.paint import number
+from gui.session import Session
+from gui.widgets import ElidedLabel, column, row
+
+
+class RowsModel(TableModel):
+    """Row number, labels, then the K scores. `rows` are the data set's rows on show."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.rows: Ints = np.empty(0, np.intp)
+        self._result: Result | None = None
+        self._colouring: Colouring | None = None
+        self._labels: list[Column] = []
+        self._palette = np.empty(0)
+        self._k = 0
+        self._scores = lru_cache(maxsize=200)(self._project)
+
+    def load(self, rows: Ints) -> None:
+        session = self._session
+        self.rows, self._result, self._colouring = rows, session.result, session.colouring
+        self._palette = self._colouring.palette(session.theme) if self._colouring else np.empty(0)
+        self._scores.cache_clear()
+        self._labels = (
+            label_columns(session.result.dataset, session.result.recipe.roles)
+            if session.result
+            else []
+        )
+        self._k = session.k
+        self.reshape(len(rows), 1 + len(self._labels) + session.k)
+
+    def _project(self, row: int) -> Floats:
+        """Large fits hold only their first scores, so the others are found for the rows in sight."""
+        assert self._result
+        position = np.searchsorted(self._result.rows, [row])
+        if self._k <= self._result.scores.shape[1]:
+            return np.asarray(self._result.scores[position[0]])
+        return np.asarray(self._result.transform(self._result.measurements(position), self._k)[0])
+
+    def heading(self, column: int) -> tuple[str, bool]:
+        if column == 0 or not self._result:
+            return "Row", False
+        if column <= len(self._labels):
+            return self._labels[column - 1].name, False
+        return self._result.component_name(column - 1 - len(self._labels)), True
+
+    def cell(self, row: int, column: int, role: int) -> Any:
+        if not self._result:
+            return None
+        own = int(self.rows[row])
+        if role == ItemRole.BackgroundRole and holds(self._session.selected, own):
+            return QColor(self._session.theme.accent_soft)
+        if role == ItemRole.DecorationRole and column == 0 and self._colouring:
+            return QColor(*self._palette[self._colouring.codes[own]].tolist())
+        if role != ItemRole.DisplayRole:
+            return None
+        if column == 0:
+            return f"{own + 1}{' *' if holds(self._result.filled_rows, own) else ''}"
+        if column <= len(self._labels):
+            return self._result.dataset.cell(own, self._labels[column - 1])
+        return number(self._scores(own)[column - 1 - len(self._labels)], 4)
+
+
+class RowsPanel(QWidget):
+    """The model paints the selection: Qt's own list of ranges would choke on a large lasso."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._own_selection: Ints | None = None
+        self._selecting = False
+        self.model = RowsModel(session)
+        self.table = make_table(self.model, "Rows")
+        self.table.setIconSize(QSize(9, 9))
+        self.table.selectionModel().selectionChanged.connect(self._selected_here)
+        self.only_selected = QCheckBox("Selected only")
+        self.only_selected.toggled.connect(self._load)
+        self.footnote = ElidedLabel("muted")
+        self.footnote.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.setLayout(
+            column(row(self.only_selected, self.footnote, margin=4), self.table, margin=8)
+        )
+        Follower(
+            self,
+            session,
+            self._load,
+            lambda: (session.result, session.k, session.colouring, session.theme),
+        )
+        Follower(self, session, self._selected_elsewhere, lambda: Same(session.selected))
+
+    def _load(self) -> None:
+        result = self._session.result
+        rows = result.rows if result else np.empty(0, np.intp)
+        if self.only_selected.isChecked():
+            rows = rows[self._session.selection_mask()[rows]]
+        with QSignalBlocker(self.table.selectionModel()):
+            self.table.clearSelection()
+        self._own_selection = None
+        self.model.load(rows)
+        self.footnote.setText("* a gap was filled" if result and len(result.filled_rows) else "")
+        fit_columns(self.table, most=20)
+        self.table.viewport().update()
+
+    def _selected_here(self, added: QItemSelection, removed: QItemSelection) -> None:
+        mask = self._session.selection_mask()
+        extend = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ControlModifier
+        if not (extend or self._session.selected is self._own_selection):
+            mask[:] = False
+        for ranges, chosen in ((removed, False), (added, True)):
+            for each in ranges.toList():
+                mask[self.model.rows[each.top() : each.bottom() + 1]] = chosen
+        self._selecting = True
+        self._session.select(np.flatnonzero(mask))
+        self._selecting, self._own_selection = False, self._session.selected
+
+    def _selected_elsewhere(self) -> None:
+        selected = self._session.selected
+        if not self._selecting:
+            self._load()
+            if len(selected):
+                first = int(np.searchsorted(self.model.rows, selected[0]))
+                self.table.scrollTo(self.model.index(first, 0))
+        self.table.viewport().update()

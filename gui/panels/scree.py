@@ -1,0 +1,83 @@
+"""The scree plot, with the other ways to set K."""
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QSlider, QSpinBox
+
+from engine.recipe import DEFAULT_VARIANCE_TARGET
+from engine.words import percent
+from gui.follow import Follower
+from gui.panels.export_button import export_button
+from gui.session import Session
+from gui.views.scree import ScreeView
+from gui.widgets import STRETCH, Card, Segmented, boxed, button, column, label, row
+
+TARGETS = (0.9, 0.95, 0.99)
+
+
+class KControl(QSlider):
+    """A slider for K, with a box for typing it."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(Qt.Orientation.Horizontal, minimum=1, pageStep=5)
+        self._session = session
+        self.box = QSpinBox(
+            minimum=1, keyboardTracking=False, alignment=Qt.AlignmentFlag.AlignCenter
+        )
+        self.box.setFixedWidth(54)
+        for control in (self, self.box):
+            control.setAccessibleName("K, the number of components kept")
+            control.valueChanged.connect(session.set_k)
+        Follower(self, session, self._update, lambda: (session.result, session.k))
+
+    def _update(self) -> None:
+        if result := self._session.result:
+            for control in (self, self.box):
+                with QSignalBlocker(control):
+                    control.setMaximum(result.n_components)
+                    control.setValue(self._session.k)
+
+
+class ScreePanel(Card):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.view = ScreeView(session)
+        self.slider = KControl(session)
+        self.targets = Segmented({each: f"{100 * each:.0f} %" for each in TARGETS})
+        self.targets.setToolTip("Keep the fewest components that hold this much of the variance")
+        self.targets.chosen.connect(
+            lambda target: session.edit("Change K", k=None, variance_target=target)
+        )
+        self.summary = label(look="strong")
+        self.more = button("Compute more components", self._compute_more, "link")
+        self.export = export_button(session, lambda: self.view)
+        controls = boxed(
+            column(
+                row(label("COMPONENTS KEPT", "heading"), STRETCH, self.export),
+                row(label("K", "strong"), self.slider, self.slider.box, spacing=8),
+                self.summary,
+                row(label("Target", "muted"), self.targets, spacing=8),
+                self.more,
+                STRETCH,
+                spacing=8,
+            )
+        )
+        controls.setFixedWidth(236)
+        self.stack(row(self.view, controls, 4, spacing=14))
+        Follower(self, session, self._update, lambda: (session.result, session.recipe))
+
+    def _update(self) -> None:
+        result, recipe, k = self._session.result, self._session.recipe, self._session.k
+        if not (result and recipe):
+            return
+        verb = "keeps" if k == 1 else "keep"
+        share = percent(result.variance_ratio[:k].sum())
+        self.summary.setText(f"{k:,} {verb} {share} of the variance")
+        wanted = recipe.variance_target or DEFAULT_VARIANCE_TARGET
+        met = (each for each in (wanted, *reversed(TARGETS)) if result.k_for_variance(each) == k)
+        self.targets.set_value(next(met, None))
+        self.more.setVisible(not result.complete)
+
+    def _compute_more(self) -> None:
+        if result := self._session.result:
+            self._session.edit("Compute More", k=2 * result.n_components, variance_target=None)

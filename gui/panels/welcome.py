@@ -1,0 +1,64 @@
+"""What the window shows while nothing is open: a drop target, the samples and recent files."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QLabel, QPushButton, QWidget
+
+from engine.samples import SAMPLES, Sample
+from gui.files import recent_files
+from gui.opener import Opener
+from gui.theme import ICONS
+from gui.widgets import STRETCH, as_tooltip, boxed, button, column, label, row
+
+CONTENT_WIDTH = 860
+RECENT_SHOWN = 4
+
+
+class Welcome(QWidget):
+    def __init__(self, opener: Opener) -> None:
+        super().__init__()
+        logo = QLabel(pixmap=QIcon(str(ICONS / "app.svg")).pixmap(56))
+        headline = label("Drop a table here", "hero")
+        formats = label(
+            "CSV, TSV, text, NPY or NPZ. Rows are samples; labels are found for you.", "muted"
+        )
+        for each in (logo, headline, formats):
+            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.open_button = button("Open a file…", opener.ask, "primary")
+        self.paste_button = button("Paste from a spreadsheet", opener.paste)
+        buttons = row(STRETCH, self.open_button, self.paste_button, STRETCH, spacing=10)
+        drop = boxed(column(logo, 4, headline, formats, 12, buttons, margin=40), "drop")
+        self.samples = {each.key: self._tile(each, opener) for each in SAMPLES}
+        self.recent = [
+            button(
+                self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, 180),
+                partial(opener.open_paths, [path]),
+                "link",
+                as_tooltip(str(path)),
+            )
+            for path in recent_files()[:RECENT_SHOWN]
+        ]
+        parts = column(
+            drop,
+            18,
+            label("OR TRY A SAMPLE", "heading"),
+            row(*self.samples.values(), spacing=10),
+            spacing=8,
+        )
+        if self.recent:
+            parts.addLayout(column(18, label("RECENT", "heading"), row(*self.recent, STRETCH)))
+        content = boxed(parts)
+        content.setFixedWidth(CONTENT_WIDTH)
+        self.setLayout(column(STRETCH, row(STRETCH, content, STRETCH), STRETCH, margin=16))
+
+    @staticmethod
+    def _tile(sample: Sample, opener: Opener) -> QPushButton:
+        tile = button("", partial(opener.open_sample, sample), "tile")
+        tile.setAccessibleName(f"Open the sample {sample.title}")
+        summary = label(sample.summary, "caption", wrap=True)
+        tile.setLayout(
+            column(label(sample.title, "strong"), summary, STRETCH, margin=12, spacing=3)
+        )
+        return tile

@@ -1,0 +1,71 @@
+"""A pyqtgraph plot with axes, dressed in the theme."""
+
+import html
+from typing import Self
+
+import pyqtgraph as pg
+from PySide6.QtGui import QMouseEvent
+
+from gui.plot.paint import pen, round_step, tick_text
+from gui.plot.view import PlotView
+from gui.session import Session
+from gui.theme import Theme
+
+
+class Axis(pg.AxisItem):
+    """Plain numbers at one level of ticks; with `whole`, only at whole numbers."""
+
+    def __init__(self, side: str, whole: bool = False) -> None:
+        super().__init__(side)
+        self._whole = whole
+        self.enableAutoSIPrefix(False)
+        self.setStyle(maxTickLevel=0, tickLength=3, hideOverlappingLabels=False)
+
+    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
+        room = 52 if self.orientation == "bottom" else 30
+        step = round_step(abs(high - low) * room / max(size, room) or 1)
+        return [(max(step, 1) if self._whole else step, 0)]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [tick_text(value * scale) for value in values]
+
+    def dress(self, theme: Theme, title: str, colour: str = "") -> None:
+        self.setPen(pen(theme.border))
+        self.setTextPen(pen(colour or theme.muted))
+        self.setTickFont(theme.font(step=-1))
+        self.label.setFont(theme.font())
+        self.setLabel(html.escape(title), color=colour or theme.muted)
+
+
+def make_plot(whole_x: bool = False) -> pg.PlotItem:
+    axes = {"bottom": Axis("bottom", whole_x), "left": Axis("left"), "right": Axis("right")}
+    plot = pg.PlotItem(axisItems=axes, enableMenu=False)
+    plot.hideButtons()
+    plot.hideAxis("right")
+    plot.setMouseEnabled(x=True, y=False)
+    plot.layout.setContentsMargins(4, 8, 10, 4)
+    return plot
+
+
+class ChartView(PlotView):
+    """The wheel zooms along x, a drag pans, and a double click shows everything."""
+
+    whole_x = False
+
+    def __init__(self, session: Session, print_ratio: float | None = None) -> None:
+        super().__init__(session, print_ratio)
+        self.plot = make_plot(self.whole_x)
+        self.setCentralItem(self.plot)
+
+    def span_x(self, low: float, high: float) -> None:
+        self.plot.setLimits(xMin=low, xMax=high)
+        self.plot.setXRange(low, high, padding=0)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.plot.setXRange(*self.plot.vb.state["limits"]["xLimits"], padding=0)
+
+    def twin(self, print_ratio: float) -> Self:
+        twin = super().twin(print_ratio)
+        zoom = self.plot.viewRange()[0]
+        twin.follow(lambda: twin.plot.setXRange(*zoom, padding=0), tuple)
+        return twin

@@ -1,0 +1,138 @@
+"""A matrix as coloured cells around zero, with its names and a colour bar."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QColor, QFont, QImage, QPainter
+
+from engine.arrays import Floats
+from gui.colouring import blend
+from gui.plot.paint import (
+    END,
+    MIDDLE,
+    colour_bar_width,
+    draw_caption,
+    draw_colour_bar,
+    draw_text,
+    number,
+    shorten,
+    text_width,
+    use_text,
+)
+from gui.plot.view import PaintedView
+from gui.session import Session
+
+MOST_VECTOR_CELLS = 2500
+MOST_IMAGE_SIDE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """`values` (n_rows, n_columns) with their names; `reach` is the value at full colour."""
+
+    values: Floats
+    row_names: Sequence[str]
+    column_names: Sequence[str]
+    reach: float
+    caption: str
+    square: bool = False
+
+
+class HeatMap(PaintedView):
+    """Subclasses call `set_cells`."""
+
+    def __init__(self, session: Session, print_ratio: float | None = None) -> None:
+        super().__init__(session, print_ratio)
+        self.cells: Cells | None = None
+        self._message = ""
+        self._image = QImage()
+        self._area = QRectF()
+
+    def set_cells(self, cells: Cells | None, message: str = "") -> None:
+        self.cells, self._message = cells, message
+        if cells:
+            # A screen cannot show more; hovering still reads the whole matrix.
+            down, across = (math.ceil(side / MOST_IMAGE_SIDE) for side in cells.values.shape)
+            shades = (cells.values[::down, ::across] / cells.reach * 127 + 127.5).clip(0, 254)
+            codes = np.ascontiguousarray(shades, np.uint8)
+            height, width = codes.shape
+            image = QImage(codes.data, width, height, width, QImage.Format.Format_Indexed8).copy()
+            table = blend(self.theme.poles, np.linspace(0, 1, 255))
+            image.setColorTable([QColor(*colour).rgb() for colour in table.tolist()])
+            self._image = image.convertToFormat(QImage.Format.Format_RGB32)
+        self.repaint_soon()
+
+    def draw(self, painter: QPainter, rect: QRectF) -> None:
+        cells, theme = self.cells, self.theme
+        if not cells:
+            self.draw_message(painter, rect, self._message)
+            return
+        rect = draw_caption(painter, rect, cells.caption, theme)
+        n_rows, n_columns = cells.values.shape
+        font, span = theme.font(step=-1), (-cells.reach, cells.reach)
+        left = min(_widest(font, cells.row_names), rect.width() * 0.3) + 8
+        width = max(rect.width() - left - colour_bar_width(span, theme) - 12, 10)
+        upright = _widest(font, cells.column_names) + 3 <= width / n_columns
+        foot = min(_widest(font, cells.column_names), rect.height() * 0.27)
+        foot = (theme.text_px if upright else foot) + 8
+        height = max(min(rect.height() - foot - 8, n_rows * 44), 10)
+        if cells.square:
+            width = height = min(width, height)
+        area = self._area = QRectF(rect.left() + left, rect.top() + 8, width, height)
+        self._draw_cells(painter, cells)
+        bar_corner = area.topRight() + QPointF(10, 0)
+        draw_colour_bar(painter, bar_corner, min(max(height, 70), 160), span, theme.poles, theme)
+        use_text(painter, font, theme.text)
+        for index in range(0, n_rows, math.ceil(font.pixelSize() * 1.05 * n_rows / height)):
+            name = shorten(font, cells.row_names[index], left - 8)
+            draw_text(
+                painter, area.left() - 5, area.top() + (index + 0.5) * height / n_rows, name, END
+            )
+        for index in range(0, n_columns, math.ceil(font.pixelSize() * 1.05 * n_columns / width)):
+            x, name = area.left() + (index + 0.5) * width / n_columns, cells.column_names[index]
+            if upright:
+                draw_text(painter, x, area.bottom() + foot / 2, name, MIDDLE)
+            else:
+                draw_text(
+                    painter, x, area.bottom() + 5, shorten(font, name, foot - 8), END, MIDDLE, -90
+                )
+
+    def _draw_cells(self, painter: QPainter, cells: Cells) -> None:
+        area, (n_rows, n_columns) = self._area, cells.values.shape
+        width, height = area.width() / n_columns, area.height() / n_rows
+        if cells.values.size > MOST_VECTOR_CELLS or min(width, height) < 6:
+            painter.drawImage(area, self._image)
+            return
+        font = self.theme.font(step=-2)
+        painter.setFont(font)
+        fixed = 0.1 <= cells.reach < 10
+        texts = [_figure(value, fixed) for value in cells.values.flat] if height >= 13 else []
+        legible = texts and _widest(font, texts) + 3 <= width
+        for index, (row, column) in enumerate(np.ndindex(n_rows, n_columns)):
+            colour = self._image.pixelColor(column, row)
+            cell = QRectF(area.left() + column * width, area.top() + row * height, width, height)
+            painter.fillRect(cell.adjusted(0.4, 0.4, -0.4, -0.4), colour)
+            if legible:
+                painter.setPen(QColor("#10131c" if colour.lightnessF() > 0.55 else "#ffffff"))
+                draw_text(painter, cell.center().x(), cell.center().y(), texts[index], MIDDLE)
+
+    def describe(self, position: QPointF) -> str:
+        cells, area = self.cells, self._area
+        if not (cells and area.adjusted(0, 0, -0.01, -0.01).contains(position)):
+            return ""
+        row = int((position.y() - area.top()) / area.height() * len(cells.row_names))
+        column = int((position.x() - area.left()) / area.width() * len(cells.column_names))
+        value = number(cells.values[row, column], 4)
+        return f"{cells.row_names[row]}\n{cells.column_names[column]}\n{value}"
+
+
+def _figure(value: float, fixed: bool) -> str:
+    return f"{round(value, 2) + 0.0:.2f}".replace("-", "−") if fixed else number(value)
+
+
+def _widest(font: QFont, names: Sequence[str]) -> float:
+    """Measuring thousands of names would be slow, and the longest few decide it."""
+    return max(text_width(font, name) for name in sorted(names, key=len)[-8:])

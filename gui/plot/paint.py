@@ -1,0 +1,132 @@
+"""Text, pens and ticks for the plots that paint themselves."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QLinearGradient, QPainter, QPen
+
+from engine.arrays import Floats
+from gui.theme import Theme
+
+START, MIDDLE, END = 0.0, 0.5, 1.0
+
+
+def tint(colour: str | QColor, opacity: float) -> QColor:
+    faded = QColor(colour)
+    faded.setAlphaF(opacity)
+    return faded
+
+
+def pen(colour: str | QColor, width: float = 1.0, dashed: bool = False) -> QPen:
+    line = QPen(QColor(colour), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+    line.setCapStyle(Qt.PenCapStyle.FlatCap)
+    return line
+
+
+def text_width(font: QFont, text: str) -> float:
+    return QFontMetricsF(font).horizontalAdvance(text)
+
+
+def shorten(font: QFont, text: str, width: float) -> str:
+    return QFontMetricsF(font).elidedText(
+        " ".join(text.split()), Qt.TextElideMode.ElideMiddle, width + 1
+    )
+
+
+def text_box(font: QFont, x: float, y: float, text: str, across: float, down: float) -> QRectF:
+    """Where `text` lies when the point `across` and `down` its box (0 to 1) is at x, y."""
+    width, height = text_width(font, text), font.pixelSize() * 1.2
+    return QRectF(x - across * width, y - down * height, width, height)
+
+
+def draw_text(
+    painter: QPainter,
+    x: float,
+    y: float,
+    text: str,
+    across: float = START,
+    down: float = MIDDLE,
+    angle_deg: float = 0.0,
+) -> None:
+    font = painter.font()
+    box = text_box(font, 0, 0, text, across, down)
+    baseline = QPointF(box.left(), box.top() + font.pixelSize() * 0.96)
+    if not angle_deg:
+        painter.drawText(baseline + QPointF(x, y), text)
+        return
+    painter.save()
+    painter.translate(x, y)
+    painter.rotate(angle_deg)
+    painter.drawText(baseline, text)
+    painter.restore()
+
+
+def use_text(painter: QPainter, font: QFont, colour: str | QColor) -> QFont:
+    painter.setFont(font)
+    painter.setPen(QColor(colour))
+    return font
+
+
+def round_step(least: float) -> float:
+    """The first of 1, 2, 5, 10, ... times a power of ten that is at least `least`."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least * 0.999)
+
+
+def ticks(low: float, high: float, step: float) -> Floats:
+    return np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1) * step
+
+
+def number(value: float, digits: int = 3) -> str:
+    """`value` to `digits` significant digits, with a true minus sign and no needless exponent."""
+    rounded = float(f"{value:.{digits}g}") + 0.0
+    if 1e-4 <= abs(rounded) < 1e6 or not rounded:
+        return f"{rounded:.12g}".replace("-", "−")
+    mantissa, _, exponent = f"{rounded:.{digits}e}".partition("e")
+    return f"{mantissa.rstrip('0').rstrip('.')}e{int(exponent or 0)}".replace("-", "−")
+
+
+def tick_text(value: float) -> str:
+    return number(value, 10)
+
+
+def colour_bar_ticks(span: tuple[float, float]) -> Floats:
+    return ticks(*span, round_step((span[1] - span[0]) / 5))
+
+
+def colour_bar_width(span: tuple[float, float], theme: Theme) -> float:
+    return 18 + max(text_width(theme.font(step=-1), tick_text(t)) for t in colour_bar_ticks(span))
+
+
+def draw_colour_bar(
+    painter: QPainter,
+    corner: QPointF,
+    height: float,
+    span: tuple[float, float],
+    stops: tuple[str, ...],
+    theme: Theme,
+) -> None:
+    """An upright bar from `span[0]` at its foot, with ticks on the right."""
+    bar = QRectF(corner.x(), corner.y(), 10, height)
+    gradient = QLinearGradient(bar.bottomLeft(), bar.topLeft())
+    for place, colour in zip(np.linspace(0, 1, len(stops)), stops, strict=True):
+        gradient.setColorAt(place, QColor(colour))
+    painter.fillRect(bar, gradient)
+    use_text(painter, theme.font(step=-1), theme.muted)
+    for tick in colour_bar_ticks(span):
+        y = bar.bottom() - height * (tick - span[0]) / (span[1] - span[0])
+        draw_text(painter, bar.right() + 5, y, tick_text(tick))
+
+
+def draw_caption(painter: QPainter, rect: QRectF, text: str, theme: Theme) -> QRectF:
+    """Writes `text` along the foot of `rect`, and returns the room left above it."""
+    if not text:
+        return rect
+    font = use_text(painter, theme.font(step=-1), theme.muted)
+    flags = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignBottom
+    inner = rect.adjusted(4, 0, -4, -1)
+    painter.drawText(inner, flags, text)
+    return rect.adjusted(
+        0, 0, 0, -QFontMetricsF(font).boundingRect(inner, flags, text).height() - 5
+    )

@@ -1,0 +1,267 @@
+"""The one state that every view draws from, and the gestures that change it."""
+
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from engine.arrays import Bools, Ints, read_only
+from engine.data.dataset import Dataset, Role
+from engine.data.transpose import transpose
+from engine.errors import Cancelled, InputError
+from engine.pipeline import reduce
+from engine.progress import Progress
+from engine.recipe import Recipe, Scale
+from engine.result import Result
+from gui.colouring import Colouring, colour_rows
+from gui.document import Display, Document, History
+from gui.jobs import Jobs
+from gui.theme import LIGHT, Theme
+
+Value = TypeVar("Value")
+CANCELLED = "Cancelled."
+
+
+@dataclass(frozen=True, eq=False)
+class Derived(Generic[Value]):
+    """Something worked out in the background. While `pending`, `value` is the previous one."""
+
+    key: object
+    value: Value | None = None
+    pending: bool = False
+    problem: str = ""
+
+
+def explain(error: Exception) -> str:
+    """A failure in words for the user."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, Cancelled):
+        return CANCELLED
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this."
+    traceback.print_exception(error)
+    return f"Eigenlens met an unexpected error ({type(error).__name__}: {error})."
+
+
+def _alike_but_for_k(first: Recipe, second: Recipe) -> bool:
+    names = {field.name for field in fields(Recipe)} - {"k", "variance_target"}
+    return all(getattr(first, name) is getattr(second, name) for name in names)
+
+
+class Session(QObject):
+    """Views only read the attributes, and redraw on `changed`."""
+
+    changed = Signal()
+    failed = Signal(str)
+    announced = Signal(str)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.jobs = Jobs(self)
+        self.history = History()
+        self.display = Display()
+        self.theme: Theme = LIGHT
+        self.result: Result | None = None
+        self.problem = ""  # why there is no result
+        self.selected: Ints = np.empty(0, np.intp)  # sorted rows of the data set
+        self.dataset: Dataset | None = None
+        self._fitted: Document | None = None
+        self._fitting: Document | None = None
+        self._derived: dict[str, Derived[Any]] = {}
+
+    @property
+    def document(self) -> Document | None:
+        return self.history.at()
+
+    @property
+    def recipe(self) -> Recipe | None:
+        return self.document.recipe if self.document else None
+
+    @property
+    def k(self) -> int:
+        return self.result.k_for(self.recipe) if self.result and self.recipe else 0
+
+    @property
+    def components(self) -> tuple[int, ...]:
+        """The components on the x, y and z axes; fewer than three if the fit has fewer."""
+        available = self.result.n_components if self.result else 0
+        wanted = [each for each in self.display.components if each < available]
+        spare = [each for each in range(min(available, 3)) if each not in wanted]
+        return tuple((wanted + spare)[: min(available, 3)])
+
+    @property
+    def shown_components(self) -> tuple[int, ...]:
+        return self.components if self.display.three_d else self.components[:2]
+
+    @property
+    def colouring(self) -> Colouring | None:
+        if not (self.dataset and self.recipe):
+            return None
+        key = (self.dataset, self.recipe.roles, self.display.colour_by)
+        return self.derive("colouring", key, lambda _: colour_rows(*key)).value
+
+    def selection_mask(self) -> Bools:
+        mask = np.zeros(self.dataset.n_rows if self.dataset else 0, np.bool_)
+        mask[self.selected] = True
+        return mask
+
+    def open(
+        self,
+        name: str,
+        load: Callable[[Progress], Dataset],
+        scale: Scale = Scale.STANDARD,
+        on_open: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Read in the background. If that fails, what was open stays open."""
+
+        def opened(dataset: Dataset) -> None:
+            self._push(Document(dataset, Recipe(dataset.roles, scale), f"Open {dataset.name}"))
+            on_open()
+
+        self.jobs.start("load", f"Reading {name}", load, opened, self.report)
+
+    def edit(self, change: str, merge: bool = False, **settings: Any) -> None:
+        """Change the recipe, as one undo step called `change`."""
+        if document := self.document:
+            recipe = replace(document.recipe, **settings)
+            self._push(replace(document, recipe=recipe, change=change), merge)
+
+    def set_k(self, k: int) -> None:
+        if k != self.k:
+            self.edit("Change K", merge=True, k=k, variance_target=None)
+
+    def set_role(self, columns: list[int], role: Role) -> None:
+        if self.recipe:
+            roles = list(self.recipe.roles)
+            for column in columns:
+                roles[column] = role
+            if tuple(roles) != self.recipe.roles:
+                self.edit("Change Roles", roles=tuple(roles))
+
+    def flip(self, component: int) -> None:
+        if self.recipe:
+            self.edit("Flip Axis", flipped=self.recipe.flipped ^ {component})
+
+    def exclude_selected(self) -> None:
+        if self.recipe and len(self.selected):
+            excluded = self.selection_mask()
+            excluded[self.recipe.excluded] = True
+            self.selected = self.selected[:0]
+            self.edit("Exclude Rows", excluded=read_only(np.flatnonzero(excluded)))
+
+    def restore_excluded(self) -> None:
+        self.edit("Restore Rows", excluded=np.empty(0, np.intp))
+
+    def toggle_transposed(self) -> None:
+        if not (document := self.document):
+            return
+        if document.upright:
+            self._push(replace(document.upright, change="Transpose"))
+            return
+
+        def turned(dataset: Dataset) -> None:
+            recipe = Recipe(dataset.roles, document.recipe.scale, document.recipe.gaps)
+            self._push(Document(dataset, recipe, "Transpose", upright=document))
+
+        work = partial(transpose, document.dataset, document.recipe.roles)
+        self.jobs.start("load", "Transposing", lambda _: work(), turned, self.report)
+
+    def step(self, offset: int) -> None:
+        """Undo with -1, redo with 1."""
+        if self.history.at(offset):
+            self.history.position += offset
+            self.refresh()
+
+    def show(self, **choices: Any) -> None:
+        self.display = replace(self.display, **choices)
+        if self.result:
+            self.refresh()
+        else:
+            self.changed.emit()
+
+    def select(self, rows: Ints, extend: bool = False) -> None:
+        mask = self.selection_mask()
+        mask &= extend
+        mask[rows] = True
+        self.selected = read_only(np.flatnonzero(mask))
+        self.changed.emit()
+
+    def clear_selection(self) -> None:
+        self.select(self.selected[:0])
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        self.changed.emit()
+
+    def report(self, error: Exception) -> None:
+        (self.announced if isinstance(error, Cancelled) else self.failed).emit(explain(error))
+        self.changed.emit()
+
+    def derive(
+        self, slot: str, key: object, work: Callable[[Progress], Value], title: str = ""
+    ) -> Derived[Value]:
+        """The outcome of `work` for `key`, started now if need be; `changed` tells when it ends."""
+        known = self._derived.get(slot)
+        if known and known.key == key:
+            return known
+
+        def settle(value: Value | None, problem: str = "") -> None:
+            self._derived[slot] = Derived(key, value, problem=problem)
+            self.changed.emit()
+
+        self._derived[slot] = Derived(key, known.value if known else None, pending=True)
+        self.jobs.start(slot, title, work, settle, lambda error: settle(None, explain(error)))
+        return self._derived[slot]
+
+    def refresh(self) -> None:
+        """Bring the result in line with the document."""
+        if not (document := self.document):
+            return
+        if document.dataset is not self.dataset:
+            self._switch_to(document.dataset)
+        recipe = replace(document.recipe, at_least=max(self.display.components) + 1)
+        underway = self._fitting if self.jobs.running("fit") else None
+        if self.result and self.result.serves(recipe):
+            self.jobs.drop("fit")
+            self._fitted = document
+        elif not (underway and _alike_but_for_k(underway.recipe, document.recipe)):
+            self._fitting, self.problem = document, ""
+            work = partial(reduce, document.dataset, recipe, reuse=self.result)
+            self.jobs.start("fit", "Fitting", work, self._fit_done, self._fit_failed)
+        self.changed.emit()
+
+    def _push(self, document: Document, merge: bool = False) -> None:
+        self.history.push(document, merge)
+        self.refresh()
+
+    def _switch_to(self, dataset: Dataset) -> None:
+        for slot in ("fit", *self._derived):
+            self.jobs.drop(slot)
+        self._derived.clear()
+        self.dataset, self.result, self._fitted = dataset, None, None
+        self.selected = self.selected[:0]
+        self.display = Display()
+
+    def _fit_done(self, result: Result) -> None:
+        self.result = result
+        self.refresh()
+
+    def _fit_failed(self, error: Exception) -> None:
+        if isinstance(error, Cancelled) and self._fitted in self.history.documents:
+            # Go back to the settings that the picture shows; Redo tries again.
+            self.history.position = self.history.documents.index(self._fitted)
+            self.announced.emit("Cancelled. The previous settings are back.")
+            self.show(components=self._scored_components())
+        else:
+            self.result, self._fitted, self.problem = None, None, explain(error)
+            self.changed.emit()
+
+    def _scored_components(self) -> tuple[int, ...]:
+        scored = self.result.scores.shape[1] if self.result else 0
+        chosen = self.display.components
+        return chosen if max(chosen) < scored else Display().components

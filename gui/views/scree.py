@@ -1,0 +1,119 @@
+"""Each component's share of the variance, their running total, and a K that can be dragged."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QMouseEvent
+
+from engine.words import percent
+from gui.plot.chart import ChartView
+from gui.plot.paint import number, pen, tint
+from gui.session import Session
+
+FIRST_SHOWN = 40
+MOST_DOTS = 70
+
+
+class ScreeView(ChartView):
+    """The y range is the running total in percent; the bars are stretched to fill it."""
+
+    title = "Scree plot"
+    whole_x = True
+
+    def __init__(self, session: Session, print_ratio: float | None = None) -> None:
+        super().__init__(session, print_ratio)
+        self.kept = pg.BarGraphItem(x=[1], height=[0], width=0.74)
+        self.rest = pg.BarGraphItem(x=[1], height=[0], width=0.74)
+        self.curve = pg.PlotCurveItem(antialias=True)
+        self.dots = pg.ScatterPlotItem(size=5, pen=None, antialias=True)
+        self.cut = pg.InfiniteLine(angle=90)
+        self.handle = pg.TextItem()
+        for item in (self.kept, self.rest, self.curve, self.dots, self.cut, self.handle):
+            self.plot.addItem(item, ignoreBounds=True)
+        self.plot.showAxis("right")
+        self.plot.setYRange(0, 122, padding=0)
+        self.plot.getAxis("right").setTicks([[(each, str(each)) for each in (0, 50, 100)]])
+        self.plot.sigXRangeChanged.connect(self._place_handle)
+        self._heights = np.zeros(0)
+        self._dragging = False
+        self.viewport().setCursor(Qt.CursorShape.SplitHCursor)
+        self.follow(self._draw_spectrum, lambda: session.result and session.result.components)
+        self.follow(self._draw_cut, lambda: (session.result, session.k))
+
+    def _draw_spectrum(self) -> None:
+        result, theme = self.session.result, self.theme
+        if not result:
+            return
+        shares = 100 * result.variance_ratio
+        stretch = 92 / shares.max()
+        self._heights = shares * stretch
+        numbers, total = np.arange(1, len(shares) + 1), np.cumsum(shares)
+        self.curve.setData(numbers, total, pen=pg.mkPen(theme.group(1), width=1.5))
+        self.dots.setData(numbers[:MOST_DOTS], total[:MOST_DOTS], brush=theme.group(1))
+        self.dots.setVisible(len(shares) <= MOST_DOTS)
+        self.plot.getAxis("left").setScale(1 / stretch)
+        self.plot.getAxis("left").dress(theme, "Variance (%)")
+        self.plot.getAxis("right").dress(theme, "Cumulative (%)", theme.warning)
+        self.plot.getAxis("bottom").dress(theme, "Component")
+        self.span_x(0.4, len(shares) + 0.6)
+        shown = min(len(shares), max(FIRST_SHOWN, 1.5 * self.session.k))
+        self.plot.setXRange(0.4, shown + 0.6, padding=0)
+
+    def _draw_cut(self) -> None:
+        result, k, theme = self.session.result, self.session.k, self.theme
+        if not result:
+            return
+        numbers = np.arange(1, len(self._heights) + 1)
+        for bars, part, colour in (
+            (self.kept, slice(k), tint(theme.accent, 1)),
+            (self.rest, slice(k, None), tint(theme.faint, 0.6)),
+        ):
+            bars.setVisible(len(numbers[part]) > 0)
+            if bars.isVisible():
+                no_pen = pg.mkPen(None)
+                bars.setOpts(x=numbers[part], height=self._heights[part], brush=colour, pen=no_pen)
+        line = pen(theme.text, 1, dashed=True)
+        line.setCosmetic(True)
+        self.cut.setPen(line)
+        self.cut.setValue(k + 0.5)
+        self.handle.setFont(theme.font(bold=True, step=-1))
+        self.handle.setText(f"K = {k}: {percent(result.variance_ratio[:k].sum())}", theme.text)
+        low, high = self.plot.viewRange()[0]
+        if not low < k + 0.5 <= high:
+            self.plot.setXRange(min(low, k - 0.6), max(high, k + 0.6), padding=0)
+        self._place_handle()
+
+    def _place_handle(self) -> None:
+        low, high = self.plot.viewRange()[0]
+        self.handle.setAnchor((1 if self.cut.value() > (low + high) / 2 else 0, 0.15))
+        self.handle.setPos(self.cut.value(), 122)
+
+    def _component_at(self, position: QPointF, lean: float = 0.0) -> int:
+        """Counted from 1."""
+        x = self.plot.vb.mapSceneToView(position).x()
+        return min(max(int(np.floor(x + 0.5 - lean)), 1), len(self._heights))
+
+    def describe(self, position: QPointF) -> str:
+        result = self.session.result
+        if not (result and self.plot.vb.sceneBoundingRect().contains(position)):
+            return ""
+        index = self._component_at(position) - 1
+        return (
+            f"{result.component_label(index)}\nEigenvalue {number(result.variances[index], 5)}\n"
+            f"Cumulative {percent(result.variance_ratio[: index + 1].sum())}"
+        )
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """The left button moves K from anywhere, as a thin line is hard to hit; the middle pans."""
+        self._dragging = event.button() == Qt.MouseButton.LeftButton and bool(self.session.result)
+        if self._dragging:
+            self.mouseMoveEvent(event)
+        else:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._dragging and event.buttons():
+            # Leaning left puts both a bar and the line just after it on that bar's K.
+            self.session.set_k(self._component_at(event.position(), lean=0.13))
+        else:
+            super().mouseMoveEvent(event)

@@ -1,0 +1,59 @@
+"""The one window. It takes drops anywhere, and shows the welcome page until data is open."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
+
+from gui.appearance import Appearance
+from gui.follow import Follower
+from gui.menus import MenuBar
+from gui.opener import Opener
+from gui.panels.status import Banner, StatusBar
+from gui.panels.welcome import Welcome
+from gui.session import Session
+from gui.widgets import boxed, column
+from gui.workspace import Workspace
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        session = self.session = Session(self)
+        self.appearance = Appearance(session)
+        self.opener = Opener(session, self)
+        self.menus = MenuBar(self, session, self.opener, self.appearance)
+        self.status = StatusBar(session)
+        self.banner = Banner(session)
+        self.welcome = Welcome(self.opener)
+        self.workspace = Workspace(session)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self.workspace)
+        self.setMenuBar(self.menus)
+        self.setStatusBar(self.status)
+        self.setCentralWidget(boxed(column(self.banner, self._pages, spacing=0)))
+        self.setAcceptDrops(True)
+        room = self.screen().availableSize()
+        self.resize(min(1440, room.width()), min(900, room.height()))
+        Follower(self, session, self._show_dataset, lambda: session.dataset)
+
+    def _show_dataset(self) -> None:
+        dataset = self.session.dataset
+        self.setWindowTitle(f"{dataset.name} – Eigenlens" if dataset else "Eigenlens")
+        self._pages.setCurrentWidget(self.workspace if dataset else self.welcome)
+        if dataset:
+            self.banner.hide()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if self.opener.accepts(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        # Accepting a proposed move would tell the file manager to delete the file.
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.opener.take(event.mimeData())
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.session.jobs.shut_down()
