@@ -17,6 +17,7 @@ from engine.readers.delimited.source import (
     PIECE_BYTES,
     Block,
     decode,
+    merged,
     row_blocks,
     row_start,
     single_spaced,
@@ -30,6 +31,8 @@ _HEAD_BYTES = 32 << 10
 _HEAD_EXTRA_LINES = 5
 _TAIL_BYTES = 8 << 10
 _EVIDENCE_CELLS = 100
+_BYTES_PER_COLUMN = 1 << 10
+_LARGEST_BLOCK_BYTES = 8 << 20
 
 
 def read(path: Path, progress: Progress) -> Dataset:
@@ -82,7 +85,7 @@ def _table(name: str, pieces: list[bytes], notes: list[str], progress: Progress)
 
 
 def _layout(blocks: list[Block]) -> Layout:
-    data = b"".join(block.data for block in blocks[:3])
+    data = b"".join(block.data for block in blocks[: _HEAD_EXTRA_LINES + 1])
     stop = _HEAD_BYTES
     for _ in range(_HEAD_EXTRA_LINES):
         stop = data.find(b"\n", stop) + 1 or len(data)
@@ -92,6 +95,8 @@ def _layout(blocks: list[Block]) -> Layout:
 
 def _body(blocks: list[Block], layout: Layout) -> tuple[list[Block], list[str]]:
     """The blocks that hold the rows of data, and a note on what stood below them."""
+    # Arrow pays for each column of each block, so wide tables want larger ones.
+    blocks[:] = merged(blocks, min(_BYTES_PER_COLUMN * len(layout.names), _LARGEST_BLOCK_BYTES))
     first_line = layout.sample[0].line
     while len(blocks) > 1 and blocks[1].first_line <= first_line:
         del blocks[0]

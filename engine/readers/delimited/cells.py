@@ -1,5 +1,6 @@
 """One block of rows as numbers and text. Arrow does the work, without the GIL."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from engine.readers.delimited.spelling import GROUPING, MISSING_NUMBER, NUMBER, 
 from engine.readers.delimited.tidy import Repairs, may_be_untidy, tidied
 
 _SAMPLED_CELLS = 50
+_SLICE_CELLS = 50_000
 
 
 @dataclass
@@ -145,5 +147,7 @@ def _has_row_without_numbers(values: Floats) -> bool:
 
 def python_strings(cells: Any) -> Iterator[str]:
     """Converted in slices, because Arrow holds the GIL while it makes Python objects."""
-    for start in range(0, len(cells), 10_000):
-        yield from cells[start : start + 10_000].to_numpy(zero_copy_only=False).tolist()
+    for start in range(0, len(cells), _SLICE_CELLS):
+        if start:
+            time.sleep(1e-4)  # Arrow lets go too briefly for a waiting thread to get its turn
+        yield from cells[start : start + _SLICE_CELLS].to_numpy(zero_copy_only=False).tolist()

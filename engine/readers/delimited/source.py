@@ -12,7 +12,7 @@ from charset_normalizer import from_bytes
 from engine.errors import InputError
 from engine.progress import Progress
 
-PIECE_BYTES = 4 << 20
+PIECE_BYTES = 1 << 20  # stays in the cache while it is parsed
 _SAMPLE_BYTES = 16 << 10
 _MOST_LINES_IN_A_CELL = 200
 _ENCODINGS = {
@@ -89,6 +89,13 @@ def row_blocks(pieces: Iterable[bytes]) -> Iterator[Block]:
             yield block
     if last := rest.data.rstrip(b"\x1a"):  # DOS ends a file with Ctrl-Z
         yield Block(last.replace(b"\r", b"\n"), rest.first_line)
+
+
+def merged(blocks: list[Block], n_bytes: int) -> list[Block]:
+    """Neighbours joined into blocks of about `n_bytes`."""
+    step = 1 + n_bytes // PIECE_BYTES
+    groups = (blocks[start : start + step] for start in range(0, len(blocks), step))
+    return [Block(b"".join(block.data for block in group), group[0].first_line) for group in groups]
 
 
 def _without_lone_returns(data: bytes) -> bytes:
