@@ -219,7 +219,8 @@ def _is_numeric_header(first: Row, typical: list[Row], measured: list[int]) -> b
     far = len(rest) > 2 and ((top > 2 * high - low) | (top < 2 * low - high)).mean() > 0.6
     counts = even[0] and top[0] == 0 and top[1] == 1 and (len(top) > 4 or (rest % 1 > 0).any())
     unlike = len(top) >= 8 and ordered[1:].mean() < 0.1 and (even[0] or len(top) >= 30)
-    return bool(counts or unlike or (far and (even[0] or len(top) >= 5)))
+    years = np.ptp(steps[0]) == 0 and ((top >= 1800) & (top <= 2100) & (top % 1 == 0)).all()
+    return bool(counts or years or unlike or (far and (even[0] or len(top) >= 5)))
 
 
 def _rough(cell: str) -> float:
