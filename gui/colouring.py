@@ -105,7 +105,7 @@ def _group_codes(categories: Categories) -> tuple[Ints, dict[int, str]]:
     """Groups in reading order. Past `MOST_GROUPS`, the smallest share one grey entry."""
     names = categories.names
     sizes = np.bincount(categories.codes + 1, minlength=len(names) + 1)
-    largest = [each for each in np.argsort(-sizes[1:], kind="stable")[:MOST_GROUPS]]
+    largest = np.argsort(-sizes[1:], kind="stable")[:MOST_GROUPS].tolist()
     largest.sort(key=lambda each: _reading_order(names[each]))
     code_of = np.full(len(names) + 1, NO_VALUE, np.uint8)
     code_of[largest] = np.arange(1, len(largest) + 1)

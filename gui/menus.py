@@ -102,5 +102,5 @@ class MenuBar(QMenuBar):
         ask_to_save(self.window(), export_name(session, name, "csv"), write)
 
     def _about(self) -> None:
-        text = f"Eigenlens {version('eigenlens')}\n\nExplore data with PCA. Free under the MIT licence."
+        text = f"Eigenlens {version('eigenlens')}\n\nFree software under the MIT licence."
         QMessageBox.about(self.window(), "About Eigenlens", text)

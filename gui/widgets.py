@@ -45,14 +45,18 @@ def label(text: str = "", look: str = "", wrap: bool = False) -> QLabel:
 
 
 def button(text: str, on_click: Callable[[], object], look: str = "", tip: str = "") -> QPushButton:
-    widget = QPushButton(as_caption(text), toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus)
+    widget = QPushButton(as_caption(text))
+    widget.setToolTip(tip)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.setProperty("look", look)
     widget.clicked.connect(lambda: on_click())
     return widget
 
 
 def tool(session: Session, icon_name: str, tip: str, on_click: Callable[[], object]) -> QToolButton:
-    widget = QToolButton(toolTip=tip, iconSize=QSize(18, 18))
+    widget = QToolButton()
+    widget.setToolTip(tip)
+    widget.setIconSize(QSize(18, 18))
     widget.setAccessibleName(tip)
     widget.clicked.connect(lambda: on_click())
     Follower(
@@ -134,7 +138,9 @@ class Segmented(QFrame):
         self.buttons: dict[Any, QToolButton] = {}
         self.value: Any = None
         for value, caption in captions.items():
-            segment = self.buttons[value] = QToolButton(text=caption, checkable=True)
+            segment = self.buttons[value] = QToolButton()
+            segment.setText(caption)
+            segment.setCheckable(True)
             segment.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
             segment.clicked.connect(lambda _=False, value=value: self._click(value))
         for segment, tip in zip(self.buttons.values(), tips, strict=False):
@@ -159,7 +165,8 @@ class Picker(QComboBox):
     """A drop-down whose width does not depend on its items, of which there may be thousands."""
 
     def __init__(self, name: str, characters: int, on_pick: Callable[[int], object]) -> None:
-        super().__init__(toolTip=name, maxVisibleItems=16, minimumContentsLength=characters)
+        super().__init__(maxVisibleItems=16, minimumContentsLength=characters)
+        self.setToolTip(name)
         self.setAccessibleName(name)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setIconSize(QSize(0, 0))

@@ -1,7 +1,7 @@
 """The one window. It takes drops anywhere, and shows the welcome page until data is open."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QStatusTipEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from gui.appearance import Appearance
@@ -30,8 +30,7 @@ class Window(QMainWindow):
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
         self.setMenuBar(self.menus)
-        self.setStatusBar(self.status)
-        self.setCentralWidget(boxed(column(self.banner, self._pages, spacing=0)))
+        self.setCentralWidget(boxed(column(self.banner, self._pages, self.status, spacing=0)))
         self.setAcceptDrops(True)
         room = self.screen().availableSize()
         self.resize(min(1440, room.width()), min(900, room.height()))
@@ -43,6 +42,11 @@ class Window(QMainWindow):
         self._pages.setCurrentWidget(self.workspace if dataset else self.welcome)
         if dataset:
             self.banner.hide()
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QStatusTipEvent):
+            self.status.hint(event.tip())
+        return super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if self.opener.accepts(event.mimeData()):

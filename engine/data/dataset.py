@@ -77,6 +77,6 @@ class Dataset:
         return Categories(codes, tuple(number_text(level) for level in levels))
 
 
-def number_text(value: np.generic) -> str:
+def number_text(value: object) -> str:
     """The shortest text that reads back as `value`; empty for NaN."""
     return "" if value != value else str(value).removesuffix(".0")

@@ -1,5 +1,6 @@
 """Every column and its role, changeable one by one or in bulk."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -125,9 +126,7 @@ class ColumnsPanel(Card):
         self.filter = QLineEdit(placeholderText="Filter by name", clearButtonEnabled=True)
         self.filter.textChanged.connect(self._load)
         self.scope = label(look="muted")
-        self.bulk = {
-            role: button(role.capitalize(), lambda role=role: self._assign(role)) for role in Role
-        }  # type: ignore[misc]
+        self.bulk = {role: button(role.capitalize(), partial(self._assign, role)) for role in Role}
         self.table.selectionModel().selectionChanged.connect(self._name_scope)
         self.stack(
             row(4, label("COLUMNS", "heading"), 12, self.filter),

@@ -10,7 +10,7 @@ from gui.follow import Follower
 from gui.panels.table import ItemRole, TableModel, fit_columns, holds, make_table
 from gui.plot.paint import number
 from gui.session import Session
-from gui.widgets import Card, ElidedLabel, label, row
+from gui.widgets import Card, label, row
 
 MOST_ROWS = 100_000
 
@@ -75,10 +75,10 @@ class PreviewPanel(Card):
         self.model = PreviewModel(session)
         self.table = make_table(self.model, "Preview of the rows")
         self.table.setSelectionMode(self.table.SelectionMode.NoSelection)
-        self.key = ElidedLabel("muted")
-        heading = row(4, label("ROWS", "heading"), 12, self.key)
+        self.key = label(look="caption", wrap=True)
+        heading = row(4, label("ROWS", "heading"))
         heading.addStrut(26)
-        self.stack(heading, self.table)
+        self.stack(heading, self.table, row(self.key, margin=4))
         Follower(self, session, self._load, lambda: session.dataset)
         Follower(self, session, self.table.viewport().update)
 

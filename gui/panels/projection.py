@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtWidgets import QToolButton
 
 from engine.data.dataset import Role
-from engine.words import count
 from gui.follow import Follower
 from gui.panels.export_button import export_button
 from gui.session import Session
@@ -13,11 +12,10 @@ from gui.views.projection import ProjectionView
 from gui.widgets import (
     STRETCH,
     Card,
-    ElidedLabel,
+    Part,
     Picker,
     Segmented,
     boxed,
-    button,
     column,
     label,
     row,
@@ -71,14 +69,17 @@ class ProjectionPanel(Card):
         for switch in (self.move_tool, self.lasso, self.spin, *self.overlays.values()):
             switch.setCheckable(True)
         self.export = export_button(session, lambda: view)
-        self.hint = ElidedLabel("muted")
-        self.exclude = button("Exclude and refit", session.exclude_selected, "link")
-        self.clear = button("Clear", session.clear_selection, "link")
         self._use_lasso(False)
 
-        tools = (self.move_tool, self.lasso, 8, self.reset, self.spin, 8, *self.overlays.values())
-        footer = row(4, self.hint, self.exclude, self.clear)
-        footer.addStrut(26)
+        tools: tuple[Part, ...] = (
+            self.move_tool,
+            self.lasso,
+            8,
+            self.reset,
+            self.spin,
+            8,
+            *self.overlays.values(),
+        )
         self.stack(
             row(
                 self.space,
@@ -90,7 +91,6 @@ class ProjectionPanel(Card):
                 self.export,
             ),
             row(column(*tools, STRETCH, spacing=2), view, spacing=2),
-            footer,
         )
         Follower(
             self,
@@ -135,13 +135,9 @@ class ProjectionPanel(Card):
             switch.setChecked(getattr(session.display, name))
         self.spin.setEnabled(len(session.components) == 3)
         self.spin.setChecked(self.view.spinning and len(shown) == 3)
-        selected = len(session.selected)
-        self.exclude.setVisible(selected > 0)
-        self.clear.setVisible(selected > 0)
         drag = "Drag to orbit, right-drag to pan" if len(shown) == 3 else "Drag to pan"
         lasso = "Drag around points to select; Ctrl adds" if self.view.lasso_mode else ""
-        hint = lasso or f"{drag}, scroll to zoom, Shift-drag to select"
-        self.hint.setText(f"{count(selected, 'row')} selected" if selected else hint)
+        self.view.setStatusTip(lasso or f"{drag}, scroll to zoom, Shift-drag to select")
 
     def _pick_component(self, axis: int, component: int) -> None:
         """Picking a component that is on another axis swaps the two."""

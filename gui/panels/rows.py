@@ -17,7 +17,7 @@ from gui.follow import Follower, Same
 from gui.panels.table import ItemRole, TableModel, fit_columns, holds, make_table
 from gui.plot.paint import number
 from gui.session import Session
-from gui.widgets import ElidedLabel, column, row
+from gui.widgets import STRETCH, column, label, row
 
 
 class RowsModel(TableModel):
@@ -48,7 +48,7 @@ class RowsModel(TableModel):
         self.reshape(len(rows), 1 + len(self._labels) + session.k)
 
     def _project(self, row: int) -> Floats:
-        """Large fits hold only their first scores, so the others are found for the rows in sight."""
+        """Large fits hold only their first scores; the rest are found for the rows in sight."""
         assert self._result
         position = np.searchsorted(self._result.rows, [row])
         if self._k <= self._result.scores.shape[1]:
@@ -93,10 +93,9 @@ class RowsPanel(QWidget):
         self.table.selectionModel().selectionChanged.connect(self._selected_here)
         self.only_selected = QCheckBox("Selected only")
         self.only_selected.toggled.connect(self._load)
-        self.footnote = ElidedLabel("muted")
-        self.footnote.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.footnote = label(look="muted")
         self.setLayout(
-            column(row(self.only_selected, self.footnote, margin=4), self.table, margin=8)
+            column(row(self.only_selected, STRETCH, self.footnote, margin=4), self.table, margin=8)
         )
         Follower(
             self,

@@ -18,13 +18,14 @@ class KControl(QSlider):
     """A slider for K, with a box for typing it."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__(Qt.Orientation.Horizontal, minimum=1, pageStep=5)
+        super().__init__(Qt.Orientation.Horizontal)
         self._session = session
-        self.box = QSpinBox(
-            minimum=1, keyboardTracking=False, alignment=Qt.AlignmentFlag.AlignCenter
-        )
+        self.box = QSpinBox()
+        self.box.setKeyboardTracking(False)
+        self.box.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.box.setFixedWidth(54)
         for control in (self, self.box):
+            control.setMinimum(1)
             control.setAccessibleName("K, the number of components kept")
             control.valueChanged.connect(session.set_k)
         Follower(self, session, self._update, lambda: (session.result, session.k))

@@ -39,9 +39,8 @@ class Sidebar(QFrame):
         self._session = session
         self.name = ElidedLabel("title")
         self.shape = label(look="muted", wrap=True)
-        self.transposed = QCheckBox(
-            "Transpose", toolTip="For files that have one sample in each column"
-        )
+        self.transposed = QCheckBox("Transpose")
+        self.transposed.setToolTip("For files that have one sample in each column")
         self.transposed.clicked.connect(session.toggle_transposed)
         self.restore = button("", session.restore_excluded)
         self.scale = Segmented(

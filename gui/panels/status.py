@@ -1,8 +1,10 @@
-"""The foot of the window, which shows work in progress, and the banner for errors."""
+"""The foot of the window, with work in progress and the selection, and the banner for errors."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QStatusBar
+from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
+from engine.words import count
+from gui.follow import Follower
 from gui.session import Session
 from gui.widgets import ElidedLabel, boxed, button, label, row, tool
 
@@ -10,9 +12,10 @@ POLL_MS = 100
 MESSAGE_MS = 8000
 
 
-class StatusBar(QStatusBar):
+class StatusBar(QFrame):
     def __init__(self, session: Session) -> None:
-        super().__init__(sizeGripEnabled=False)
+        super().__init__()
+        self._session = session
         self._jobs = session.jobs
         self.message = ElidedLabel("muted")
         self.bar = QProgressBar(maximum=1000, textVisible=False)
@@ -21,9 +24,16 @@ class StatusBar(QStatusBar):
         self.cancel = button("Cancel", self._jobs.cancel, "link")
         self._work = boxed(row(self.bar, self.step, self.cancel, spacing=10))
         self._work.hide()
-        content = row(8, self._work, self.message)
+        self.selected = label(look="strong")
+        self.exclude = button("Exclude and refit", session.exclude_selected, "link")
+        self.clear = button("Clear", session.clear_selection, "link")
+        self._selection = boxed(row(self.selected, 4, self.exclude, self.clear))
+        content = row(8, self._work, self.message, self._selection, 8)
         content.addStrut(26)
-        self.addWidget(boxed(content), 1)
+        content.setStretchFactor(self.message, 1)
+        self.setLayout(content)
+        self.setObjectName("status")
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         # Work that ends before the first poll never flashes a bar.
         self._poll = QTimer(self, interval=POLL_MS)
         self._poll.timeout.connect(self._show_progress)
@@ -31,6 +41,17 @@ class StatusBar(QStatusBar):
         self._fade.timeout.connect(self.message.clear)
         self._jobs.changed.connect(self._watch)
         session.announced.connect(self._announce)
+        Follower(self, session, self._show_selection, lambda: len(session.selected))
+
+    def hint(self, text: str) -> None:
+        """Advice on what is under the pointer, which gives way to announcements."""
+        if not self._fade.isActive():
+            self.message.setText(text)
+
+    def _show_selection(self) -> None:
+        selected = len(self._session.selected)
+        self.selected.setText(f"{count(selected, 'row')} selected")
+        self._selection.setVisible(selected > 0)
 
     def _announce(self, text: str) -> None:
         self.message.setText(text)

@@ -59,7 +59,8 @@ class TableModel(QAbstractTableModel):
 
 
 def make_table(model: TableModel, name: str) -> QTableView:
-    table = QTableView(wordWrap=False, showGrid=False, tabKeyNavigation=False)
+    table = QTableView(wordWrap=False, showGrid=False)
+    table.setTabKeyNavigation(False)
     table.setAccessibleName(name)
     model.setParent(table)
     table.setModel(model)

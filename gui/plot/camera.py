@@ -65,7 +65,7 @@ class Lens:
         reach = math.hypot(size[0], size[2])
         pitch = math.radians(HOME_PITCH_DEG)
         height = size[1] * math.cos(pitch) + reach * math.sin(pitch)
-        solid = min(max(rect.width() - 84, 20) / reach, max(rect.height() - 44, 20) / height)
+        solid = min(max(rect.width() - 84, 20) / reach, max(rect.height() - 30, 20) / height)
         self.scale = float(camera.zoom * (flat + (solid - flat) * camera.ease))
         self.rotation = camera.rotation()
         stretch = np.array([self.scale, -self.scale, 1 / np.linalg.norm(size)])

@@ -34,6 +34,8 @@ class Axis(pg.AxisItem):
         self.setTextPen(pen(colour or theme.muted))
         self.setTickFont(theme.font(step=-1))
         self.label.setFont(theme.font())
+        if self.orientation == "bottom":
+            self.setHeight(3 * theme.text_px)
         self.setLabel(html.escape(title), color=colour or theme.muted)
 
 

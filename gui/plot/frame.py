@@ -89,7 +89,7 @@ def _draw_box(
     far = np.where(lens.rotation[2] > 0, box[0], box[1])
     near = box.sum(axis=0) - far
     # Zooming in must not breed grid lines without end.
-    step = round_step(max(4.5 * theme.text_px / lens.scale, np.ptp(box, axis=0).max() / 24) * unit)
+    step = round_step(max(2.8 * theme.text_px / lens.scale, np.ptp(box, axis=0).max() / 24) * unit)
     marks = [ticks(box[0, axis] * unit, box[1, axis] * unit, step) for axis in range(3)]
 
     def place(base: Floats, axis: int, values: Floats) -> list[QPointF]:

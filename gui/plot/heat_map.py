@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QColor, QFont, QImage, QPainter
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, qGray
 
 from engine.arrays import Floats
 from gui.colouring import blend
@@ -24,6 +24,7 @@ from gui.plot.paint import (
 )
 from gui.plot.view import PaintedView
 from gui.session import Session
+from gui.theme import LIGHT
 
 MOST_VECTOR_CELLS = 2500
 MOST_IMAGE_SIDE = 1000
@@ -109,14 +110,18 @@ class HeatMap(PaintedView):
         font = self.theme.font(step=-2)
         painter.setFont(font)
         fixed = 0.1 <= cells.reach < 10
-        texts = [_figure(value, fixed) for value in cells.values.flat] if height >= 13 else []
+        texts = (
+            [_figure(value, fixed) for value in cells.values.ravel().tolist()]
+            if height >= 13
+            else []
+        )
         legible = texts and _widest(font, texts) + 3 <= width
         for index, (row, column) in enumerate(np.ndindex(n_rows, n_columns)):
             colour = self._image.pixelColor(column, row)
             cell = QRectF(area.left() + column * width, area.top() + row * height, width, height)
             painter.fillRect(cell.adjusted(0.4, 0.4, -0.4, -0.4), colour)
             if legible:
-                painter.setPen(QColor("#10131c" if colour.lightnessF() > 0.55 else "#ffffff"))
+                painter.setPen(QColor(LIGHT.text if qGray(colour.rgb()) > 130 else LIGHT.surface))
                 draw_text(painter, cell.center().x(), cell.center().y(), texts[index], MIDDLE)
 
     def describe(self, position: QPointF) -> str:

@@ -74,4 +74,4 @@ class MarkerSheet:
         fragments[:, 9] = opacity
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.drawPixmapFragments(*self._fragments.drawargs(), self._pixmap)
+        painter.drawPixmapFragments(*[*self._fragments.drawargs(), self._pixmap])

@@ -104,7 +104,7 @@ def _spread(target: Ints, source: Ints, shift: int) -> None:
 
 def fog(nearness: Floats, ease: float) -> Floats:
     """Opacity that fades with distance, once the scene has lifted."""
-    return 1 - ease * 0.7 * np.clip(1.45 - 2.2 * nearness, 0, 1)
+    return np.asarray(1 - ease * 0.7 * np.clip(1.3 - 2.2 * nearness, 0, 1))
 
 
 def shade(winners: Ints, palette: Numbers, ease: float, dim_unselected: bool) -> Ints:

@@ -4,6 +4,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF
 
+from engine.arrays import Floats
 from engine.data.spectra import spectral_axis
 from gui.descriptions import describe_loadings
 from gui.plot.chart import ChartView
@@ -21,7 +22,7 @@ class LoadingCurves(ChartView):
         self.plot.layout.removeItem(self.plot.titleLabel)
         self.plot.layout.addItem(self.key, 0, 1)
         self.plot.layout.setRowFixedHeight(0, 28)
-        self._places = np.zeros(0)
+        self._places: Floats = np.zeros(0)
         self.follow(self._draw, lambda: (session.result, session.shown_components))
 
     def _draw(self) -> None:

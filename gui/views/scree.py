@@ -69,7 +69,7 @@ class ScreeView(ChartView):
             (self.rest, slice(k, None), tint(theme.faint, 0.6)),
         ):
             bars.setVisible(len(numbers[part]) > 0)
-            if bars.isVisible():
+            if len(numbers[part]):
                 no_pen = pg.mkPen(None)
                 bars.setOpts(x=numbers[part], height=self._heights[part], brush=colour, pen=no_pen)
         line = pen(theme.text, 1, dashed=True)
