@@ -3,8 +3,10 @@
 import time
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QWidget
+
+from gui.follow import on_show
 
 FRAME_MS = 16
 
@@ -18,17 +20,12 @@ class FrameClock(QObject):
         self._last_s = 0.0
         self._timer = QTimer(self, interval=FRAME_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._advance)
-        widget.installEventFilter(self)
+        on_show(widget, self.start)
 
     def start(self) -> None:
         if not self._timer.isActive():
             self._last_s = time.perf_counter()
             self._timer.start()
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Show:
-            self.start()
-        return False
 
     def _advance(self) -> None:
         now_s = time.perf_counter()

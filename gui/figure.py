@@ -36,7 +36,7 @@ class FigureSize:
 
 
 def render_image(view: PlotView, size: FigureSize) -> QImage:
-    with _twin(view, size) as twin:
+    with _twin(view, size, line_scale=size.dpi / POINTS_PER_INCH) as twin:
         image = QImage(size.pixels, QImage.Format.Format_RGB32)
         image.fill(Qt.GlobalColor.white)
         _paint(twin, image, QSizeF(size.pixels))
@@ -86,13 +86,14 @@ def encode_png(image: QImage) -> bytes:
 
 
 @contextmanager
-def _twin(view: PlotView, size: FigureSize) -> Iterator[PlotView]:
+def _twin(view: PlotView, size: FigureSize, line_scale: float = 1.0) -> Iterator[PlotView]:
     if size.pixels.width() * size.pixels.height() > MOST_PIXELS:
         raise InputError(
             f"A figure can have at most {MOST_PIXELS // 10**6} million pixels. "
             "Lower its size or its dpi."
         )
     twin = view.twin(size.dpi / POINTS_PER_INCH)
+    twin.line_scale = line_scale
     try:
         twin.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         twin.resize(size.at(POINTS_PER_INCH).toSize())
@@ -109,7 +110,7 @@ def _twin(view: PlotView, size: FigureSize) -> Iterator[PlotView]:
 def _paint(twin: PlotView, device: QPaintDevice, page: QSizeF) -> None:
     for item in twin.scene().items():
         if hasattr(item, "setExportMode"):
-            item.setExportMode(True, {"antialias": True})
+            item.setExportMode(True, {"antialias": True, "resolutionScale": twin.line_scale})
     with QPainter(device) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         target = QRectF(0, 0, page.width(), page.height())

@@ -2,12 +2,30 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from gui.session import Session
 
 _NEVER_DRAWN = object()
+
+
+class _ShowWatcher(QObject):
+    shown = Signal()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Show:
+            self.shown.emit()
+        return False
+
+
+def on_show(widget: QWidget, act: Callable[[], None]) -> None:
+    """One filter serves each widget, because Qt would run several in reverse order."""
+    watcher = widget.findChild(_ShowWatcher, options=Qt.FindChildOption.FindDirectChildrenOnly)
+    if watcher is None:
+        watcher = _ShowWatcher(widget)
+        widget.installEventFilter(watcher)
+    watcher.shown.connect(act)
 
 
 class Follower(QObject):
@@ -26,13 +44,8 @@ class Follower(QObject):
         super().__init__(widget)
         self._widget, self._draw, self._inputs = widget, draw, inputs
         self._drawn = _NEVER_DRAWN
-        widget.installEventFilter(self)
+        on_show(widget, self._catch_up)
         session.changed.connect(self._catch_up)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Show:
-            self._catch_up()
-        return False
 
     def _catch_up(self) -> None:
         if self._widget.isVisible() and (inputs := self._inputs()) != self._drawn:

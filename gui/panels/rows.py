@@ -76,7 +76,13 @@ class RowsModel(TableModel):
             return f"{own + 1}{' *' if holds(self._result.filled_rows, own) else ''}"
         if column <= len(self._labels):
             return self._result.dataset.cell(own, self._labels[column - 1])
-        return number(self._scores(own)[column - 1 - len(self._labels)], 4)
+        score = self._scores(own)[column - 1 - len(self._labels)]
+        decimals = 3 - int(np.log10(self._result.variances[column - 1 - len(self._labels)]) // 2)
+        return (
+            f"{score:.{max(decimals, 0)}f}".replace("-", "−")
+            if -4 < decimals < 8
+            else number(score, 4)
+        )
 
 
 class RowsPanel(QWidget):

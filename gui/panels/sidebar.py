@@ -89,7 +89,7 @@ class Sidebar(QFrame):
         if result and len(result.rows) < dataset.n_rows:
             rows = f"{len(result.rows):,} of {rows}"
         measured = len(result.columns) if result else recipe.roles.count(Role.MEASUREMENT)
-        self.shape.setText(f"{rows} × {count(measured, 'measurement')}")
+        self.shape.setText(f"{rows}\n{count(measured, 'measurement')}")
         self.transposed.setChecked(document.upright is not None)
         self.restore.setText(f"Restore {count(len(recipe.excluded), 'excluded row')}")
         self.restore.setVisible(len(recipe.excluded) > 0)

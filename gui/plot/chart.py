@@ -1,10 +1,11 @@
 """A pyqtgraph plot with axes, dressed in the theme."""
 
 import html
+from collections.abc import Sequence
 from typing import Self
 
 import pyqtgraph as pg
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPen
 
 from gui.plot.paint import pen, round_step, tick_text
 from gui.plot.view import PlotView
@@ -22,7 +23,7 @@ class Axis(pg.AxisItem):
         self.setStyle(maxTickLevel=0, tickLength=3, hideOverlappingLabels=False)
 
     def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
-        room = 52 if self.orientation == "bottom" else 30
+        room = 52 if self.orientation == "bottom" else 24
         step = round_step(abs(high - low) * room / max(size, room) or 1)
         return [(max(step, 1) if self._whole else step, 0)]
 
@@ -58,6 +59,21 @@ class ChartView(PlotView):
         super().__init__(session, print_ratio)
         self.plot = make_plot(self.whole_x)
         self.setCentralItem(self.plot)
+
+    def line(self, colour: str | QColor, width: float = 1.0, dashed: bool = False) -> QPen:
+        line = pen(colour, width * self.line_scale, dashed)
+        line.setCosmetic(True)
+        return line
+
+    def set_key(self, entries: Sequence[tuple[str, str]]) -> None:
+        """A line above the plot that gives each name its colour."""
+        parts = (
+            f"<span style='color:{colour}'>●</span> {html.escape(name)}" for name, colour in entries
+        )
+        self.plot.titleLabel.item.setFont(self.theme.font())
+        self.plot.setTitle(
+            "&emsp;".join(parts), color=self.theme.text, size=f"{self.theme.text_px}px"
+        )
 
     def span_x(self, low: float, high: float) -> None:
         self.plot.setLimits(xMin=low, xMax=high)

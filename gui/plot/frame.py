@@ -142,7 +142,9 @@ def _label_edge(
     every = math.ceil(needed / max(spacing, 1))
     for spot, value in list(zip(spots, values, strict=True))[::every]:
         at = spot + outward * (5 + depth / 2)
-        draw_text(painter, at.x(), at.y(), tick_text(value), MIDDLE)
+        # At a corner, the next edge's numbers would run into this one.
+        if min(QLineF(spot, end).length() for end in (edge.p1(), edge.p2())) > needed / 3:
+            draw_text(painter, at.x(), at.y(), tick_text(value), MIDDLE)
     use_text(painter, theme.font(), theme.text)
     at = edge.center() + outward * (8 + depth + 0.7 * theme.text_px)
     angle_deg = (math.degrees(math.atan2(edge.dy(), edge.dx())) + 91) % 180 - 91

@@ -28,6 +28,7 @@ from gui.theme import LIGHT
 
 MOST_VECTOR_CELLS = 2500
 MOST_IMAGE_SIDE = 1000
+TALLEST_CELL = 72
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +77,12 @@ class HeatMap(PaintedView):
         font, span = theme.font(step=-1), (-cells.reach, cells.reach)
         left = min(_widest(font, cells.row_names), rect.width() * 0.3) + 8
         width = max(rect.width() - left - colour_bar_width(span, theme) - 12, 10)
-        upright = _widest(font, cells.column_names) + 3 <= width / n_columns
+        if cells.square:
+            width = min(width, rect.height() - 2 * theme.text_px, n_columns * TALLEST_CELL)
+        upright = _widest(font, cells.column_names) + 6 <= width / n_columns
         foot = min(_widest(font, cells.column_names), rect.height() * 0.27)
         foot = (theme.text_px if upright else foot) + 8
-        height = max(min(rect.height() - foot - 8, n_rows * 44), 10)
+        height = max(min(rect.height() - foot - 8, n_rows * TALLEST_CELL), 10)
         if cells.square:
             width = height = min(width, height)
         area = self._area = QRectF(rect.left() + left, rect.top() + 8, width, height)

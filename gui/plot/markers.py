@@ -74,4 +74,5 @@ class MarkerSheet:
         fragments[:, 9] = opacity
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.drawPixmapFragments(*[*self._fragments.drawargs(), self._pixmap])
+        first, count = self._fragments.drawargs()
+        painter.drawPixmapFragments(first, count, self._pixmap)

@@ -38,8 +38,8 @@ def draw_arrow(painter: QPainter, line: QLineF, colour: str | QColor, width: flo
 
 def draw_arrows(
     painter: QPainter, lens: Lens, tips: Floats, names: Sequence[str], theme: Theme
-) -> None:
-    """Named arrows from the origin to `tips` (3, n)."""
+) -> list[QRectF]:
+    """Named arrows from the origin to `tips` (3, n). Returns where the names lie."""
     origin = QPointF(*lens.offset[:2])
     lines = [QLineF(origin, QPointF(x, y)) for x, y, _ in lens.project(tips).T]
     for line in lines:
@@ -48,7 +48,7 @@ def draw_arrows(
     heads = [QRectF(line.p2() - QPointF(2, 2), line.p2() + QPointF(2, 2)) for line in lines]
     taken: list[QRectF] = []
     for line, name in zip(lines, names, strict=True):
-        text = shorten(font, name, lens.rect.width() / 3)
+        text = shorten(font, name, lens.rect.width() / 2)
         outward = (line.p2() - origin) / max(line.length(), 1e-9)
         at = line.p2() + outward * 5
         across = float(np.clip(MIDDLE - 2 * outward.x(), 0, 1))
@@ -69,17 +69,22 @@ def draw_arrows(
             painter.drawLine(
                 line.p2(), QPointF(box.left() + across * box.width(), box.center().y())
             )
-        painter.fillRect(box.adjusted(-1, 0, 1, 0), tint(theme.surface, 0.72))
+        painter.fillRect(box.adjusted(-1, 0, 1, 0), tint(theme.surface, 0.8))
         use_text(painter, font, theme.text)
         draw_text(painter, box.left(), box.top(), text, START, START)
+    return taken
 
 
 def draw_names(
-    painter: QPainter, lens: Lens, named: Iterable[tuple[QPointF, str]], theme: Theme
+    painter: QPainter,
+    lens: Lens,
+    named: Sequence[tuple[QPointF, str]],
+    taken: list[QRectF],
+    theme: Theme,
 ) -> None:
-    """Each name beside its point, if there is room."""
+    """Each name beside its point, if there is room outside `taken`."""
     font = use_text(painter, theme.font(step=-2), theme.muted)
-    taken: list[QRectF] = []
+    taken = taken + [QRectF(at - QPointF(3, 3), at + QPointF(3, 3)) for at, _ in named]
     for at, name in named:
         text = shorten(font, name, 120)
         sides = ((6, 0, 0, 0.5), (-6, 0, 1, 0.5), (0, -4, 0.5, 1), (0, 4, 0.5, 0))

@@ -73,12 +73,10 @@ class Points:
         return self.palette.T.astype(np.float64).take(self.codes, axis=1)
 
     @cached_property
-    def _unranked_keys(self) -> Ints:
-        return np.asarray(self.selected * raster.SELECTED | self.codes)
-
-    @cached_property
-    def _flat_keys(self) -> Ints:
-        return np.asarray(self._unranked_keys | raster.lottery(len(self.codes)))
+    def _keys(self) -> Ints:
+        return np.asarray(
+            self.selected * raster.SELECTED | raster.lottery(len(self.codes)) | self.codes
+        )
 
     def _draw_pixels(self, painter: QPainter, lens: Lens, ratio: float) -> None:
         radius_px = (2 if len(self.codes) < 50_000 else 1) * (self.theme.text_px / 12) ** 2
@@ -86,8 +84,7 @@ class Points:
         ease = lens.camera.ease
 
         def render() -> Ints:
-            keys = self._unranked_keys if ease else self._flat_keys
-            winners = raster.scatter(grid, self.places, keys, by_depth=ease > 0)
+            winners = raster.scatter(grid, self.places, self._keys)
             return raster.shade(winners, self.palette, ease, self.any_selected)
 
         self._draw_picture(painter, grid, render)
@@ -104,7 +101,7 @@ class Points:
     def _draw_markers(self, painter: QPainter, lens: Lens, ratio: float, vector: bool) -> None:
         x, y, nearness = projected = lens.project(self.places)
         ease, rect = lens.camera.ease, lens.rect.adjusted(-8, -8, 8, 8)
-        order = np.lexsort((nearness, self.selected)) if ease else np.argsort(self._flat_keys)
+        order = np.lexsort((nearness, self.selected)) if ease else np.argsort(self._keys)
         in_sight = (x > rect.left()) & (x < rect.right()) & (y > rect.top()) & (y < rect.bottom())
         order = order[in_sight[order]]
         sizes = (1 + ease * (nearness - 0.5) * 0.9) * np.where(self.selected, 1.2, 1)

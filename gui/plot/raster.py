@@ -1,8 +1,9 @@
 """Crowds of points, projected by NumPy straight into an image.
 
-Each point carries a 32-bit key: whether it is selected, then its rank, then its colour code.
-A pixel keeps the largest key. The rank is nearness in 3D and a fixed lottery in 2D, so that no
-group is painted over by another for coming later in the file.
+Each point carries a 32-bit key, and a pixel keeps the largest. From the top, its bits hold: whether
+it is selected; a fixed lottery ticket; and its look (selected again, nearness, colour code). So each
+group wins pixels in proportion to its points there: none is painted over, and in 3D a crowd
+stays see-through.
 """
 
 import math
@@ -16,9 +17,9 @@ from engine.arrays import Bools, Floats, Ints, Numbers
 from gui.plot.camera import Lens
 
 CHUNK = 32_768  # points whose temporaries stay in the cache
-SELECTED = np.uint32(1 << 31)
-RANK_SHIFT, RANK_LEVELS = 8, 1 << 23
-FOG_SHIFT, FOG_LEVELS = 27, 16
+FOG_SHIFT, FOG_LEVELS = 8, 16
+LOOK_BITS = 13
+SELECTED = np.uint32(1 << 31 | 1 << LOOK_BITS - 1)
 DIMMED = 0.22
 
 
@@ -35,22 +36,23 @@ class Grid:
         self.size = self.width * self.height
 
     def locate(self, points: Floats) -> Iterator[tuple[slice, Ints, Ints]]:
-        """For each chunk of `points` (3, n): its slice, its cells and its nearness ranks."""
+        """For each chunk of `points` (3, n): its slice, its cells and its levels of nearness."""
         lens = self.lens
-        stretch = np.array([[self.ratio], [self.ratio], [RANK_LEVELS - 64]])
+        stretch = np.array([[self.ratio], [self.ratio], [FOG_LEVELS - 0.01]])
         corner = np.array([[lens.rect.left()], [lens.rect.top()], [0]])
         matrix = (stretch * lens.matrix).astype(np.float32)
-        offset = (stretch * (lens.offset[:, None] - corner) + self.margin).astype(np.float32)
+        border = np.array([[self.margin], [self.margin], [0]])
+        offset = (stretch * (lens.offset[:, None] - corner) + border).astype(np.float32)
         for start in range(0, points.shape[1], CHUNK):
             chunk = slice(start, start + CHUNK)
             places = matrix @ points[:, chunk]
             places += offset
             places[0].clip(0, self.width - 1, out=places[0])
             places[1].clip(0, self.height - 1, out=places[1])
-            x, cells, ranks = places.astype(np.int32)
+            x, cells, levels = places.astype(np.int32)
             cells *= self.width
             cells += x
-            yield chunk, cells, ranks.view(np.uint32)
+            yield chunk, cells, levels.view(np.uint32)
 
     def cells(self, points: Floats) -> Ints:
         found = np.empty(points.shape[1], np.intp)
@@ -69,18 +71,18 @@ class Grid:
 
 
 def lottery(count: int) -> Ints:
-    """(count,) ranks in place within a key; the same on every call."""
-    return np.random.default_rng(0).integers(RANK_LEVELS, size=count, dtype=np.uint32) << RANK_SHIFT
+    """(count,) tickets in place within a key; the same on every call."""
+    tickets = np.random.default_rng(0).integers(1 << 31 - LOOK_BITS, size=count, dtype=np.uint32)
+    return tickets << LOOK_BITS
 
 
-def scatter(grid: Grid, points: Floats, keys: Ints, by_depth: bool) -> Ints:
+def scatter(grid: Grid, points: Floats, keys: Ints) -> Ints:
     """(size,) the winning key of each cell, with every point widened to the grid's margin."""
     winners = np.zeros(grid.size, np.uint32)
-    for chunk, cells, ranks in grid.locate(points):
-        if by_depth:
-            ranks <<= RANK_SHIFT
-            ranks |= keys[chunk]
-        np.maximum.at(winners, cells.astype(np.intp), ranks if by_depth else keys[chunk])
+    for chunk, cells, looks in grid.locate(points):
+        looks <<= FOG_SHIFT
+        looks |= keys[chunk]
+        np.maximum.at(winners, cells.astype(np.intp), looks)
     return _widen(winners, grid.width, grid.margin - 1)
 
 
@@ -113,10 +115,7 @@ def shade(winners: Ints, palette: Numbers, ease: float, dim_unselected: bool) ->
     opacity = np.concatenate([by_depth * (DIMMED if dim_unselected else 1), by_depth])
     table = premultiply(palette.T[:, None, :], opacity[:, None])
     table[:, 0] = 0
-    entries = winners >> FOG_SHIFT
-    entries <<= 8
-    entries |= winners & 255
-    return table.ravel().take(entries, mode="wrap")
+    return table.ravel().take(winners & (1 << LOOK_BITS) - 1, mode="wrap")
 
 
 def premultiply(colours: Numbers, opacity: Floats) -> Ints:

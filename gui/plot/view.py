@@ -24,6 +24,7 @@ class PlotView(pg.GraphicsView):
         super().__init__()
         self.session = session
         self.print_ratio = print_ratio
+        self.line_scale = 1.0  # pyqtgraph's pens count device pixels, which are fine in a print
         self.setAccessibleName(self.title)
         self.setAcceptDrops(False)  # drops belong to the window
         self.setMinimumSize(120, 80)

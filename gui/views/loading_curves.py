@@ -18,32 +18,27 @@ class LoadingCurves(ChartView):
 
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
-        self.key = pg.LegendItem(colCount=3, frame=False, verSpacing=0)
-        self.plot.layout.removeItem(self.plot.titleLabel)
-        self.plot.layout.addItem(self.key, 0, 1)
-        self.plot.layout.setRowFixedHeight(0, 28)
         self._places: Floats = np.zeros(0)
         self.follow(self._draw, lambda: (session.result, session.shown_components))
 
     def _draw(self) -> None:
         result, theme = self.session.result, self.theme
         self.plot.clear()
-        self.key.clear()
         if not result:
             return
         counted = (np.arange(1.0, len(result.columns) + 1), "Column, in the file's order")
         self._places, unit = spectral_axis(result.columns) or counted
-        self.plot.addItem(pg.InfiniteLine(0, angle=0, pen=theme.border))
-        self.key.setLabelTextColor(theme.text)
+        self.plot.addItem(pg.InfiniteLine(0, angle=0, pen=self.line(theme.border)))
         smooth = len(self._places) <= MOST_SMOOTH_POINTS
+        key = []
         for order, component in enumerate(self.session.shown_components):
-            line = pg.mkPen(theme.group(order), width=1.4 if smooth else 1)
+            line = self.line(theme.group(order), 1.4 if smooth else 1)
             curve = pg.PlotDataItem(
                 self._places, result.loadings[:, component], pen=line, antialias=smooth
             )
             self.plot.addItem(curve)
-            self.key.addItem(curve, result.component_name(component))
-            self.key.items[-1][1].item.setFont(theme.font())
+            key.append((result.component_name(component), theme.group(order)))
+        self.set_key(key)
         self.plot.getAxis("bottom").dress(theme, unit or "Column name")
         self.plot.getAxis("left").dress(theme, "Loading")
         self.span_x(self._places.min() - 0.5, self._places.max() + 0.5)

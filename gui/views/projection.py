@@ -22,7 +22,7 @@ from gui.plot.stage import Stage
 from gui.session import Session
 
 MOST_ARROWS = 15
-MOST_NAMES = 200
+MOST_NAMES = 120
 HOVER_REACH_PX = 9
 
 
@@ -98,10 +98,11 @@ class ProjectionView(Stage):
         drawn = points.only_selected if display.density else points
         drawn.draw(painter, lens, self.pixel_ratio, vector=bool(self.print_ratio))
         overlays.draw_ellipses(painter, lens, cloud.spreads, points.palette)
+        taken = (
+            overlays.draw_arrows(painter, lens, *self._arrows[:2], theme) if display.arrows else []
+        )
         if display.names:
-            overlays.draw_names(painter, lens, self._names(cloud, points, lens), theme)
-        if display.arrows:
-            overlays.draw_arrows(painter, lens, *self._arrows[:2], theme)
+            overlays.draw_names(painter, lens, self._names(cloud, points, lens), taken, theme)
         if self._hovered is not None:
             painter.setPen(pen(theme.text, 1.5))
             painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -116,7 +117,7 @@ class ProjectionView(Stage):
         if not (cloud and self.points):
             return ""
         if display.density:
-            lines.append("Shade: rows in each cell, on a log scale.")
+            lines.append("Shade: rows in each cell, on a log scale; their colours mix.")
         elif self.points.as_markers and cloud.filled.any():
             lines.append("Hollow: a gap was filled.")
         if cloud.spreads:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QMouseEvent
 
 from engine.words import percent
 from gui.plot.chart import ChartView
-from gui.plot.paint import number, pen, tint
+from gui.plot.paint import number, tint
 from gui.session import Session
 
 FIRST_SHOWN = 40
@@ -48,7 +48,7 @@ class ScreeView(ChartView):
         stretch = 92 / shares.max()
         self._heights = shares * stretch
         numbers, total = np.arange(1, len(shares) + 1), np.cumsum(shares)
-        self.curve.setData(numbers, total, pen=pg.mkPen(theme.group(1), width=1.5))
+        self.curve.setData(numbers, total, pen=self.line(theme.group(1), 1.5))
         self.dots.setData(numbers[:MOST_DOTS], total[:MOST_DOTS], brush=theme.group(1))
         self.dots.setVisible(len(shares) <= MOST_DOTS)
         self.plot.getAxis("left").setScale(1 / stretch)
@@ -72,9 +72,7 @@ class ScreeView(ChartView):
             if len(numbers[part]):
                 no_pen = pg.mkPen(None)
                 bars.setOpts(x=numbers[part], height=self._heights[part], brush=colour, pen=no_pen)
-        line = pen(theme.text, 1, dashed=True)
-        line.setCosmetic(True)
-        self.cut.setPen(line)
+        self.cut.setPen(self.line(theme.text, dashed=True))
         self.cut.setValue(k + 0.5)
         self.handle.setFont(theme.font(bold=True, step=-1))
         self.handle.setText(f"K = {k}: {percent(result.variance_ratio[:k].sum())}", theme.text)
