@@ -1,0 +1,100 @@
+"""The wheel is built, installed into a temporary folder and used from outside the checkout."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import tomllib
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+# An editable install of the checkout would supply whatever the wheel lacks, so the script also
+# says where each of the project's modules came from.
+OPEN_THE_WINDOW = """
+import json, sys
+from PySide6.QtWidgets import QApplication
+import main
+from engine.samples import SAMPLES
+from gui.app import set_up
+from gui.window import Window
+
+app = QApplication([])
+set_up(app)
+window = Window()
+window.show()
+app.processEvents()
+print(json.dumps({
+    "visible": window.isVisible(),
+    "samples": [sample.load().name for sample in SAMPLES],
+    "modules": [sys.modules[name].__file__ for name in ("main", "engine", "gui", "resources")],
+}))
+window.close()
+"""
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+class Installation:
+    def __init__(self, prefix):
+        folders = sysconfig.get_paths(vars={"base": prefix, "platbase": prefix})
+        self.prefix = prefix
+        self.packages = Path(folders["purelib"])
+        self.command = Path(folders["scripts"]) / "eigenlens"
+
+    def run(self, *command):
+        settings = {"PYTHONPATH": str(self.packages), "QT_QPA_PLATFORM": "offscreen"}
+        home = {"HOME": str(self.prefix), "XDG_CONFIG_HOME": str(self.prefix)}
+        return output_of(*command, cwd=self.prefix, env=os.environ | settings | home)
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    dist, prefix = tmp_path_factory.mktemp("dist"), tmp_path_factory.mktemp("prefix")
+    output_of(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", dist, cwd=CHECKOUT)
+    (wheel,) = dist.glob("*.whl")
+    output_of(sys.executable, "-m", "installer", "--no-compile-bytecode", "--prefix", prefix, wheel)
+    return Installation(prefix)
+
+
+def shipped_files(root):
+    return {
+        path.relative_to(root)
+        for package in ("engine", "gui", "resources")
+        for path in (root / package).rglob("[!.]*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+def test_the_wheel_holds_every_module_sample_font_icon_and_the_style_sheet(installed):
+    assert shipped_files(installed.packages) == shipped_files(CHECKOUT)
+
+
+def test_the_wheel_carries_its_licences(installed):
+    licences = installed.packages.glob("*.dist-info/licenses/**/*")
+    assert {path.name for path in licences} >= {"LICENSE", "CREDITS", "OFL.txt"}
+
+
+def test_the_command_reports_its_version(installed):
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert installed.run(installed.command, "--version") == f"eigenlens {project['version']}\n"
+
+
+def test_the_command_reduces_an_installed_sample(installed):
+    iris = installed.packages / "resources" / "samples" / "iris.csv"
+    report = json.loads(installed.run(installed.command, "reduce", iris, "--json"))
+    assert report["variance_ratio"][:2] == pytest.approx([0.7296, 0.2285], abs=5e-5)
+
+
+def test_the_window_opens_and_the_samples_load_from_the_installed_files(installed):
+    report = json.loads(installed.run(sys.executable, "-c", OPEN_THE_WINDOW))
+    assert report["visible"]
+    assert set(report["samples"]) >= {"Iris", "Wine", "Penguins", "Digits", "Spring"}
+    assert all(Path(module).is_relative_to(installed.packages) for module in report["modules"])
