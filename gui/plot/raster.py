@@ -1,8 +1,8 @@
 """Crowds of points, projected by NumPy straight into an image.
 
 Each point carries a 32-bit key, and a pixel keeps the largest. From the top, its bits hold: whether
-it is selected; a fixed lottery ticket; and its look (selected again, nearness, colour code). So each
-group wins pixels in proportion to its points there: none is painted over, and in 3D a crowd
+it is selected; a fixed lottery ticket; and its look (selected again, nearness, colour code). So
+each group wins pixels in proportion to its points there: none is painted over, and in 3D a crowd
 stays see-through.
 """
 
@@ -21,6 +21,7 @@ FOG_SHIFT, FOG_LEVELS = 8, 16
 LOOK_BITS = 13
 SELECTED = np.uint32(1 << 31 | 1 << LOOK_BITS - 1)
 DIMMED = 0.22
+LOTTERY_SEED = 0x5EED_F00D  # with a common seed, tickets would line up with simulated groups
 
 
 class Grid:
@@ -72,7 +73,9 @@ class Grid:
 
 def lottery(count: int) -> Ints:
     """(count,) tickets in place within a key; the same on every call."""
-    tickets = np.random.default_rng(0).integers(1 << 31 - LOOK_BITS, size=count, dtype=np.uint32)
+    tickets = np.random.default_rng(LOTTERY_SEED).integers(
+        1 << 31 - LOOK_BITS, size=count, dtype=np.uint32
+    )
     return tickets << LOOK_BITS
 
 

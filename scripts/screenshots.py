@@ -1,0 +1,38 @@
+"""Takes the manual's screenshots. Run as `python -m scripts.screenshots`, with a display."""
+
+from pathlib import Path
+
+from PySide6.QtTest import QTest
+
+from engine.samples import SAMPLES
+from gui.window import Window
+from tests.benchmarks.screen import open_window, settle
+
+FOLDER = Path(__file__).parents[1] / "docs" / "images"
+
+
+def open_sample(window: Window, key: str, theme: str) -> None:
+    window.appearance.choose(theme)
+    window.opener.open_sample(next(each for each in SAMPLES if each.key == key))
+    settle(window)
+
+
+def shoot(window: Window, name: str) -> None:
+    settle(window)
+    QTest.qWait(800)  # lets the move between 2D and 3D end
+    window.grab().save(str(FOLDER / f"{name}.png"))
+
+
+def main() -> None:
+    with open_window(1360, 820) as window:
+        open_sample(window, "wine", "Light")
+        window.session.show(ellipses=True)
+        shoot(window, "explore")
+        open_sample(window, "digits", "Dark")
+        window.session.show(three_d=True)
+        window.workspace.explore.details.setCurrentIndex(1)
+        shoot(window, "explore-3d")
+
+
+if __name__ == "__main__":
+    main()
