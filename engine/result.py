@@ -1,5 +1,6 @@
 """A finished fit, as views and writers see it. Rows and components count from 0."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -70,6 +71,10 @@ class Result:
     def loadings(self) -> Floats:
         """(n_columns, n_components) axes times the root of their variance."""
         return read_only(self.axes * np.sqrt(self.variances))
+
+    def loadings_on(self, components: Sequence[int]) -> Floats:
+        """(n_columns, len) a few of `loadings`, without working out the rest."""
+        return self.axes[:, list(components)] * np.sqrt(self.variances[list(components)])
 
     def component_name(self, index: int) -> str:
         return f"{self.prefix}{index + 1}"

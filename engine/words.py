@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+from engine.arrays import Numbers
+
 
 def count(number: int, noun: str, plural: str = "") -> str:
     """'1 row', '1,200 rows'."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def listing(items: Sequence[object], most: int = 6) -> str:
+def listing(items: Sequence[object] | Numbers, most: int = 6) -> str:
     """'a, b and c', or 'a, b and 12 more' past `most` items."""
     shown = [str(item) for item in items[:most]]
     if len(items) > most:

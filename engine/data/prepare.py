@@ -115,9 +115,7 @@ class _Preparation:
             raise InputError("The measurement columns hold no values.")
         if empty.any():
             described = count(int(empty.sum()), "column")
-            self.notes.append(
-                f"Left out {described} with no values: {listing(self.names[empty].tolist())}."
-            )
+            self.notes.append(f"Left out {described} with no values: {listing(self.names[empty])}.")
         constant = found.high - found.low <= 2 * EPSILON * np.abs(found.high)
         self._drop_columns(empty)
         self._drop_constant(constant[~empty])
@@ -191,7 +189,7 @@ class _Preparation:
         self.matrix = self.matrix.keeping_rows(~leaving)
         if self.matrix.shape[0] < 2:
             raise InputError(f"Fewer than two rows remain after leaving out {described}.")
-        self.notes.append(f"Left out {described}: {listing(numbers.tolist())}.")
+        self.notes.append(f"Left out {described}: {listing(numbers)}.")
 
     def _drop_constant(self, constant: Bools) -> None:
         if constant.all():

@@ -23,10 +23,10 @@ def spectral_axis(names: Sequence[str]) -> tuple[Floats, str] | None:
             return None
         places.append(float(match[2].replace(",", ".")))
         wrappings.add((match[1], match[3] or ""))
-        if len(wrappings) > 1:
+        if len(wrappings) > 1 or _COUNTED.fullmatch(match[1]):
             return None
-    prefix, unit = wrappings.pop()
+    _, unit = wrappings.pop()
     steps = np.diff(places)
-    if _COUNTED.fullmatch(prefix) or not ((steps > 0).all() or (steps < 0).all()):
+    if not ((steps > 0).all() or (steps < 0).all()):
         return None
     return np.array(places), unit.strip(" _")
