@@ -26,9 +26,13 @@ def row_name(dataset: Dataset, naming: Column | None, row: int) -> str:
     return (naming and dataset.cell(row, naming)) or str(row + 1)
 
 
-def row_summary(dataset: Dataset, roles: Sequence[Role], row: int) -> list[str]:
-    """The row's number, and a line for each of its first labels."""
-    cells = ((each.name, dataset.cell(row, each)) for each in label_columns(dataset, roles))
+def row_summary(
+    dataset: Dataset, roles: Sequence[Role], row: int, coloured_by: int | None
+) -> list[str]:
+    """The row's number, and a line each for its name, its colour and its first labels."""
+    colour = None if coloured_by is None else dataset.columns[coloured_by]
+    columns = dict.fromkeys([naming_column(dataset, roles), colour, *label_columns(dataset, roles)])
+    cells = ((each.name, dataset.cell(row, each)) for each in columns if each)
     lines = [f"{name}: {cell[:80]}" for name, cell in cells if cell]
     return [f"Row {row + 1:,}", *lines[:MOST_LABELS]]
 

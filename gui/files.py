@@ -56,7 +56,9 @@ def write_in_background(session: Session, path: Path, write: Callable[[Progress]
     def done(_: object) -> None:
         session.announced.emit(f"Saved {path}")
 
-    session.jobs.start(f"export {path}", f"Writing {path.name}", write, done, session.report)
+    session.jobs.start(
+        f"export {path}", f"Writing {path.name}", write, done, session.report, saves=True
+    )
 
 
 def _dialog(

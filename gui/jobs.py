@@ -15,13 +15,14 @@ Value = TypeVar("Value")
 
 @dataclass(eq=False)
 class Job:
-    """A job without a title is too brief to show or to cancel."""
+    """A job without a title is too brief to show or to cancel. One that `saves` outlasts a quit."""
 
     slot: str
     title: str
     on_done: Callable[[Any], None]
     on_failure: Callable[[Exception], None]
     on_preview: Callable[[Any], None] | None
+    saves: bool = False
     fraction: float = 0.0
     step: str = ""
     stop: threading.Event = field(default_factory=threading.Event)
@@ -58,10 +59,11 @@ class Jobs(QObject):
         on_done: Callable[[Value], None],
         on_failure: Callable[[Exception], None],
         on_preview: Callable[[Any], None] | None = None,
+        saves: bool = False,
     ) -> None:
         """Run `work`. `on_failure` also hears of a cancellation by the user, as `Cancelled`."""
         self.drop(slot)
-        job = self._current[slot] = Job(slot, title, on_done, on_failure, on_preview)
+        job = self._current[slot] = Job(slot, title, on_done, on_failure, on_preview, saves)
         thread = threading.Thread(target=self._run, args=(job, work), name=slot)
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         thread.start()
@@ -81,8 +83,9 @@ class Jobs(QObject):
                 job.on_failure(Cancelled())
 
     def shut_down(self) -> None:
-        for slot in list(self._current):
-            self.drop(slot)
+        for job in list(self._current.values()):
+            if not job.saves:
+                self.drop(job.slot)
         for thread in self._threads:
             thread.join()
 

@@ -70,6 +70,7 @@ class Session(QObject):
         self.problem = ""  # why there is no result
         self.selected: Ints = np.empty(0, np.intp)  # sorted rows of the data set
         self.dataset: Dataset | None = None
+        self._roles: tuple[Role, ...] = ()
         self._fitted: Document | None = None
         self._fitting: Document | None = None
         self._derived: dict[str, Derived[Any]] = {}
@@ -224,6 +225,10 @@ class Session(QObject):
             return
         if document.dataset is not self.dataset:
             self._switch_to(document.dataset)
+        if document.recipe.roles != self._roles:
+            # Roles decide the legend, and a group hidden in the old one could not be shown again.
+            self._roles = document.recipe.roles
+            self.display = replace(self.display, hidden=frozenset())
         recipe = replace(document.recipe, at_least=max(self.display.components) + 1)
         underway = self._fitting if self.jobs.running("fit") else None
         if self.result and self.result.serves(recipe):
@@ -249,6 +254,8 @@ class Session(QObject):
 
     def _fit_done(self, result: Result) -> None:
         self.result = result
+        if len(self.selected):
+            self.selected = read_only(result.rows[self.selection_mask()[result.rows]])
         self.refresh()
 
     def _fit_failed(self, error: Exception) -> None:

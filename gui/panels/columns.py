@@ -133,6 +133,7 @@ class ColumnsPanel(Card):
             self.table,
             row(4, self.scope, STRETCH, *self.bulk.values()),
         )
+        Follower(self, session, self.filter.clear, lambda: session.dataset)
         Follower(self, session, self._load, lambda: session.dataset)
         Follower(self, session, self.table.viewport().update)
 

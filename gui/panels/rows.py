@@ -4,8 +4,16 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QItemSelection, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QColor, QGuiApplication
+from PySide6.QtCore import (
+    QEvent,
+    QItemSelection,
+    QItemSelectionModel,
+    QObject,
+    QSignalBlocker,
+    QSize,
+    Qt,
+)
+from PySide6.QtGui import QColor, QGuiApplication, QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.arrays import Floats, Ints
@@ -97,6 +105,7 @@ class RowsPanel(QWidget):
         self.table = make_table(self.model, "Rows")
         self.table.setIconSize(QSize(9, 9))
         self.table.selectionModel().selectionChanged.connect(self._selected_here)
+        self.table.viewport().installEventFilter(self)
         self.only_selected = QCheckBox("Selected only")
         self.only_selected.toggled.connect(self._load)
         self.footnote = label(look="muted")
@@ -110,6 +119,20 @@ class RowsPanel(QWidget):
             lambda: (session.result, session.k, session.colouring, session.theme),
         )
         Follower(self, session, self._selected_elsewhere, lambda: Same(session.selected))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Tell Qt of a selected row as it is Ctrl+clicked, so that the click takes it out."""
+        if (
+            isinstance(event, QMouseEvent)
+            and event.type() == QEvent.Type.MouseButtonPress
+            and event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        ):
+            index = self.table.indexAt(event.position().toPoint())
+            if index.isValid() and holds(self._session.selected, self.model.rows[index.row()]):
+                flags = QItemSelectionModel.SelectionFlag
+                with QSignalBlocker(self.table.selectionModel()):
+                    self.table.selectionModel().select(index, flags.Select | flags.Rows)
+        return False
 
     def _load(self) -> None:
         result = self._session.result

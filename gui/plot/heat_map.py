@@ -29,6 +29,7 @@ from gui.theme import LIGHT
 MOST_VECTOR_CELLS = 2500
 MOST_IMAGE_SIDE = 1000
 TALLEST_CELL = 72
+MOST_MEASURED = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,8 @@ class HeatMap(PaintedView):
         if cells.square:
             width = min(width, rect.height() - 2 * theme.text_px, n_columns * TALLEST_CELL)
         upright = _widest(font, cells.column_names) + 6 <= width / n_columns
-        foot = min(_widest(font, cells.column_names), rect.height() * 0.27)
+        spare = rect.height() - width - 16 if cells.square else 0
+        foot = min(_widest(font, cells.column_names), max(rect.height() * 0.27, spare))
         foot = (theme.text_px if upright else foot) + 8
         height = max(min(rect.height() - foot - 8, n_rows * TALLEST_CELL), 10)
         if cells.square:
@@ -142,5 +144,5 @@ def _figure(value: float, fixed: bool) -> str:
 
 
 def _widest(font: QFont, names: Sequence[str]) -> float:
-    """Measuring thousands of names would be slow, and the longest few decide it."""
-    return max(text_width(font, name) for name in sorted(names, key=len)[-8:])
+    """Measuring thousands of names would be slow, and the longest decide it."""
+    return max(text_width(font, name) for name in sorted(names, key=len)[-MOST_MEASURED:])

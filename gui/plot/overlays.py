@@ -12,6 +12,34 @@ from gui.plot.camera import Lens
 from gui.plot.paint import MIDDLE, START, draw_text, pen, shorten, text_box, tint, use_text
 from gui.theme import Theme
 
+NUDGES = sorted(range(-32, 33), key=abs)  # in half lines, the smallest first
+NEAR_NUDGES = 11
+
+
+class Room:
+    """The space in `rect` that is left for names, among markers at `places` (2, n) pixels."""
+
+    def __init__(self, rect: QRectF, places: Floats, radius: float) -> None:
+        self._rect, self._places, self._radius = rect, places, radius
+        self._taken: list[QRectF] = []
+
+    def reserve(self, at: QPointF, reach: float) -> None:
+        self._taken.append(QRectF(at - QPointF(reach, reach), at + QPointF(reach, reach)))
+
+    def claim(self, boxes: Iterable[QRectF], over_markers: bool = False) -> QRectF | None:
+        """Take the first of `boxes` that is free."""
+        for box in boxes:
+            free = self._rect.contains(box) and not any(map(box.intersects, self._taken))
+            if free and (over_markers or not self._covers_marker(box)):
+                self._taken.append(box)
+                return box
+        return None
+
+    def _covers_marker(self, box: QRectF) -> bool:
+        x, y = self._places
+        across = np.abs(x - box.center().x()) < box.width() / 2 + self._radius
+        return bool((np.abs(y[across] - box.center().y()) < box.height() / 2 + self._radius).any())
+
 
 def draw_ellipses(
     painter: QPainter, lens: Lens, spreads: Mapping[int, Spread], palette: Numbers
@@ -37,65 +65,49 @@ def draw_arrow(painter: QPainter, line: QLineF, colour: str | QColor, width: flo
 
 
 def draw_arrows(
-    painter: QPainter, lens: Lens, tips: Floats, names: Sequence[str], theme: Theme
-) -> list[QRectF]:
-    """Named arrows from the origin to `tips` (3, n). Returns where the names lie."""
+    painter: QPainter, lens: Lens, tips: Floats, names: Sequence[str], room: Room, theme: Theme
+) -> None:
+    """Named arrows from the origin to `tips` (3, n)."""
     origin = QPointF(*lens.offset[:2])
     lines = [QLineF(origin, QPointF(x, y)) for x, y, _ in lens.project(tips).T]
     for line in lines:
         draw_arrow(painter, line, tint(theme.text, 0.7), theme.text_px / 11)
+        room.reserve(line.p2(), 2)
     font = theme.font(step=-1)
-    heads = [QRectF(line.p2() - QPointF(2, 2), line.p2() + QPointF(2, 2)) for line in lines]
-    taken: list[QRectF] = []
     for line, name in zip(lines, names, strict=True):
+        if not lens.rect.contains(line.p2()):
+            continue
         text = shorten(font, name, lens.rect.width() / 2)
         outward = (line.p2() - origin) / max(line.length(), 1e-9)
         at = line.p2() + outward * 5
         across = float(np.clip(MIDDLE - 2 * outward.x(), 0, 1))
         wanted = text_box(font, at.x(), at.y(), text, across, MIDDLE - outward.y() / 2)
-        if not lens.rect.contains(line.p2()):
-            continue
         wanted.moveLeft(
             min(max(wanted.left(), lens.rect.left() + 2), lens.rect.right() - wanted.width() - 2)
         )
-        nudges = np.array([0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, -6]) * wanted.height() / 2
-        box = (
-            _free_place((wanted.translated(0, each) for each in nudges), taken + heads, lens)
-            or wanted
-        )
-        taken.append(box)
+        boxes = [wanted.translated(0, each * wanted.height() * 0.51) for each in NUDGES]
+        if not (box := room.claim(boxes[:NEAR_NUDGES]) or room.claim(boxes, over_markers=True)):
+            continue
         if abs(box.top() - wanted.top()) > wanted.height() * 0.75:
             painter.setPen(pen(theme.faint, 0.7))
             painter.drawLine(
                 line.p2(), QPointF(box.left() + across * box.width(), box.center().y())
             )
-        painter.fillRect(box.adjusted(-1, 0, 1, 0), tint(theme.surface, 0.8))
+        painter.fillRect(box.adjusted(-1, 0, 1, 0), tint(theme.surface, 0.65))
         use_text(painter, font, theme.text)
         draw_text(painter, box.left(), box.top(), text, START, START)
-    return taken
 
 
 def draw_names(
-    painter: QPainter,
-    lens: Lens,
-    named: Sequence[tuple[QPointF, str]],
-    taken: list[QRectF],
-    theme: Theme,
+    painter: QPainter, named: Sequence[tuple[QPointF, str]], room: Room, theme: Theme, insist: bool
 ) -> None:
-    """Each name beside its point, if there is room outside `taken`."""
+    """Each name beside its point, if there is room; with `insist`, even over other points."""
     font = use_text(painter, theme.font(step=-2), theme.muted)
-    taken = taken + [QRectF(at - QPointF(3, 3), at + QPointF(3, 3)) for at, _ in named]
+    for at, _ in named:
+        room.reserve(at, 3)
     for at, name in named:
         text = shorten(font, name, 120)
         sides = ((6, 0, 0, 0.5), (-6, 0, 1, 0.5), (0, -4, 0.5, 1), (0, 4, 0.5, 0))
-        boxes = (text_box(font, at.x() + x, at.y() + y, text, *anchor) for x, y, *anchor in sides)
-        if box := _free_place(boxes, taken, lens):
-            taken.append(box)
+        boxes = [text_box(font, at.x() + x, at.y() + y, text, *anchor) for x, y, *anchor in sides]
+        if box := room.claim(boxes) or room.claim(boxes, over_markers=insist):
             draw_text(painter, box.left(), box.top(), text, START, START)
-
-
-def _free_place(boxes: Iterable[QRectF], taken: list[QRectF], lens: Lens) -> QRectF | None:
-    return next(
-        (box for box in boxes if lens.rect.contains(box) and not any(map(box.intersects, taken))),
-        None,
-    )

@@ -98,11 +98,8 @@ class ProjectionView(Stage):
         drawn = points.only_selected if display.density else points
         drawn.draw(painter, lens, self.pixel_ratio, vector=bool(self.print_ratio))
         overlays.draw_ellipses(painter, lens, cloud.spreads, points.palette)
-        taken = (
-            overlays.draw_arrows(painter, lens, *self._arrows[:2], theme) if display.arrows else []
-        )
-        if display.names:
-            overlays.draw_names(painter, lens, self._names(cloud, points, lens), taken, theme)
+        if display.arrows or display.names:
+            self._draw_labels(painter, cloud, points, lens)
         if self._hovered is not None:
             painter.setPen(pen(theme.text, 1.5))
             painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -110,6 +107,16 @@ class ProjectionView(Stage):
                 self.position_of(self._hovered), points.radius + 3, points.radius + 3
             )
         self.draw_lasso(painter)
+
+    def _draw_labels(self, painter: QPainter, cloud: Cloud, points: Points, lens: Lens) -> None:
+        display = self.session.display
+        markers = cloud.places if points.as_markers else cloud.places[:, :0]
+        room = overlays.Room(lens.rect, lens.project(markers)[:2], points.radius * 0.7)
+        if display.arrows:
+            overlays.draw_arrows(painter, lens, *self._arrows[:2], room, self.theme)
+        if display.names:
+            named = self._names(cloud, points, lens)
+            overlays.draw_names(painter, named, room, self.theme, insist=points.any_selected)
 
     def caption(self) -> str:
         """What the marks on the plot mean."""
@@ -175,7 +182,7 @@ class ProjectionView(Stage):
         if cloud is None or point is None:
             return ""
         result, row = cloud.result, int(cloud.rows[point])
-        lines = row_summary(result.dataset, result.recipe.roles, row)
+        lines = row_summary(result.dataset, result.recipe.roles, row, cloud.colouring.column)
         scores = result.scores[np.searchsorted(result.rows, row)]
         shown = cloud.components[: len(self.session.shown_components)]
         lines.append("   ".join(f"{result.component_name(i)} {number(scores[i])}" for i in shown))

@@ -1,0 +1,94 @@
+import gc
+import os
+import sys
+
+import pytest
+from PySide6.QtCore import QEvent, QSettings, Qt
+from PySide6.QtWidgets import QApplication
+
+from gui.app import set_up
+from gui.window import Window
+from tests.gui.user import SAMPLE_FILES, Gate, drop
+
+if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+
+@pytest.fixture(scope="session")
+def app(qapp, tmp_path_factory):
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    folder = str(tmp_path_factory.mktemp("settings"))
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+    qapp.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    set_up(qapp)
+    yield qapp
+    qapp.clipboard().clear()
+    gc.enable()
+
+
+@pytest.fixture
+def new_window(app, qtbot):
+    """Opens windows that share one set of settings, as successive launches would."""
+    QSettings().clear()
+    QSettings().setValue("theme", "Light")
+    windows = []
+
+    def launch():
+        window = Window()
+        windows.append(window)
+        window.resize(1280, 720)
+        with qtbot.waitActive(window):
+            window.show()
+            window.activateWindow()
+        return window
+
+    yield launch
+    for window in windows:
+        window.close()
+        window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture
+def window(new_window):
+    return new_window()
+
+
+@pytest.fixture
+def session(window):
+    return window.session
+
+
+@pytest.fixture
+def explore(window):
+    return window.workspace.explore
+
+
+@pytest.fixture
+def sidebar(window):
+    return window.workspace.sidebar
+
+
+@pytest.fixture
+def view(explore):
+    return explore.projection.view
+
+
+@pytest.fixture
+def wine(window):
+    drop(window, SAMPLE_FILES / "wine.csv")
+
+
+@pytest.fixture
+def gate(window, monkeypatch):
+    """`gate("gui.session.reduce", reduce)` holds that call on its worker until it is opened."""
+    gates = []
+
+    def install(target, work):
+        gates.append(Gate(work))
+        monkeypatch.setattr(target, gates[-1])
+        return gates[-1]
+
+    yield install
+    for each in gates:
+        each.open()
