@@ -20,8 +20,12 @@ def main(argv: list[str] | None = None) -> int:
 
         print(f"eigenlens {version('eigenlens')}")
         return 0
-    from gui.app import run
+    try:
+        from gui.app import run
+    except ImportError as error:
+        from gui.startup import give_up
 
+        give_up(str(error))
     return run(options.files)
 
 

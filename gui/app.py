@@ -9,6 +9,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from gui.startup import start_qt
 from gui.theme import ICONS, set_up_fonts
 from gui.window import Window
 
@@ -33,7 +34,7 @@ def set_up(app: QApplication) -> None:
 
 
 def run(paths: list[Path]) -> int:
-    app = QApplication(sys.argv[:1])
+    app = start_qt()
     set_up(app)
     window = Window()
     window.show()
