@@ -7,12 +7,14 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from engine.arrays import Ints
+from gui.widgets import as_tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 ItemRole = Qt.ItemDataRole
 NUMBER_ALIGNMENT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 TEXT_ALIGNMENT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 ROOT = QModelIndex()
+ALWAYS_FITS = 8  # characters
 
 
 class TableModel(QAbstractTableModel):
@@ -46,6 +48,8 @@ class TableModel(QAbstractTableModel):
     def data(self, index: Index, role: int = ItemRole.DisplayRole) -> Any:
         if role == ItemRole.TextAlignmentRole:
             return self.headerData(index.column(), Qt.Orientation.Horizontal, role)
+        if role == ItemRole.ToolTipRole:
+            return _in_full(self.data(index))
         return self.cell(index.row(), index.column(), role)
 
     def headerData(
@@ -53,13 +57,21 @@ class TableModel(QAbstractTableModel):
     ) -> Any:
         if role == ItemRole.DisplayRole:
             return self.heading(section)[0]
+        if role == ItemRole.ToolTipRole:
+            return _in_full(self.heading(section)[0])
         if role == ItemRole.TextAlignmentRole:
             return NUMBER_ALIGNMENT if self.heading(section)[1] else TEXT_ALIGNMENT
         return None
 
 
+def _in_full(text: str | None) -> str | None:
+    """A tooltip for text that is long enough to have been shortened."""
+    return as_tooltip(text) if text and len(text) > ALWAYS_FITS else None
+
+
 def make_table(model: TableModel, name: str) -> QTableView:
     table = QTableView(wordWrap=False, showGrid=False)
+    table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
     table.setTabKeyNavigation(False)
     table.setAccessibleName(name)
     model.setParent(table)

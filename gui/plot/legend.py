@@ -13,8 +13,11 @@ from gui.plot.paint import (
     shorten,
     text_width,
     use_text,
+    wrap,
 )
 from gui.plot.points import Points
+
+MOST_NAME_LINES = 4
 
 
 def draw_legend(
@@ -29,6 +32,7 @@ def draw_legend(
     bar_height = min(rect.height() * 0.5, 180) + line if colouring.span else 0
     per_column = max(1, int((rect.height() - bar_height - 8) / line) - 1)
     n_columns = max(1, math.ceil(len(colouring.groups) / per_column))
+    name_lines = min(max(per_column // max(len(colouring.groups), 1), 1), MOST_NAME_LINES)
     per_column = math.ceil(len(colouring.groups) / n_columns)
     widths = [swatch + text_width(font, name) + 6 for name in colouring.groups.values()]
     widths.append(text_width(theme.font(bold=True), colouring.title) / n_columns + 2)
@@ -44,16 +48,19 @@ def draw_legend(
     if colouring.span:
         corner = QPointF(left + 1, top + line * 1.4)
         draw_colour_bar(painter, corner, bar_height - line, colouring.span, theme.ramp, theme)
-    entries = {}
+    entries, leading, y = {}, theme.text_px * 1.2, 0.0
     for index, (code, name) in enumerate(colouring.groups.items()):
         across, down = divmod(index, per_column)
-        entry = QRectF(left + across * width, top + bar_height + (down + 1) * line, width, line)
-        entries[code] = entry
+        lines = wrap(font, name, width - swatch - 4, name_lines)
+        y = y if down else top + bar_height + line
+        entry = QRectF(left + across * width, y, width, line + (len(lines) - 1) * leading)
+        entries[code], y = entry, entry.bottom()
         painter.setOpacity(0.3 if code in hidden else 1)
-        middle = entry.center().y()
+        middle = entry.top() + line / 2
         points.draw_one(painter, QPointF(entry.left() + 6, middle), theme.text_px * 0.4, code)
         font.setStrikeOut(code in hidden)
         use_text(painter, font, theme.text)
-        draw_text(painter, entry.left() + swatch, middle, shorten(font, name, width - swatch - 4))
+        for order, text in enumerate(lines):
+            draw_text(painter, entry.left() + swatch, middle + order * leading, text)
     painter.setOpacity(1)
     return rect.adjusted(0, 0, -width * n_columns - 6, 0), entries

@@ -34,6 +34,18 @@ def shorten(font: QFont, text: str, width: float) -> str:
     )
 
 
+def wrap(font: QFont, text: str, width: float, most_lines: int) -> list[str]:
+    """`text` broken between words; a line that is still too long is shortened."""
+    first, *words = text.split() or [""]
+    lines = [first]
+    for word in words:
+        if len(lines) < most_lines and text_width(font, f"{lines[-1]} {word}") > width:
+            lines.append(word)
+        else:
+            lines[-1] += f" {word}"
+    return [shorten(font, line, width) for line in lines]
+
+
 def text_box(font: QFont, x: float, y: float, text: str, across: float, down: float) -> QRectF:
     """Where `text` lies when the point `across` and `down` its box (0 to 1) is at x, y."""
     width, height = text_width(font, text), font.pixelSize() * 1.2

@@ -24,7 +24,7 @@ class PlotView(pg.GraphicsView):
         super().__init__()
         self.session = session
         self.print_ratio = print_ratio
-        self.line_scale = 1.0  # pyqtgraph's pens count device pixels, which are fine in a print
+        self.line_scale = self.pixel_ratio  # pyqtgraph's pens count device pixels
         self.setAccessibleName(self.title)
         self.setAcceptDrops(False)  # drops belong to the window
         self.setMinimumSize(120, 80)
