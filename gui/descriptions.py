@@ -38,7 +38,6 @@ def row_summary(
 
 
 def describe_loadings(result: Result, column: int, components: Sequence[int]) -> str:
-    values = (
-        f"{result.component_name(i)} {number(result.loadings[column, i])}" for i in components
-    )
+    loadings = zip(components, result.loadings_on(components)[column], strict=True)
+    values = (f"{result.component_name(index)} {number(value)}" for index, value in loadings)
     return "\n".join([result.columns[column], *values])

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QSize, QStringListModel, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -173,5 +173,4 @@ class Picker(QComboBox):
         self.activated.connect(on_pick)
 
     def set_items(self, items: Sequence[str]) -> None:
-        self.clear()
-        self.addItems(items)
+        self.setModel(QStringListModel(items, self))

@@ -22,6 +22,7 @@ from gui.widgets import (
     tool,
 )
 
+LABEL = Role.LABEL  # looked up once, as there may be 100,000 columns
 OVERLAYS = {
     "ellipses": "Group ellipses",
     "arrows": "Biplot arrows",
@@ -115,9 +116,8 @@ class ProjectionPanel(Card):
     def _list_colours(self) -> None:
         dataset, recipe = self._session.dataset, self._session.recipe
         if dataset and recipe:
-            labels_first = sorted(
-                range(len(recipe.roles)), key=lambda i: recipe.roles[i] != Role.LABEL
-            )
+            unlabelled = [role is not LABEL for role in recipe.roles]
+            labels_first = sorted(range(len(unlabelled)), key=unlabelled.__getitem__)
             self._colour_choices = [None, *labels_first]
             self.colour.set_items(["None", *(dataset.columns[each].name for each in labels_first)])
 

@@ -101,7 +101,11 @@ class Points:
     def _draw_markers(self, painter: QPainter, lens: Lens, ratio: float, vector: bool) -> None:
         x, y, nearness = projected = lens.project(self.places)
         ease, rect = lens.camera.ease, lens.rect.adjusted(-8, -8, 8, 8)
-        order = np.lexsort((nearness, self.selected)) if ease else np.argsort(self._keys)
+        order = (
+            np.lexsort((nearness, self.selected))
+            if ease
+            else np.lexsort((self._keys, self.hollow, self.selected))
+        )
         in_sight = (x > rect.left()) & (x < rect.right()) & (y > rect.top()) & (y < rect.bottom())
         order = order[in_sight[order]]
         sizes = (1 + ease * (nearness - 0.5) * 0.9) * np.where(self.selected, 1.2, 1)

@@ -33,7 +33,7 @@ class LoadingBars(PaintedView):
         result, theme, components = self.session.result, self.theme, self.session.shown_components
         if not result:
             return
-        loadings, em = result.loadings[:, list(components)], theme.text_px
+        loadings, em = result.loadings_on(components), theme.text_px
         room = max(1, int((rect.height() - 5.5 * em) / (1.25 * em)))
         self.shown = np.arange(len(loadings))
         caption = "Loading"

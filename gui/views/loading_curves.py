@@ -34,7 +34,7 @@ class LoadingCurves(ChartView):
         for order, component in enumerate(self.session.shown_components):
             line = self.line(theme.group(order), 1.4 if smooth else 1)
             curve = pg.PlotDataItem(
-                self._places, result.loadings[:, component], pen=line, antialias=smooth
+                self._places, result.loadings_on([component])[:, 0], pen=line, antialias=smooth
             )
             self.plot.addItem(curve)
             key.append((result.component_name(component), theme.group(order)))

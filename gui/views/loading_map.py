@@ -18,8 +18,10 @@ class LoadingMap(HeatMap):
         if not result:
             self.set_cells(None)
             return
-        loadings = result.loadings[:, :k]
+        loadings = result.loadings_on(range(k))
         names = [result.component_name(each) for each in range(k)]
         reach = float(max(loadings.max(), -np.min(loadings)))
         caption = f"Loadings on the components kept (K = {k})."
+        if len(loadings) > self.height():
+            caption += " Not every column has a line of pixels; the curves show them all."
         self.set_cells(Cells(loadings, result.columns, names, reach, caption))

@@ -72,7 +72,7 @@ class ProjectionView(Stage):
         """Tips (3, n) in scene units, their names, and the factor from loadings to scores."""
         shown = list(cloud.components[: len(self.session.shown_components)])
         tips = np.zeros((3, len(cloud.result.columns)))
-        tips[: len(shown)] = cloud.result.loadings[:, shown].T / cloud.unit
+        tips[: len(shown)] = cloud.result.loadings_on(shown).T / cloud.unit
         longest = np.argsort(-np.linalg.norm(tips, axis=0), kind="stable")[:MOST_ARROWS]
         tips = tips[:, longest]
         overshoot = (tips / np.where(tips > 0, cloud.box[1, :, None], cloud.box[0, :, None])).max()

@@ -12,10 +12,11 @@ from gui.session import Session
 
 FIRST_SHOWN = 40
 MOST_DOTS = 70
+STRETCH_BELOW = 30  # percent
 
 
 class ScreeView(ChartView):
-    """The y range is the running total in percent; the bars are stretched to fill it."""
+    """The y range is the running total in percent; low bars are stretched to fill it."""
 
     title = "Scree plot"
     whole_x = True
@@ -45,7 +46,7 @@ class ScreeView(ChartView):
         if not result:
             return
         shares = 100 * result.variance_ratio
-        stretch = 92 / shares.max()
+        stretch = 92 / shares.max() if shares.max() < STRETCH_BELOW else 1
         self._heights = shares * stretch
         numbers, total = np.arange(1, len(shares) + 1), np.cumsum(shares)
         self.curve.setData(numbers, total, pen=self.line(theme.group(1), 1.5))
