@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.arrays import Ints
 from engine.data.dataset import Role
+from engine.options import Options
 
 
 class Scale(StrEnum):
@@ -39,6 +40,7 @@ class Recipe:
     gaps: Gaps = Gaps.FILL
     excluded: Ints = field(default_factory=lambda: np.empty(0, np.intp))
     method: str = "pca"
+    options: Options = field(default_factory=dict)
     seed: int = 0
     k: int | None = None
     variance_target: float | None = None

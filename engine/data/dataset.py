@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Ints, Numbers
+from engine.arrays import Floats, Ints, Numbers
 
 
 class Role(StrEnum):
@@ -39,6 +39,32 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
+class Truth:
+    """The known sources of a simulated mixture.
+
+    `images` (n_sources, n_rows) is each source alone as the first channel gets it. `mixing`
+    (n_channels, n_sources) is set if the mixture has no delays.
+    """
+
+    names: tuple[str, ...]
+    images: Floats
+    mixing: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """Says that the rows are moments, `rate_hz` a second, and the columns are channels.
+
+    `header` is whatever the file's writer needs to save a changed copy in the same form.
+    """
+
+    rate_hz: float
+    audible: bool
+    truth: Truth | None = None
+    header: object = None
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """`values` (n_rows, n_numeric_columns) is read-only, of any real dtype; NaN marks a gap.
 
@@ -50,6 +76,7 @@ class Dataset:
     values: Numbers
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
+    signal: Signal | None = None
 
     @property
     def n_rows(self) -> int:

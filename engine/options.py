@@ -1,0 +1,43 @@
+"""A method's options, declared as data so that the form and the flags follow from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from engine.errors import InputError
+from engine.words import listing
+
+Value = int | str | None
+Options = Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class Option:
+    """One of `choices` (value to caption), or else a whole number from `least` to `most`.
+
+    A default of None means that the method decides. The flag is `--name`, with dashes.
+    """
+
+    name: str
+    title: str
+    meaning: str
+    default: Value = None
+    choices: Mapping[int | str, str] | None = None
+    least: int = 1
+    most: int = 1_000_000
+
+
+def settle_options(declared: Sequence[Option], given: Options) -> Options:
+    """A checked value for every declared option; others in `given` are passed over."""
+    settled = {}
+    for option in declared:
+        value = settled[option.name] = given.get(option.name, option.default)
+        if value == option.default:
+            continue
+        if option.choices is not None and value not in option.choices:
+            raise InputError(f"{option.title} can be {listing(list(option.choices))}, not {value}.")
+        whole = isinstance(value, int) and option.least <= value <= option.most
+        if option.choices is None and not whole:
+            raise InputError(
+                f"{option.title} must be from {option.least:,} to {option.most:,}, not {value}."
+            )
+    return settled
