@@ -1,0 +1,36 @@
+"""A bounded part of a recording to learn from."""
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.errors import InputError
+from engine.parallel import spans
+from engine.progress import Progress
+
+PIECES = 16
+
+
+def excerpt(samples: Floats, most: int, progress: Progress) -> Floats:
+    """At most `most` of (n_frames, n_channels), as float32 (n_channels, n) with a peak of 1.
+
+    A longer recording gives pieces spread evenly over the part that is not silent, so that
+    whoever speaks only early or late is still heard.
+    """
+    if len(samples) > most:
+        pieces = spans(len(samples), most // PIECES)
+        levels = np.empty(len(pieces))
+        for index, piece in enumerate(pieces):
+            progress(index / len(pieces))
+            levels[index] = _peak(samples[piece])
+        audible = np.flatnonzero(levels >= 0.1 * np.sort(levels)[-PIECES])
+        audible = audible[levels[audible] > 0] if levels.any() else audible
+        chosen = np.unique(audible[np.linspace(0, len(audible) - 1, PIECES).round().astype(int)])
+        samples = np.concatenate([samples[pieces[index]] for index in chosen])
+    return np.ascontiguousarray(samples.T / (_peak(samples) or 1.0), np.float32)
+
+
+def _peak(samples: Floats) -> float:
+    peak = float(np.abs(samples).max(initial=0))
+    if not np.isfinite(peak):
+        raise InputError("The recording holds samples that are not finite numbers.")
+    return peak
