@@ -3,6 +3,7 @@
 import gzip
 import zipfile
 import zlib
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -12,12 +13,20 @@ from engine.progress import SILENT, Progress
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
 
+SOUND_SUFFIXES: tuple[str, ...] = (
+    *(".wav", ".wave", ".bwf", ".w64", ".rf64", ".flac", ".mp3", ".mp2", ".ogg", ".oga", ".opus"),
+    *(".aif", ".aiff", ".aifc", ".caf", ".au", ".snd", ".sph", ".nist", ".voc", ".ircam", ".sf"),
+    *(".avr", ".htk", ".iff", ".svx", ".8svx", ".mpc", ".paf", ".pvf", ".sds", ".wve", ".xi"),
+)
+
 # Each module has `read(path, progress) -> Dataset`.
 _MODULES = {
     **dict.fromkeys(_TEXT, "text"),
     **dict.fromkeys((suffix + ".gz" for suffix in _TEXT), "text"),
     ".npy": "npy",
     ".npz": "npz",
+    **dict.fromkeys(SOUND_SUFFIXES, "sound"),
+    **dict.fromkeys((".edf", ".bdf"), "edf"),
 }
 
 SUFFIXES: tuple[str, ...] = tuple(_MODULES)
@@ -25,12 +34,16 @@ SUFFIXES: tuple[str, ...] = tuple(_MODULES)
 _UNSUPPORTED = (
     *(".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet", ".feather", ".h5", ".hdf5", ".mat"),
     *(".sav", ".dta", ".rds", ".rdata", ".pkl", ".pickle", ".json", ".xml", ".html", ".pdf"),
-    *(".docx", ".zip", ".bz2", ".xz", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".wav", ".mp3"),
+    *(".docx", ".zip", ".bz2", ".xz", ".png", ".jpg", ".jpeg", ".tif", ".tiff"),
+)
+_UNSUPPORTED_SOUND = (
+    *(".m4a", ".m4b", ".aac", ".mp4", ".mov", ".3gp", ".amr", ".wma", ".webm", ".mka", ".mkv"),
+    *(".ac3", ".ape", ".wv"),
 )
 
 
 def read(path: Path, progress: Progress = SILENT) -> Dataset:
-    """The table in a file. A name with no known ending is read as text."""
+    """The table, sound or signal in a file. A name with no known ending is read as text."""
     name = path.name.lower()
     module = next((module for end, module in _MODULES.items() if name.endswith(end)), "text")
     progress = progress.part(0, 1, f"Reading {path.name}")
@@ -44,6 +57,10 @@ def read(path: Path, progress: Progress = SILENT) -> Dataset:
                 f"{path.suffix} files are not supported. Save the table as CSV, TSV, NPY or NPZ, "
                 "or copy its cells and paste them."
             )
+        if name.endswith(_UNSUPPORTED_SOUND):
+            raise InputError(
+                f"{path.suffix} files are not supported. Convert the sound to WAV or FLAC."
+            )
         dataset: Dataset = import_module(f"{__name__}.{module}").read(path, progress)
     except InputError as error:
         cause = str(error)
@@ -56,6 +73,28 @@ def read(path: Path, progress: Progress = SILENT) -> Dataset:
     else:
         return dataset
     raise InputError(f"Cannot read {path.name}: {cause}")
+
+
+def read_many(paths: Sequence[Path], progress: Progress = SILENT) -> Dataset:
+    """One file of any kind, or several sound files as the channels of one recording."""
+    if not paths:
+        raise InputError("Choose a file to open.")
+    if len(paths) == 1:
+        return read(paths[0], progress)
+    for path in paths:
+        if not path.name.lower().endswith(SOUND_SUFFIXES + _UNSUPPORTED_SOUND):
+            raise InputError(
+                f"Only sound files can be opened together, and {path.name} is not one. "
+                "Open one file at a time."
+            )
+    from engine.readers.sound import joint_format, side_by_side
+
+    parts = []
+    share = 0.6 / len(paths)
+    for index, path in enumerate(paths):
+        parts.append(read(path, progress.part(index * share, (index + 1) * share)))
+        joint_format(parts)  # refuses too much sound before the rest is read
+    return side_by_side(parts, progress.part(0.6, 1, "Joining the files"))
 
 
 def read_pasted(text: str, progress: Progress = SILENT) -> Dataset:

@@ -1,0 +1,27 @@
+"""Sound as a `Dataset`."""
+
+from collections.abc import Sequence
+
+from engine.arrays import Floats, read_only
+from engine.data.dataset import Column, Dataset, Signal, Truth
+from engine.data.names import unique_names
+
+MOST_SAMPLES = 1 << 29
+"""Frames times channels: 2 GiB of float32."""
+
+
+def recording(
+    name: str,
+    samples: Floats,
+    rate_hz: float,
+    channel_names: Sequence[str] | None = None,
+    notes: Sequence[str] = (),
+    truth: Truth | None = None,
+) -> Dataset:
+    """`samples` is (n_frames, n_channels), with full scale at 1. It is shared, not copied."""
+    if channel_names is None:
+        channel_names = [f"Mic {channel + 1}" for channel in range(samples.shape[1])]
+    names, renamed = unique_names(channel_names)
+    columns = tuple(Column(title, slot=slot) for slot, title in enumerate(names))
+    signal = Signal(rate_hz, audible=True, truth=truth)
+    return Dataset(name, read_only(samples), columns, (*notes, *renamed), signal)

@@ -1,0 +1,132 @@
+"""Sound files, through libsndfile: one of any number of channels, or several side by side."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from engine.arrays import Floats
+from engine.audio.recording import MOST_SAMPLES, recording
+from engine.audio.resample import resample, resampled_length
+from engine.data.dataset import Dataset
+from engine.errors import InputError
+from engine.progress import Progress
+from engine.words import count, listing
+
+HIGHEST_RATE_HZ = 768_000
+
+_BLOCK_SAMPLES = 1 << 17
+_UNKNOWN_LENGTH = 2**63 - 1
+
+
+def read(path: Path, progress: Progress) -> Dataset:
+    try:
+        # Python opens the file, as its errors name the cause and libsndfile's do not.
+        with path.open("rb") as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as file:
+            if file.samplerate > HIGHEST_RATE_HZ:
+                raise InputError(f"its rate is above the limit of {HIGHEST_RATE_HZ:,} Hz.")
+            samples, notes = _decoded(file, progress)
+            return recording(path.name, samples, file.samplerate, notes=notes)
+    except soundfile.LibsndfileError:
+        raise InputError(
+            "the file is damaged or cut short, or holds a kind of sound that is not supported. "
+            "Convert it to WAV or FLAC."
+        ) from None
+
+
+def _decoded(file: soundfile.SoundFile, progress: Progress) -> tuple[Floats, list[str]]:
+    if file.frames == _UNKNOWN_LENGTH:
+        raise InputError("it does not state its length, and may be cut short. Convert it to WAV.")
+    _check_size(file.frames, file.channels, file.samplerate)
+    samples = np.empty((file.frames, file.channels), np.float32)
+    n_read = n_broken = 0
+    while n_read < len(samples):
+        progress(n_read / len(samples))
+        block = file.read(out=samples[n_read : n_read + _BLOCK_SAMPLES // file.channels])
+        if not len(block):
+            break
+        broken = ~np.isfinite(block)
+        block[broken] = 0
+        n_broken += int(np.count_nonzero(broken))
+        n_read += len(block)
+    if n_read == 0:
+        raise InputError("it holds no sound.")
+    notes = []
+    if n_broken:
+        notes.append(f"Silence replaced {count(n_broken, 'NaN or infinite sample')}.")
+    if _is_cut_short(file, n_read):
+        duration_s = n_read / file.samplerate
+        notes.append(f"The file ends sooner than its header says; {duration_s:,.2f} s were read.")
+    return samples[:n_read], notes
+
+
+def _is_cut_short(file: soundfile.SoundFile, n_read: int) -> bool:
+    # libsndfile mends the length of a WAV or AIFF file, and says so only in its log.
+    mended = any(
+        line.strip().startswith(("data", "SSND")) and "should be" in line
+        for line in file.extra_info.splitlines()
+    )
+    return mended or n_read < file.frames
+
+
+def _check_size(n_frames: int, n_channels: int, rate_hz: float) -> None:
+    if n_frames * n_channels > MOST_SAMPLES:
+        raise InputError(
+            f"the sound lasts {n_frames / rate_hz / 60:,.0f} minutes, and the limit for "
+            f"{count(n_channels, 'channel')} at {rate_hz:,.0f} Hz is "
+            f"{MOST_SAMPLES / n_channels / rate_hz // 60:,.0f}. Open a part of it."
+        )
+
+
+def joint_format(parts: Sequence[Dataset]) -> tuple[int, int, float]:
+    """The frames, channels and rate of `parts` side by side. Raises past the limit of size."""
+    rate_hz = max(map(_rate_hz, parts))
+    n_frames = max(resampled_length(part.n_rows, _rate_hz(part), rate_hz) for part in parts)
+    n_channels = sum(len(part.columns) for part in parts)
+    try:
+        _check_size(n_frames, n_channels, rate_hz)
+    except InputError as error:
+        raise InputError(f"Cannot open these files together: {error}") from None
+    return n_frames, n_channels, rate_hz
+
+
+def side_by_side(parts: Sequence[Dataset], progress: Progress) -> Dataset:
+    """One recording with the channels of all `parts`, at their highest rate and longest length."""
+    n_frames, n_channels, rate_hz = joint_format(parts)
+    samples = np.zeros((n_frames, n_channels), np.float32)
+    names: list[str] = []
+    for part in parts:
+        stem = Path(part.name).stem
+        for number, channel in enumerate(part.values.T, 1):
+            step = progress.part(len(names) / n_channels, (len(names) + 1) / n_channels)
+            source = resample(channel, _rate_hz(part), rate_hz, step.part(0, 0.8))
+            target = samples[: len(source), len(names)]
+            for start in range(0, len(source), _BLOCK_SAMPLES):
+                step(0.8 + 0.2 * start / len(source))
+                target[start : start + _BLOCK_SAMPLES] = source[start : start + _BLOCK_SAMPLES]
+            names.append(stem if len(part.columns) == 1 else f"{stem} {number}")
+    notes = [f"{part.name}: {note}" for part in parts for note in part.notes]
+    notes += _reconciling_notes(parts, n_frames, rate_hz)
+    name = f"{parts[0].name} and {len(parts) - 1:,} more"
+    return recording(name, samples, rate_hz, names, notes)
+
+
+def _reconciling_notes(parts: Sequence[Dataset], n_frames: int, rate_hz: float) -> list[str]:
+    notes = [f"The {len(parts):,} files are taken to start at the same moment."]
+    slower = [f"{part.name} ({_rate_hz(part):,} Hz)" for part in parts if _rate_hz(part) < rate_hz]
+    if slower:
+        notes.append(f"Resampled to {rate_hz:,} Hz: {listing(slower)}.")
+    shorter = [
+        f"{part.name} ({part.n_rows / _rate_hz(part):,.2f} s)"
+        for part in parts
+        if resampled_length(part.n_rows, _rate_hz(part), rate_hz) < n_frames
+    ]
+    if shorter:
+        notes.append(f"Filled with silence to {n_frames / rate_hz:,.2f} s: {listing(shorter)}.")
+    return notes
+
+
+def _rate_hz(part: Dataset) -> float:
+    assert part.signal is not None
+    return part.signal.rate_hz
