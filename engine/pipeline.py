@@ -10,6 +10,7 @@ from engine.data.roles import label_note
 from engine.errors import InputError
 from engine.methods.method import Components
 from engine.methods.table import METHODS
+from engine.options import settle_options
 from engine.progress import SILENT, Progress
 from engine.recipe import Recipe
 from engine.result import Result
@@ -36,17 +37,21 @@ def reduce(
         finding = progress.part(0.4, 0.85, "Finding the components")
         components, reuse = method.fit(prepared.data, recipe, finding, components), None
     axes = _flip(components.axes, recipe.flipped)
+    weights = axes if components.weights is None else _flip(components.weights, recipe.flipped)
     scoring = progress.part(0.85, 1, "Projecting the rows")
     scores = _scores(prepared.data, components, recipe, reuse, scoring)
     labels = label_note(dataset, recipe.roles)
     notes = (*dataset.notes, *filter(None, [labels]), *prepared.notes, *components.notes)
     progress(1.0)
-    return Result(dataset, recipe, method.prefix, prepared, components, axes, scores, notes)
+    return Result(
+        dataset, recipe, method.prefix, prepared, components, axes, weights, scores, notes
+    )
 
 
 def _check(recipe: Recipe) -> None:
     if recipe.method not in METHODS:
         raise InputError(f"There is no method {recipe.method!r}; use {listing(list(METHODS))}.")
+    settle_options(METHODS[recipe.method].options, recipe.options)
     if recipe.k is not None and recipe.k < 1:
         raise InputError(f"K must be at least 1, not {recipe.k}.")
     if recipe.variance_target is not None and not 0 < recipe.variance_target <= 1:
@@ -65,7 +70,8 @@ def _scores(
         n_scored = min(n_scored, max(recipe.k or 0, recipe.at_least, FEWEST_SCORES))
     if reuse is not None and reuse.scores.shape[1] >= n_scored:
         return _flip(reuse.scores, reuse.recipe.flipped ^ recipe.flipped)
-    return read_only(data.project(_flip(components.axes[:, :n_scored], recipe.flipped), progress))
+    weights = _flip(components.projection[:, :n_scored], recipe.flipped)
+    return read_only(data.project(weights, progress))
 
 
 def _flip(columns: Floats, flipped: frozenset[int]) -> Floats:

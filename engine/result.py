@@ -10,8 +10,10 @@ from engine.arrays import Floats, Ints, Numbers, read_only
 from engine.data.dataset import Dataset, Role
 from engine.data.prepare import Prepared
 from engine.methods.method import Components
+from engine.methods.table import METHODS
+from engine.options import Value
 from engine.progress import SILENT, Progress
-from engine.recipe import DEFAULT_VARIANCE_TARGET, Recipe
+from engine.recipe import Recipe
 from engine.words import percent
 
 
@@ -19,8 +21,10 @@ from engine.words import percent
 class Result:
     """`scores` (n_fit, n_scored) may cover fewer components than `axes`; see `scores_for`.
 
-    `axes` is (n_columns, n_components). Both have the recipe's flips applied, while `prepared`
-    and `components` are the fit before flips, which later results share. Arrays are read-only.
+    `weights` turn centred data into scores, and the unit `axes` turn scores back. Both are
+    (n_columns, n_components), and equal for PCA. All three have the recipe's flips applied, while
+    `prepared` and `components` are the fit before flips, which later results share. Arrays are
+    read-only.
     """
 
     dataset: Dataset
@@ -29,6 +33,7 @@ class Result:
     prepared: Prepared
     components: Components
     axes: Floats
+    weights: Floats
     scores: Floats
     notes: tuple[str, ...]
 
@@ -63,9 +68,33 @@ class Result:
     def complete(self) -> bool:
         return self.components.complete
 
+    @property
+    def nested(self) -> bool:
+        """Whether a smaller K is the first part of a larger one. If not, each K is a new fit."""
+        return self.components.principal is None
+
+    @property
+    def converged(self) -> bool:
+        return self.components.converged
+
+    @property
+    def most_components(self) -> int:
+        """The largest K on offer."""
+        return self.components.most
+
+    @cached_property
+    def spectrum(self) -> Floats:
+        """The principal components' shares of the variance, which K is chosen from."""
+        principal = self.components.principal or self.components
+        return read_only(principal.variances / self.total_variance)
+
     @cached_property
     def variance_ratio(self) -> Floats:
-        return read_only(self.variances / self.total_variance)
+        """Each component's share. They add up to what the components rebuild together."""
+        if self.nested:
+            return self.spectrum
+        held = self.spectrum[: self.n_components].sum()
+        return read_only(self.variances / self.variances.sum() * held)
 
     @cached_property
     def loadings(self) -> Floats:
@@ -87,10 +116,8 @@ class Result:
         return self.components.count_for(target)
 
     def k_for(self, recipe: Recipe) -> int:
-        if recipe.k is not None:
-            return min(recipe.k, self.n_components)
-        target = recipe.variance_target or DEFAULT_VARIANCE_TARGET
-        return self.k_for_variance(target) or self.n_components
+        """The K that `recipe` asks for. Unless `nested`, that may exceed `n_components`."""
+        return self.components.k_for(recipe)
 
     def shares_fit_with(self, recipe: Recipe) -> bool:
         """Whether `recipe` fits the same cells in the same way."""
@@ -98,6 +125,7 @@ class Result:
         return (
             (own.method, own.scale, own.gaps, own.seed)
             == (recipe.method, recipe.scale, recipe.gaps, recipe.seed)
+            and _options(own) == _options(recipe)
             and (own.excluded is recipe.excluded or np.array_equal(own.excluded, recipe.excluded))
             and (own.roles == recipe.roles or _measured(own) == _measured(recipe))
         )
@@ -116,11 +144,11 @@ class Result:
         """(n_fit, k) scores, projected now if `scores` has fewer."""
         if min(k, self.n_components) <= self.scores.shape[1]:
             return self.scores[:, :k]
-        return read_only(self.prepared.data.project(self.axes[:, :k], progress))
+        return read_only(self.prepared.data.project(self.weights[:, :k], progress))
 
     def transform(self, values: Numbers, k: int) -> Floats:
         """(n, k) scores of `values` (n, n_columns) in original units."""
-        return read_only(self.prepared.data.centre(values) @ self.axes[:, :k])
+        return read_only(self.prepared.data.centre(values) @ self.weights[:, :k])
 
     def inverse(self, scores: Floats) -> Floats:
         """(n, n_columns) values in original units, rebuilt from the first k `scores` (n, k)."""
@@ -132,6 +160,10 @@ class Result:
         """(len, n_columns) values in original units, gaps filled; `positions` index `rows`."""
         block = self.prepared.data.matrix.read(np.asarray(positions, np.intp))
         return read_only(block.astype(np.float64, copy=False))
+
+
+def _options(recipe: Recipe) -> list[Value]:
+    return [recipe.options.get(each.name, each.default) for each in METHODS[recipe.method].options]
 
 
 def _measured(recipe: Recipe) -> list[bool]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.commands.option_flags import add_option_flags, flag_of, given_options
 from engine.commands.out_folder import claim
 from engine.commands.report import Report
 from engine.commands.table_flags import add_table_flags, load_table, parse_numbers
@@ -19,6 +20,7 @@ from engine.words import count, percent
 from engine.writers.tables import TABLES, write_table
 
 SHOWN_COMPONENTS = 10
+OPTIONS = [option for method in METHODS.values() for option in method.options]
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -36,16 +38,21 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--flip", action="append", default=[], metavar="1,2", help="reverse these components"
     )
+    add_option_flags(parser, OPTIONS)
 
 
 def run(options: argparse.Namespace, progress: Progress) -> Report:
     report = Report()
+    given = given_options(options, OPTIONS)
+    for name in given.keys() - {option.name for option in METHODS[options.method].options}:
+        raise InputError(f"{flag_of(name)} does not apply to --method {options.method}.")
     with report.timing("read"):
         dataset, recipe = load_table(options, progress.part(0, 0.4))
     flipped = parse_numbers(options.flip, "--flip", "component", len(dataset.columns))
     recipe = replace(
         recipe,
         method=options.method,
+        options=given,
         k=options.k,
         variance_target=options.variance,
         at_least=int(flipped.max(initial=0)) + 1,
@@ -54,11 +61,12 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     with report.timing("fit"):
         result = reduce(dataset, recipe, progress.part(0.4, 0.8 if options.out else 1))
     k, available = result.k_for(recipe), count(result.n_components, "component")
+    holder = "the data have" if result.nested else "the fit has"
     if recipe.at_least > result.n_components:
-        raise InputError(f"Cannot flip component {recipe.at_least}: the data have {available}.")
+        raise InputError(f"Cannot flip component {recipe.at_least}: {holder} {available}.")
     report.notes += result.notes
     if recipe.k is not None and k < recipe.k:
-        report.notes.append(f"K is {k}, not {recipe.k}: the data have only {available}.")
+        report.notes.append(f"K is {k}, not {recipe.k}: {holder} only {available}.")
     report.fields, report.summary = _fields(result, k), _summary(result, k)
     if options.out is not None:
         paths = claim(options.out, [f"{name}.csv" for name in TABLES], [options.file], report)
@@ -91,6 +99,7 @@ def _fields(result: Result, k: int) -> dict[str, object]:
         "variance_ratio": result.variance_ratio.tolist(),
         "total_variance": result.total_variance,
         "complete": result.complete,
+        "converged": result.converged,
     }
 
 

@@ -132,4 +132,10 @@ def _notes(data: Centred, components: Components) -> tuple[str, ...]:
     return ()
 
 
-PCA = Method("PC", fit_pca, lambda matrix: matrix.tall and _solves_fully(matrix))
+PCA = Method(
+    "PC",
+    fit_pca,
+    lambda matrix: matrix.tall and _solves_fully(matrix),
+    "PCA",
+    "Finds the uncorrelated directions along which the data vary most.",
+)

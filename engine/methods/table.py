@@ -1,8 +1,10 @@
 """Every method, by the name that recipes and the command line use."""
 
+from engine.methods.ica import ICA
 from engine.methods.method import Method
 from engine.methods.pca import PCA
 
 METHODS: dict[str, Method] = {
     "pca": PCA,
+    "ica": ICA,
 }

@@ -42,12 +42,15 @@ def _loadings(result: Result, k: int, progress: Progress) -> Table:
 def _variances(result: Result, k: int, progress: Progress) -> Table:
     """Every computed component, whatever K is, since this is the table that K is chosen from."""
     names = tuple(result.component_name(index) for index in range(result.n_components))
-    return [
+    table: Table = [
         ("component", _text(names)),
-        ("eigenvalue", result.variances),
+        ("eigenvalue" if result.nested else "variance", result.variances),
         ("variance_ratio", result.variance_ratio),
         ("cumulative_ratio", np.minimum(np.cumsum(result.variance_ratio), 1)),
     ]
+    if not result.converged:
+        table.append(("note", _text(("did not converge",) * len(names))))
+    return table
 
 
 TABLES: dict[str, Callable[[Result, int, Progress], Table]] = {
@@ -65,7 +68,8 @@ def write_table(name: str, result: Result, k: int, path: Path, progress: Progres
 
 
 def _components(result: Result, values: Floats) -> Table:
-    return [(result.component_name(index), column) for index, column in enumerate(values.T)]
+    mark = "" if result.converged else " (did not converge)"
+    return [(result.component_name(index) + mark, column) for index, column in enumerate(values.T)]
 
 
 def _text(cells: tuple[str, ...]) -> Categories:

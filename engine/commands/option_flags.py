@@ -1,0 +1,34 @@
+"""Flags for the options that methods declare."""
+
+import argparse
+from collections.abc import Iterable
+
+from engine.options import Option, Options
+
+
+def add_option_flags(parser: argparse.ArgumentParser, declared: Iterable[Option]) -> None:
+    """One flag for each name; the first to declare a name describes it."""
+    group = parser.add_argument_group("options of the methods")
+    first: dict[str, Option] = {}
+    for option in declared:
+        first.setdefault(option.name, option)
+    for option in first.values():
+        default = "" if option.default is None else f" Default: {option.default}."
+        choices = None if option.choices is None else list(option.choices)
+        group.add_argument(
+            flag_of(option.name),
+            type=int if choices is None else type(choices[0]),
+            choices=choices,
+            metavar="N" if choices is None else None,
+            help=(option.meaning + default).replace("%", "%%"),
+        )
+
+
+def given_options(namespace: argparse.Namespace, declared: Iterable[Option]) -> Options:
+    """The options whose flags were given."""
+    values = {option.name: getattr(namespace, option.name) for option in declared}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,52 @@
+"""A finished instantaneous ICA, and what can be done with it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats, Numbers
+from engine.ica.blocks import centred_block, project, row_blocks
+from engine.parallel import in_lanes
+from engine.progress import SILENT, Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Unmixing:
+    """Sources have unit variance, and come in the order of their `shares`, largest first.
+
+    mean: (n_channels,).
+    unmixing: (n_sources, n_channels), from centred channels to sources.
+    mixing: (n_channels, n_sources), and back. Each column's largest entry is positive.
+    whitening: (n_sources, n_channels), from centred channels to unit principal components.
+    shares: (n_sources,) of the channels' power. They add up to what the sources hold together.
+    """
+
+    mean: Floats
+    unmixing: Floats
+    mixing: Floats
+    whitening: Floats
+    shares: Floats
+    iterations: int
+    converged: bool
+    notes: tuple[str, ...]
+
+    def sources(self, samples: Numbers, progress: Progress = SILENT) -> Floats:
+        """(n_sources, n_rows) float32, from `samples` (n_rows, n_channels)."""
+        return project(samples, self.mean, self.unmixing, progress)
+
+    def without(
+        self, samples: Numbers, muted: Collection[int], progress: Progress = SILENT
+    ) -> Floats:
+        """(n_rows, n_channels) `samples` less the `muted` sources; all else in them stays."""
+        chosen = sorted(set(muted))
+        mixing, unmixing = self.mixing[:, chosen], self.unmixing[chosen]
+        cleaned = np.empty(samples.shape, np.result_type(samples.dtype, np.float32))
+
+        def subtract(blocks: Iterator[slice]) -> None:
+            for rows in blocks:
+                sources = unmixing @ centred_block(samples, rows, self.mean)
+                cleaned[rows] = samples[rows] - sources.T @ mixing.T
+
+        in_lanes(subtract, row_blocks(*samples.shape), progress)
+        return cleaned
