@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from engine.arrays import Floats, read_only
 from engine.data.dataset import Column, Dataset, Signal, Truth
 from engine.data.names import unique_names
+from engine.progress import SILENT, Progress
+from engine.words import count
 
 MOST_SAMPLES = 1 << 29
 """Frames times channels: 2 GiB of float32."""
+
+_BLOCK_FRAMES = 1 << 15
 
 
 def recording(
@@ -25,3 +31,15 @@ def recording(
     columns = tuple(Column(title, slot=slot) for slot, title in enumerate(names))
     signal = Signal(rate_hz, audible=True, truth=truth)
     return Dataset(name, read_only(samples), columns, (*notes, *renamed), signal)
+
+
+def silence_broken(samples: Floats, progress: Progress = SILENT) -> list[str]:
+    """Set NaN and infinite `samples` to 0 in place. Returns the note to say so, if any were."""
+    n_broken = 0
+    for start in range(0, len(samples), _BLOCK_FRAMES):
+        progress(start / len(samples))
+        block = samples[start : start + _BLOCK_FRAMES]
+        broken = ~np.isfinite(block)
+        block[broken] = 0
+        n_broken += int(np.count_nonzero(broken))
+    return [f"Silence replaced {count(n_broken, 'NaN or infinite sample')}."] if n_broken else []

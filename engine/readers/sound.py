@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 
 from engine.arrays import Floats
-from engine.audio.recording import MOST_SAMPLES, recording
+from engine.audio.recording import MOST_SAMPLES, recording, silence_broken
 from engine.audio.resample import resample, resampled_length
 from engine.data.dataset import Dataset
 from engine.errors import InputError
@@ -40,21 +40,16 @@ def _decoded(file: soundfile.SoundFile, progress: Progress) -> tuple[Floats, lis
         raise InputError("it does not state its length, and may be cut short. Convert it to WAV.")
     _check_size(file.frames, file.channels, file.samplerate)
     samples = np.empty((file.frames, file.channels), np.float32)
-    n_read = n_broken = 0
+    n_read = 0
     while n_read < len(samples):
-        progress(n_read / len(samples))
+        progress(0.9 * n_read / len(samples))
         block = file.read(out=samples[n_read : n_read + _BLOCK_SAMPLES // file.channels])
         if not len(block):
             break
-        broken = ~np.isfinite(block)
-        block[broken] = 0
-        n_broken += int(np.count_nonzero(broken))
         n_read += len(block)
     if n_read == 0:
         raise InputError("it holds no sound.")
-    notes = []
-    if n_broken:
-        notes.append(f"Silence replaced {count(n_broken, 'NaN or infinite sample')}.")
+    notes = silence_broken(samples[:n_read], progress.part(0.9, 1))
     if _is_cut_short(file, n_read):
         duration_s = n_read / file.samplerate
         notes.append(f"The file ends sooner than its header says; {duration_s:,.2f} s were read.")
