@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from engine.data.roles import assemble
 from engine.progress import SILENT, Progress
 from engine.readers import read
 from engine.recipe import Scale
+
+if TYPE_CHECKING:
+    from engine.audio.party import Party
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,36 @@ def _spring(progress: Progress) -> Dataset:
     )
 
 
+def stage_party(plan: Callable[[Progress], "Party"], progress: Progress) -> Dataset:
+    """The party's recording, which remembers the party so that it can be changed."""
+    from engine.audio.party import mix
+
+    party = plan(progress.part(0, 0.2))
+    dataset = mix(party, progress.part(0.2, 1))
+    assert dataset.signal
+    return replace(dataset, signal=replace(dataset.signal, header=party))
+
+
+def _voices(progress: Progress) -> "Party":
+    from engine.audio.party import Party, built_in_voices, default_room
+
+    return Party(built_in_voices()[:2], None, default_room(2, 2))
+
+
+def _uniform_noises(progress: Progress) -> "Party":
+    from engine.audio.party import Party, Voice
+
+    noises = np.random.default_rng(0).uniform(-0.5, 0.5, (2, 64_000)).astype(np.float32)
+    voices = tuple(
+        Voice(f"Uniform noise {order}", each, 16_000) for order, each in enumerate(noises, 1)
+    )
+    return Party(voices, np.array([[1.0, 0.6], [0.25, 0.8]]), None)
+
+
+def sample(key: str) -> Sample:
+    return next(each for each in SAMPLES if each.key == key)
+
+
 SAMPLES: tuple[Sample, ...] = (
     Sample(
         "iris",
@@ -82,4 +116,18 @@ SAMPLES: tuple[Sample, ...] = (
         _stored("digits.csv.gz"),
     ),
     Sample("spring", "Spring", "A simulated spring filmed by three cameras", Scale.NONE, _spring),
+    Sample(
+        "party",
+        "Cocktail party",
+        "Real voices mixed in a simulated room",
+        Scale.NONE,
+        partial(stage_party, _voices),
+    ),
+    Sample(
+        "square",
+        "Uniform square",
+        "Two simulated noises that show how ICA works",
+        Scale.NONE,
+        partial(stage_party, _uniform_noises),
+    ),
 )

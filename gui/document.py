@@ -1,20 +1,29 @@
 """What the user has decided: the undoable document, its history, and how it is displayed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from engine.data.dataset import Dataset
+from engine.options import Options
 from engine.recipe import Recipe
+
+LaneForm = Literal["waves", "spectra", "both"]
 
 
 @dataclass(frozen=True, eq=False)
 class Document:
-    """`change` names the step that led here; `upright` is the document before transposing."""
+    """`change` names the step that led here; `upright` is the document before transposing.
+
+    `separate` is a new object for each press of Separate, and `muted` counts sources from 0.
+    """
 
     dataset: Dataset
     recipe: Recipe
     change: str
     upright: "Document | None" = None
+    separation_options: Options = field(default_factory=dict)
+    separate: object = None
+    muted: frozenset[int] = frozenset()
 
     @property
     def source(self) -> Dataset:
@@ -29,6 +38,9 @@ class Display:
     components: those on the x, y and z axes.
     colour_by: a column of the data set, or None for one colour.
     hidden: colour codes of the groups switched off in the legend.
+    span_s, lane_form: the time in sight and how traces are drawn; None suits the recording.
+    heard_source: None to hear `heard_channel`, which with `hear_rest` lacks the muted sources.
+    pair: the channels in the joint scatter.
     """
 
     components: tuple[int, ...] = (0, 1, 2)
@@ -40,6 +52,15 @@ class Display:
     names: bool = False
     density: bool = False
     correlation: bool = True
+    span_s: tuple[float, float] | None = None
+    loop_s: tuple[float, float] | None = None
+    lane_form: LaneForm | None = None
+    heard_source: int | None = None
+    heard_channel: int = 0
+    hear_rest: bool = True
+    pair: tuple[int, int] = (0, 1)
+    unmixing: bool = False
+    frequency_hz: int = 1000
 
 
 class History:

@@ -1,6 +1,7 @@
 """File dialogs, and the list of recent files."""
 
 from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
@@ -31,7 +32,7 @@ def ask_to_open(
 ) -> None:
     patterns = " ".join(f"*{suffix}" for suffix in suffixes)
     dialog = _dialog(parent, title, f"Data ({patterns});;All files (*)", on_choice)
-    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
     dialog.open()
 
 
@@ -47,9 +48,21 @@ def ask_to_save(parent: QWidget, name: str, on_choice: Callable[[Path], None]) -
     dialog.open()
 
 
+def ask_for_folder(parent: QWidget, name: str, on_choice: Callable[[Path], None]) -> None:
+    """Asks where to put a new folder, and numbers its `name` if need be to replace nothing."""
+
+    def chosen(paths: list[Path]) -> None:
+        places = (paths[0] / (f"{name}_{order}" if order > 1 else name) for order in count(1))
+        on_choice(next(place for place in places if not place.exists()))
+
+    dialog = _dialog(parent, f"Choose where to put the folder {name}", "", chosen)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.open()
+
+
 def export_name(session: Session, what: str, suffix: str) -> str:
     stem = session.dataset.name.split(".")[0] if session.dataset else ""
-    return f"{stem} {what}.{suffix}".lower().replace(" ", "_")
+    return f"{stem} {what}.{suffix}".lower().replace(" ", "_").removesuffix(".")
 
 
 def write_in_background(session: Session, path: Path, write: Callable[[Progress], object]) -> None:

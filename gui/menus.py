@@ -33,6 +33,7 @@ class MenuBar(QMenuBar):
         self._add(file, "Open…", opener.ask, Keys.Open)
         self.recent = file.addMenu("Open Recent")
         self.recent.aboutToShow.connect(self._list_recent)
+        self._add(file, "Record…", opener.record, "Ctrl+R")
         samples = file.addMenu("Open Sample")
         for sample in SAMPLES:
             self._add(samples, sample.title, partial(opener.open_sample, sample))
@@ -93,7 +94,7 @@ class MenuBar(QMenuBar):
         self.recent.addAction("Clear This List", forget_recent).setEnabled(bool(recent_files()))
 
     def _export(self, name: str) -> None:
-        session, result, k = self._session, self._session.result, self._session.k
+        session, result, k = self._session, self._session.result, self._session.kept
 
         def write(path: Path) -> None:
             assert result

@@ -7,8 +7,9 @@ from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from engine.readers import SUFFIXES, read, read_pasted
+from engine.readers import SUFFIXES, read_many, read_pasted
 from engine.samples import Sample
+from engine.words import count
 from gui.files import ask_to_open, remember
 from gui.session import Session
 
@@ -21,16 +22,15 @@ class Opener:
         ask_to_open(self._window, "Open", SUFFIXES, self.open_paths)
 
     def open_paths(self, paths: list[Path]) -> None:
-        first = paths[0]
+        """Several files are the channels of one recording."""
+        name = paths[0].name if len(paths) == 1 else count(len(paths), "file")
+        on_open = partial(remember, paths[0]) if len(paths) == 1 else lambda: None
+        self._session.open(name, partial(read_many, paths), on_open=on_open)
 
-        def opened() -> None:
-            remember(first)
-            if paths[1:]:
-                self._session.failed.emit(
-                    f"One table can be open at a time, so only {first.name} was opened."
-                )
+    def record(self) -> None:
+        from gui.panels.record_dialog import RecordDialog
 
-        self._session.open(first.name, partial(read, first), on_open=opened)
+        RecordDialog(self._session, self._window).open()
 
     def open_sample(self, sample: Sample) -> None:
         self._session.open(sample.title, sample.load, sample.scale)

@@ -1,10 +1,9 @@
 """The one state that every view draws from, and the gestures that change it."""
 
-import traceback
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -12,40 +11,17 @@ from PySide6.QtCore import QObject, Signal
 from engine.arrays import Bools, Ints, read_only
 from engine.data.dataset import Dataset, Role
 from engine.data.transpose import transpose
-from engine.errors import Cancelled, InputError
+from engine.errors import Cancelled
 from engine.pipeline import reduce
 from engine.progress import Progress
 from engine.recipe import Recipe, Scale
 from engine.result import Result
 from gui.colouring import Colouring, colour_rows
+from gui.derive import Derivations, explain
 from gui.document import Display, Document, History
 from gui.jobs import Jobs
+from gui.playhead import Playhead
 from gui.theme import LIGHT, Theme
-
-Value = TypeVar("Value")
-CANCELLED = "Cancelled."
-
-
-@dataclass(frozen=True, eq=False)
-class Derived(Generic[Value]):
-    """Something worked out in the background. While `pending`, `value` is the previous one."""
-
-    key: object
-    value: Value | None = None
-    pending: bool = False
-    problem: str = ""
-
-
-def explain(error: Exception) -> str:
-    """A failure in words for the user."""
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, Cancelled):
-        return CANCELLED
-    if isinstance(error, MemoryError):
-        return "There is not enough memory for this."
-    traceback.print_exception(error)
-    return f"Eigenlens met an unexpected error ({type(error).__name__}: {error})."
 
 
 def _alike_but_for_k(first: Recipe, second: Recipe) -> bool:
@@ -59,10 +35,15 @@ class Session(QObject):
     changed = Signal()
     failed = Signal(str)
     announced = Signal(str)
+    opened = Signal()
+    closing = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.jobs = Jobs(self)
+        self.derived = Derivations(self.jobs, self.changed.emit)
+        self.derive = self.derived.derive
+        self.playhead = Playhead(self)
         self.history = History()
         self.display = Display()
         self.theme: Theme = LIGHT
@@ -70,10 +51,11 @@ class Session(QObject):
         self.problem = ""  # why there is no result
         self.selected: Ints = np.empty(0, np.intp)  # sorted rows of the data set
         self.dataset: Dataset | None = None
+        self._source: Dataset | None = None
         self._roles: tuple[Role, ...] = ()
+        self._result_wanted = False
         self._fitted: Document | None = None
         self._fitting: Document | None = None
-        self._derived: dict[str, Derived[Any]] = {}
 
     @property
     def document(self) -> Document | None:
@@ -86,6 +68,11 @@ class Session(QObject):
     @property
     def k(self) -> int:
         return self.result.k_for(self.recipe) if self.result and self.recipe else 0
+
+    @property
+    def kept(self) -> int:
+        """K, or as many components as there are while a larger K is being fitted."""
+        return min(self.k, self.result.n_components) if self.result else 0
 
     @property
     def components(self) -> tuple[int, ...]:
@@ -126,11 +113,39 @@ class Session(QObject):
 
         self.jobs.start("load", f"Reading {name}", load, opened, self.report)
 
-    def edit(self, change: str, merge: bool = False, **settings: Any) -> None:
-        """Change the recipe, as one undo step called `change`."""
+    def remake(self, change: str, make: Callable[[Progress], Dataset]) -> None:
+        """Swap in another version of simulated data, keeping the settings and the display."""
+
+        def made(dataset: Dataset) -> None:
+            if document := self.document:
+                display = replace(self.display, span_s=None, loop_s=None)
+                dataset = replace(dataset, name=document.dataset.name)
+                recipe = Recipe(dataset.roles, document.recipe.scale)
+                self.history.push(
+                    replace(
+                        document,
+                        dataset=dataset,
+                        recipe=recipe,
+                        change=change,
+                        muted=frozenset(),
+                        upright=None,
+                    )
+                )
+                self._switch_to(dataset)
+                self.display = display
+                self.refresh()
+
+        self.jobs.start("load", "Simulating", make, made, self.report)
+
+    def revise(self, change: str, merge: bool = False, **parts: Any) -> None:
+        """Change the document, as one undo step called `change`."""
         if document := self.document:
-            recipe = replace(document.recipe, **settings)
-            self._push(replace(document, recipe=recipe, change=change), merge)
+            self._push(replace(document, change=change, **parts), merge)
+
+    def edit(self, change: str, merge: bool = False, **settings: Any) -> None:
+        """Change the recipe."""
+        if self.recipe:
+            self.revise(change, merge, recipe=replace(self.recipe, **settings))
 
     def set_k(self, k: int) -> None:
         if k != self.k:
@@ -142,7 +157,8 @@ class Session(QObject):
             for column in columns:
                 roles[column] = role
             if tuple(roles) != self.recipe.roles:
-                self.edit("Change Roles", roles=tuple(roles))
+                recipe = replace(self.recipe, roles=tuple(roles))
+                self.revise("Change Roles", recipe=recipe, muted=frozenset())
 
     def flip(self, component: int) -> None:
         if self.recipe:
@@ -203,28 +219,26 @@ class Session(QObject):
         (self.announced if isinstance(error, Cancelled) else self.failed).emit(explain(error))
         self.changed.emit()
 
-    def derive(
-        self, slot: str, key: object, work: Callable[[Progress], Value], title: str = ""
-    ) -> Derived[Value]:
-        """The outcome of `work` for `key`, started now if need be; `changed` tells when it ends."""
-        known = self._derived.get(slot)
-        if known and known.key == key:
-            return known
+    def want_result(self) -> None:
+        """A table is fitted as it opens, but a recording only once a view asks."""
+        if not self._result_wanted:
+            self._result_wanted = True
+            self.refresh()
 
-        def settle(value: Value | None, problem: str = "") -> None:
-            self._derived[slot] = Derived(key, value, problem=problem)
-            self.changed.emit()
-
-        self._derived[slot] = Derived(key, known.value if known else None, pending=True)
-        self.jobs.start(slot, title, work, settle, lambda error: settle(None, explain(error)))
-        return self._derived[slot]
+    def close(self) -> None:
+        self.closing.emit()
+        self.jobs.shut_down()
 
     def refresh(self) -> None:
         """Bring the result in line with the document."""
         if not (document := self.document):
             return
         if document.dataset is not self.dataset:
+            before = self._source
             self._switch_to(document.dataset)
+            if document.source is not before:
+                self.playhead.seek(0.0)
+                self.opened.emit()
         if document.recipe.roles != self._roles:
             # Roles decide the legend, and a group hidden in the old one could not be shown again.
             self._roles = document.recipe.roles
@@ -234,7 +248,9 @@ class Session(QObject):
         if self.result and self.result.serves(recipe):
             self.jobs.drop("fit")
             self._fitted = document
-        elif not (underway and _alike_but_for_k(underway.recipe, document.recipe)):
+        elif self._result_wanted and not (
+            underway and _alike_but_for_k(underway.recipe, document.recipe)
+        ):
             self._fitting, self.problem = document, ""
             work = partial(reduce, document.dataset, recipe, reuse=self.result)
             self.jobs.start("fit", "Fitting", work, self._fit_done, self._fit_failed)
@@ -245,12 +261,13 @@ class Session(QObject):
         self.refresh()
 
     def _switch_to(self, dataset: Dataset) -> None:
-        for slot in ("fit", *self._derived):
-            self.jobs.drop(slot)
-        self._derived.clear()
+        self.jobs.drop("fit")
+        self.derived.clear()
         self.dataset, self.result, self._fitted = dataset, None, None
         self.selected = self.selected[:0]
         self.display = Display()
+        self._source = self.document.source if self.document else None
+        self._result_wanted = dataset.signal is None
 
     def _fit_done(self, result: Result) -> None:
         self.result = result

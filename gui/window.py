@@ -25,7 +25,8 @@ class Window(QMainWindow):
         self.status = StatusBar(session)
         self.banner = Banner(session)
         self.welcome = Welcome(self.opener)
-        self.workspace = Workspace(session)
+        self.workspace = Workspace(session, self.opener)
+        session.opened.connect(self.workspace.welcome_data)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
@@ -60,4 +61,4 @@ class Window(QMainWindow):
         self.opener.take(event.mimeData())
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.session.jobs.shut_down()
+        self.session.close()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtTest import QTest
 
-from engine.samples import SAMPLES
+from engine.samples import sample
 from gui.window import Window
 from tests.benchmarks.screen import open_window, settle
 
@@ -13,7 +13,7 @@ FOLDER = Path(__file__).parents[1] / "docs" / "images"
 
 def open_sample(window: Window, key: str, theme: str) -> None:
     window.appearance.choose(theme)
-    window.opener.open_sample(next(each for each in SAMPLES if each.key == key))
+    window.opener.open_sample(sample(key))
     settle(window)
 
 

@@ -2,4 +2,5 @@
 
 COMMANDS = {
     "reduce": "fit a table's principal components, and print or export them",
+    "separate": "part a recording from several microphones into its sources",
 }

@@ -55,7 +55,7 @@ class Truth:
 class Signal:
     """Says that the rows are moments, `rate_hz` a second, and the columns are channels.
 
-    `header` is whatever the file's writer needs to save a changed copy in the same form.
+    `header` is what it takes to make a changed copy: a file's header, or the party that was mixed.
     """
 
     rate_hz: float

@@ -88,6 +88,10 @@ class FigureDialog(QDialog):
         ask_to_save(self, name, lambda path: save_figure(view, self._keep_size(), path, suffix))
 
 
+def ask_to_export(view: PlotView) -> None:
+    FigureDialog(view).open()
+
+
 def saved_size() -> FigureSize:
     stored = QSettings().value("figure_size", [], list)
     return FigureSize(*map(int, stored)) if isinstance(stored, list) else FigureSize()

@@ -52,8 +52,8 @@ class RowsModel(TableModel):
             if session.result
             else []
         )
-        self._k = session.k
-        self.reshape(len(rows), 1 + len(self._labels) + session.k)
+        self._k = session.kept
+        self.reshape(len(rows), 1 + len(self._labels) + session.kept)
 
     def _project(self, row: int) -> Floats:
         """Large fits hold only their first scores; the rest are found for the rows in sight."""
@@ -116,7 +116,7 @@ class RowsPanel(QWidget):
             self,
             session,
             self._load,
-            lambda: (session.result, session.k, session.colouring, session.theme),
+            lambda: (session.result, session.kept, session.colouring, session.theme),
         )
         Follower(self, session, self._selected_elsewhere, lambda: Same(session.selected))
 

@@ -34,7 +34,7 @@ class KControl(QSlider):
         if result := self._session.result:
             for control in (self, self.box):
                 with QSignalBlocker(control):
-                    control.setMaximum(result.n_components)
+                    control.setMaximum(result.most_components)
                     control.setValue(self._session.k)
 
 
@@ -72,7 +72,7 @@ class ScreePanel(Card):
         if not (result and recipe):
             return
         verb = "keeps" if k == 1 else "keep"
-        share = percent(result.variance_ratio[:k].sum())
+        share = percent(result.spectrum[:k].sum())
         self.summary.setText(f"{k:,} {verb} {share} of the variance")
         wanted = recipe.variance_target or DEFAULT_VARIANCE_TARGET
         met = (each for each in (wanted, *reversed(TARGETS)) if result.k_for_variance(each) == k)
@@ -81,4 +81,4 @@ class ScreePanel(Card):
 
     def _compute_more(self) -> None:
         if result := self._session.result:
-            self._session.edit("Compute More", k=2 * result.n_components, variance_target=None)
+            self._session.edit("Compute More", k=2 * len(result.spectrum), variance_target=None)

@@ -4,11 +4,12 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QScrollArea
 
 from engine.data.dataset import Role
-from engine.recipe import Gaps, Scale
 from engine.words import count
 from gui.follow import Follower
+from gui.panels.settings import FitSettings, SeparationSettings
+from gui.separating import separation_of
 from gui.session import Session
-from gui.widgets import STRETCH, ElidedLabel, Segmented, boxed, button, column, label, row
+from gui.widgets import STRETCH, ElidedLabel, boxed, button, column, label, row
 
 WIDTH = 232
 
@@ -43,22 +44,9 @@ class Sidebar(QFrame):
         self.transposed.setToolTip("For files that have one sample in each column")
         self.transposed.clicked.connect(session.toggle_transposed)
         self.restore = button("", session.restore_excluded)
-        self.scale = Segmented(
-            {Scale.STANDARD: "Standardise", Scale.NONE: "Centre only"},
-            (
-                "Every column counts the same: PCA of the correlations",
-                "Columns keep their units: PCA of the covariances",
-            ),
-        )
-        self.scale.chosen.connect(lambda scale: session.edit("Change Scaling", scale=Scale(scale)))
-        self.gaps = Segmented(
-            {Gaps.FILL: "Fill gaps", Gaps.DROP: "Drop rows"},
-            (
-                "Estimate missing cells by iterative PCA",
-                "Leave out every row that has a missing cell",
-            ),
-        )
-        self.gaps.chosen.connect(lambda gaps: session.edit("Change Gap Handling", gaps=Gaps(gaps)))
+        self.fit = FitSettings(session)
+        self.separation = SeparationSettings(session)
+        self._separating = False
         self.notes = Notes()
         self.setLayout(
             column(
@@ -68,9 +56,8 @@ class Sidebar(QFrame):
                 row(button("Columns…", self.columns_wanted.emit), self.transposed, spacing=12),
                 self.restore,
                 14,
-                label("PREPARE", "heading"),
-                self.scale,
-                self.gaps,
+                self.fit,
+                self.separation,
                 14,
                 label("NOTES", "heading"),
                 self.notes,
@@ -79,20 +66,34 @@ class Sidebar(QFrame):
         )
         Follower(self, session, self._update)
 
+    def set_separating(self, separating: bool) -> None:
+        """Whether a recording gets the controls and notes for separating, or for fitting."""
+        self._separating = separating
+        self._update()
+
     def _update(self) -> None:
         document, result = self._session.document, self._session.result
         if not document:
             return
         dataset, recipe = document.dataset, document.recipe
         self.name.setText(dataset.name)
-        rows = count(dataset.n_rows, "row")
-        if result and len(result.rows) < dataset.n_rows:
-            rows = f"{len(result.rows):,} of {rows}"
-        measured = len(result.columns) if result else recipe.roles.count(Role.MEASUREMENT)
-        self.shape.setText(f"{rows}\n{count(measured, 'measurement')}")
+        separating = self._separating and dataset.signal is not None
+        self.fit.setVisible(not separating)
+        self.separation.setVisible(separating)
+        measured = recipe.roles.count(Role.MEASUREMENT)
+        if dataset.signal:
+            rate_hz = dataset.signal.rate_hz
+            rows = f"{dataset.n_rows / rate_hz:,.1f} s at {rate_hz:,g} Hz"
+            self.shape.setText(f"{rows}\n{count(measured, 'channel')}")
+        else:
+            rows = count(dataset.n_rows, "row")
+            if result and len(result.rows) < dataset.n_rows:
+                rows = f"{len(result.rows):,} of {rows}"
+            measured = len(result.columns) if result else measured
+            self.shape.setText(f"{rows}\n{count(measured, 'measurement')}")
+        self.transposed.setVisible(dataset.signal is None)
         self.transposed.setChecked(document.upright is not None)
         self.restore.setText(f"Restore {count(len(recipe.excluded), 'excluded row')}")
-        self.restore.setVisible(len(recipe.excluded) > 0)
-        self.scale.set_value(recipe.scale)
-        self.gaps.set_value(recipe.gaps)
-        self.notes.set_notes(result.notes if result else dataset.notes)
+        self.restore.setVisible(len(recipe.excluded) > 0 and not separating)
+        outcome = separation_of(self._session) if separating else result
+        self.notes.set_notes((outcome or dataset).notes)

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QLabel, QPushButton, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
 from engine.samples import SAMPLES, Sample
 from gui.files import recent_files
@@ -14,22 +14,30 @@ from gui.widgets import STRETCH, as_tooltip, boxed, button, column, label, row
 
 CONTENT_WIDTH = 860
 RECENT_SHOWN = 4
+TILES_ACROSS = 4
 
 
 class Welcome(QWidget):
     def __init__(self, opener: Opener) -> None:
         super().__init__()
         logo = QLabel(pixmap=QIcon(str(ICONS / "app.svg")).pixmap(56))
-        headline = label("Drop a table here", "hero")
+        headline = label("Drop a table or a recording here", "hero")
         formats = label(
-            "CSV, TSV, text, NPY or NPZ. Rows are samples; labels are found for you.", "muted"
+            "CSV, TSV, text, NPY, NPZ, sound from several microphones, EDF or BDF", "muted"
         )
         for each in (logo, headline, formats):
             each.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.open_button = button("Open a file…", opener.ask, "primary")
         self.paste_button = button("Paste from a spreadsheet", opener.paste)
-        buttons = row(STRETCH, self.open_button, self.paste_button, STRETCH, spacing=10)
-        drop = boxed(column(logo, 4, headline, formats, 12, buttons, margin=40), "drop")
+        buttons = row(
+            STRETCH,
+            self.open_button,
+            self.paste_button,
+            button("Record…", opener.record),
+            STRETCH,
+            spacing=10,
+        )
+        drop = boxed(column(logo, 4, headline, formats, 12, buttons, margin=28), "drop")
         self.samples = {each.key: self._tile(each, opener) for each in SAMPLES}
         self.recent = [
             button(
@@ -40,11 +48,15 @@ class Welcome(QWidget):
             )
             for path in recent_files()[:RECENT_SHOWN]
         ]
+        tiles = QGridLayout()
+        tiles.setSpacing(10)
+        for order, tile in enumerate(self.samples.values()):
+            tiles.addWidget(tile, *divmod(order, TILES_ACROSS))
         parts = column(
             drop,
             18,
             label("OR TRY A SAMPLE", "heading"),
-            row(*self.samples.values(), spacing=10),
+            tiles,
             spacing=8,
         )
         if self.recent:

@@ -9,7 +9,6 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, qGray
 
 from engine.arrays import Floats
-from gui.colouring import blend
 from gui.plot.paint import (
     END,
     MIDDLE,
@@ -18,6 +17,7 @@ from gui.plot.paint import (
     draw_colour_bar,
     draw_text,
     number,
+    shaded_image,
     shorten,
     text_width,
     use_text,
@@ -59,13 +59,8 @@ class HeatMap(PaintedView):
         if cells:
             # A screen cannot show more; hovering still reads the whole matrix.
             down, across = (math.ceil(side / MOST_IMAGE_SIDE) for side in cells.values.shape)
-            shades = (cells.values[::down, ::across] / cells.reach * 127 + 127.5).clip(0, 254)
-            codes = np.ascontiguousarray(shades, np.uint8)
-            height, width = codes.shape
-            image = QImage(codes.data, width, height, width, QImage.Format.Format_Indexed8).copy()
-            table = blend(self.theme.poles, np.linspace(0, 1, 255))
-            image.setColorTable([QColor(*colour).rgb() for colour in table.tolist()])
-            self._image = image.convertToFormat(QImage.Format.Format_RGB32)
+            levels = cells.values[::down, ::across] / cells.reach / 2 + 0.5
+            self._image = shaded_image(levels, self.theme.poles)
         self.repaint_soon()
 
     def draw(self, painter: QPainter, rect: QRectF) -> None:

@@ -1,12 +1,14 @@
 """Text, pens and ticks for the plots that paint themselves."""
 
 import math
+from functools import cache
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QLinearGradient, QPainter, QPen
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QLinearGradient, QPainter, QPen
 
 from engine.arrays import Floats
+from gui.colouring import blend
 from gui.theme import Theme
 
 START, MIDDLE, END = 0.0, 0.5, 1.0
@@ -101,6 +103,20 @@ def number(value: float, digits: int = 3) -> str:
 
 def tick_text(value: float) -> str:
     return number(value, 10)
+
+
+def shaded_image(levels: Floats, stops: tuple[str, ...]) -> QImage:
+    """A pixel for each of `levels` (height, width), from 0 to 1 along the colours `stops`."""
+    codes = np.ascontiguousarray((levels * 254 + 0.5).clip(0, 254), np.uint8)
+    height, width = codes.shape
+    image = QImage(codes.data, width, height, width, QImage.Format.Format_Indexed8)
+    image.setColorTable(_colour_table(stops))
+    return image.convertToFormat(QImage.Format.Format_RGB32)
+
+
+@cache
+def _colour_table(stops: tuple[str, ...]) -> list[int]:
+    return [QColor(*colour).rgb() for colour in blend(stops, np.linspace(0, 1, 255)).tolist()]
 
 
 def colour_bar_ticks(span: tuple[float, float]) -> Floats:

@@ -1,11 +1,18 @@
-"""What the tabs share: splitters, and a stand-in for a tab that has nothing to draw."""
+"""What the tabs share: splitters, late building, and a notice for when there is nothing to draw."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Generic, TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QPushButton, QSplitter, QStackedWidget, QWidget
 
-from gui.follow import Follower
-from gui.session import CANCELLED, Session
-from gui.widgets import STRETCH, boxed, button, column, label, row
+from gui.derive import CANCELLED
+from gui.follow import Follower, on_show
+from gui.session import Session
+from gui.widgets import STRETCH, button, column, label, row
+
+Content = TypeVar("Content", bound=QWidget)
 
 
 def split(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter:
@@ -18,27 +25,60 @@ def split(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter
     return splitter
 
 
+class LateTab(QWidget, Generic[Content]):
+    """Builds its content when it is first shown, so that more tabs do not slow the launch."""
+
+    def __init__(self, build: Callable[[], Content]) -> None:
+        super().__init__()
+        self._build = build
+        on_show(self, lambda: self.content.show())
+
+    @cached_property
+    def content(self) -> Content:
+        content = self._build()
+        self.setLayout(column(content))
+        return content
+
+
+class Notice(QWidget):
+    """A headline, a sentence and some buttons, in the middle of an empty tab."""
+
+    def __init__(self, *buttons: QPushButton) -> None:
+        super().__init__()
+        self.headline = label(look="title")
+        self.message = label(look="muted", wrap=True)
+        self.message.setFixedWidth(520)
+        for each in (self.headline, self.message):
+            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        lines = (
+            self.headline,
+            row(STRETCH, self.message, STRETCH),
+            4,
+            row(STRETCH, *buttons, STRETCH),
+        )
+        self.setLayout(column(STRETCH, *lines, STRETCH, spacing=10))
+
+    def tell(self, headline: str, message: str) -> None:
+        self.headline.setText(headline)
+        self.message.setText(message)
+
+
 class ResultTab(QStackedWidget):
     """Shows `content` while there is a result, and otherwise says why there is none."""
 
     def __init__(self, session: Session, content: QWidget) -> None:
         super().__init__()
         self._session = session
-        self.headline = label(look="title")
-        self.message = label(look="muted", wrap=True)
-        self.message.setFixedWidth(520)
-        for each in (self.headline, self.message):
-            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.retry = button("Fit again", session.refresh)
-        middle = (row(STRETCH, each, STRETCH) for each in (self.headline, self.message, self.retry))
-        self.addWidget(boxed(column(STRETCH, *middle, STRETCH, spacing=10)))
+        self.notice = Notice(self.retry)
+        self.addWidget(self.notice)
         self.addWidget(content)
         self.setContentsMargins(8, 4, 8, 8)
+        Follower(self, session, session.want_result, lambda: session.dataset)
         Follower(self, session, self._update, lambda: (bool(session.result), session.problem))
 
     def _update(self) -> None:
         problem = self._session.problem
-        self.headline.setText("Nothing to show yet" if problem else "Fitting…")
-        self.message.setText(problem)
+        self.notice.tell("Nothing to show yet" if problem else "Fitting…", problem)
         self.retry.setVisible(problem == CANCELLED)
         self.setCurrentIndex(1 if self._session.result else 0)

@@ -7,8 +7,9 @@ import numpy as np
 from engine.analysis.covariance import covariance
 from engine.progress import Progress
 from engine.result import Result
+from gui.derive import Derived
 from gui.plot.heat_map import Cells, HeatMap
-from gui.session import Derived, Session
+from gui.session import Session
 
 
 class CovarianceView(HeatMap):

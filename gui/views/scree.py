@@ -45,7 +45,7 @@ class ScreeView(ChartView):
         result, theme = self.session.result, self.theme
         if not result:
             return
-        shares = 100 * result.variance_ratio
+        shares = 100 * result.spectrum
         stretch = 92 / shares.max() if shares.max() < STRETCH_BELOW else 1
         self._heights = shares * stretch
         numbers, total = np.arange(1, len(shares) + 1), np.cumsum(shares)
@@ -55,7 +55,7 @@ class ScreeView(ChartView):
         self.plot.getAxis("left").setScale(1 / stretch)
         self.plot.getAxis("left").dress(theme, "Variance (%)")
         self.plot.getAxis("right").dress(theme, "Cumulative (%)", theme.warning)
-        self.plot.getAxis("bottom").dress(theme, "Component")
+        self.plot.getAxis("bottom").dress(theme, "Principal component")
         self.span_x(0.4, len(shares) + 0.6)
         shown = min(len(shares), max(FIRST_SHOWN, 1.5 * self.session.k))
         self.plot.setXRange(0.4, shown + 0.6, padding=0)
@@ -76,7 +76,7 @@ class ScreeView(ChartView):
         self.cut.setPen(self.line(theme.text, dashed=True))
         self.cut.setValue(k + 0.5)
         self.handle.setFont(theme.font(bold=True, step=-1))
-        self.handle.setText(f"K = {k}: {percent(result.variance_ratio[:k].sum())}", theme.text)
+        self.handle.setText(f"K = {k}: {percent(result.spectrum[:k].sum())}", theme.text)
         low, high = self.plot.viewRange()[0]
         if not low < k + 0.5 <= high:
             self.plot.setXRange(min(low, k - 0.6), max(high, k + 0.6), padding=0)
@@ -98,8 +98,9 @@ class ScreeView(ChartView):
             return ""
         index = self._component_at(position) - 1
         return (
-            f"{result.component_label(index)}\nEigenvalue {number(result.variances[index], 5)}\n"
-            f"Cumulative {percent(result.variance_ratio[: index + 1].sum())}"
+            f"PC{index + 1} ({percent(result.spectrum[index])})\n"
+            f"Eigenvalue {number(result.spectrum[index] * result.total_variance, 5)}\n"
+            f"Cumulative {percent(result.spectrum[: index + 1].sum())}"
         )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("wine")
 def test_the_matrix_is_worked_out_only_while_in_sight(explore, sidebar, gate):
     work = gate("gui.views.covariance.covariance", covariance)
     work.open()
-    click(sidebar.scale.buttons[Scale.NONE])
+    click(sidebar.fit.scale.buttons[Scale.NONE])
     assert work.calls == 0
     assert explore.rows.model.rowCount() == 0
     open_tab(explore.details, explore.covariance)
@@ -22,7 +22,7 @@ def test_the_matrix_is_worked_out_only_while_in_sight(explore, sidebar, gate):
 def test_a_hidden_tab_rests_and_then_catches_up(window, explore, view, sidebar):
     before = view.cloud
     open_tab(window.workspace.tabs, window.workspace.data)
-    click(sidebar.scale.buttons[Scale.NONE])
+    click(sidebar.fit.scale.buttons[Scale.NONE])
     assert view.cloud is before
     open_tab(window.workspace.tabs, explore)
     assert "PC1 (99.8 %)" in texts(view)

@@ -50,9 +50,9 @@ def test_the_newest_file_wins_though_the_older_ends_later(window, session, gate)
 
 def test_the_newest_settings_win(window, session, sidebar, gate):
     before, slow = session.result, gate("gui.session.reduce", reduce)
-    click(sidebar.scale.buttons[Scale.NONE], wait=False)
+    click(sidebar.fit.scale.buttons[Scale.NONE], wait=False)
     assert not window.menus.named["Scores…"].parent().isEnabled()
-    click(sidebar.scale.buttons[Scale.STANDARD])
+    click(sidebar.fit.scale.buttons[Scale.STANDARD])
     slow.open()
     join("fit")
     settle(window)
@@ -72,10 +72,10 @@ def test_cancelling_a_load_keeps_what_was_open(window, session, gate):
 
 def test_cancelling_a_refit_brings_back_the_settings_on_show(window, session, sidebar, gate):
     before, slow = session.result, gate("gui.session.reduce", reduce)
-    click(sidebar.scale.buttons[Scale.NONE], wait=False)
+    click(sidebar.fit.scale.buttons[Scale.NONE], wait=False)
     cancel(window)
     assert session.result is before
-    assert sidebar.scale.buttons[Scale.STANDARD].isChecked()
+    assert sidebar.fit.scale.buttons[Scale.STANDARD].isChecked()
     slow.open()
     press(window, Qt.Key_Z, CTRL | SHIFT)
     assert session.result.variance_ratio[0] == pytest.approx(0.998, abs=1e-3)

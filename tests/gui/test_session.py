@@ -47,8 +47,8 @@ def test_exclude_undo_redo_and_restore(window, session, view, sidebar):
 def test_excluding_everything_explains_itself_and_can_be_undone(window, explore, view):
     lasso(view, QRectF(view.lens.rect))
     click(window.status.exclude)
-    assert explore.message.isVisible()
-    assert "row" in explore.message.text()
+    assert explore.notice.message.isVisible()
+    assert "row" in explore.notice.message.text()
     press(window, Qt.Key_Z, CTRL)
     assert len(view.cloud.rows) == 178
 
@@ -96,7 +96,7 @@ def test_odd_tables_draw_in_every_view(
     window, session, explore, sidebar, view, columns, n_components
 ):
     paste(window, as_text(columns))
-    click(sidebar.scale.buttons[Scale.NONE])
+    click(sidebar.fit.scale.buttons[Scale.NONE])
     assert session.result.n_components == n_components
     assert explore.projection.space.buttons[True].isEnabled() == (n_components == 3)
     assert has_colour(pixels(view), view.theme.groups[0]).sum() > 50
@@ -124,7 +124,7 @@ def test_odd_tables_draw_in_every_view(
 def test_a_table_with_no_answer_says_why(window, explore, view, text, cause):
     paste(window, text)
     assert not view.isVisible()
-    assert re.search(cause, explore.message.text() + window.banner.text.text())
+    assert re.search(cause, explore.notice.message.text() + window.banner.text.text())
 
 
 def test_users_text_stays_text(window, explore, view, sidebar):

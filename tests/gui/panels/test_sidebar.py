@@ -10,8 +10,8 @@ VALUES = np.random.default_rng(0).normal(size=(3, 12)).round(3)
 
 @pytest.mark.usefixtures("wine")
 def test_centring_alone_is_one_click_away(sidebar, view):
-    assert sidebar.scale.buttons[Scale.STANDARD].isChecked()
-    click(sidebar.scale.buttons[Scale.NONE])
+    assert sidebar.fit.scale.buttons[Scale.STANDARD].isChecked()
+    click(sidebar.fit.scale.buttons[Scale.NONE])
     assert "PC1 (99.8 %)" in texts(view)
 
 
@@ -41,6 +41,6 @@ def test_gaps_are_marked_and_counted_or_dropped(window, explore, sidebar, view):
     assert preview.index(0, 1).data().startswith("≈")
     assert preview.index(0, 1).data(Qt.BackgroundRole).name() == view.theme.warning_soft
     assert float(preview.index(0, 2).data()) == VALUES[1, 0]
-    click(sidebar.gaps.buttons[Gaps.DROP])
+    click(sidebar.fit.gaps.buttons[Gaps.DROP])
     assert sidebar.shape.text().startswith("11 of 12 rows")
     assert preview.index(0, 1).data() == ""

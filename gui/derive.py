@@ -1,0 +1,79 @@
+"""Values that views work out from the session, in the background and only once."""
+
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from engine.errors import Cancelled, InputError
+from engine.progress import Progress
+from gui.jobs import Jobs
+
+Value = TypeVar("Value")
+CANCELLED = "Cancelled."
+
+
+@dataclass(frozen=True, eq=False)
+class Derived(Generic[Value]):
+    """Something worked out in the background. While `pending`, `value` is the previous one."""
+
+    key: object
+    value: Value | None = None
+    pending: bool = False
+    problem: str = ""
+
+    @property
+    def ready(self) -> Value | None:
+        return None if self.pending else self.value
+
+    @property
+    def state(self) -> object:
+        """Differs whenever there is something else to show."""
+        return self.ready, self.pending, self.problem
+
+
+def explain(error: Exception) -> str:
+    """A failure in words for the user."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, Cancelled):
+        return CANCELLED
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this."
+    traceback.print_exception(error)
+    return f"Eigenlens met an unexpected error ({type(error).__name__}: {error})."
+
+
+class Derivations:
+    """Keeps the latest value in each slot, and calls `on_change` when one arrives."""
+
+    def __init__(self, jobs: Jobs, on_change: Callable[[], None]) -> None:
+        self._jobs, self._on_change = jobs, on_change
+        self._known: dict[str, Derived[Any]] = {}
+
+    def derive(
+        self, slot: str, key: object, work: Callable[[Progress], Value], title: str = ""
+    ) -> Derived[Value]:
+        """The outcome of `work` for `key`, started now if need be."""
+        known = self._known.get(slot)
+        if known and known.key == key:
+            return known
+
+        def settle(value: Value | None, problem: str = "") -> None:
+            self._known[slot] = Derived(key, value, problem=problem)
+            self._on_change()
+
+        self._known[slot] = Derived(key, known.value if known else None, pending=True)
+        self._jobs.start(slot, title, work, settle, lambda error: settle(None, explain(error)))
+        return self._known[slot]
+
+    def abandon(self, slot: str) -> None:
+        """Stop deriving something that is no longer wanted; a finished value stays for Redo."""
+        if self._jobs.running(slot):
+            del self._known[slot]
+            self._jobs.drop(slot)
+
+    def clear(self) -> None:
+        for slot in self._known:
+            self._jobs.drop(slot)
+        self._known.clear()

@@ -1,0 +1,71 @@
+"""A form for options that are declared as data. Rare ones fold away."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QSpinBox, QWidget
+
+from engine.options import Option, Options, Value
+from gui.widgets import STRETCH, Picker, boxed, button, column, label, row
+
+AUTOMATIC = "Automatic"
+LABEL_WIDTH = 86
+
+
+class OptionForm(QWidget):
+    def __init__(
+        self, options: Sequence[Option], on_change: Callable[[str, Value], None], in_sight: int = 2
+    ) -> None:
+        super().__init__()
+        self._options, self._on_change = options, on_change
+        self.controls = {option.name: self._control(option) for option in options}
+        lines = []
+        for option in options:
+            caption = label(option.title, "muted")
+            caption.setFixedWidth(LABEL_WIDTH)
+            self.controls[option.name].setToolTip(option.meaning[:1].upper() + option.meaning[1:])
+            lines.append(row(caption, self.controls[option.name]))
+        self._folded = boxed(column(*lines[in_sight:]))
+        self.more = button("More options", self._unfold, "link")
+        self.setLayout(column(*lines[:in_sight], self._folded, row(self.more, STRETCH)))
+        self._folded.hide()
+        self.more.setVisible(len(options) > in_sight)
+
+    def show_values(self, given: Options) -> None:
+        for option in self._options:
+            control, value = self.controls[option.name], given.get(option.name, option.default)
+            with QSignalBlocker(control):
+                if isinstance(control, Picker):
+                    control.setCurrentIndex(list(_choices(option)).index(value))
+                else:
+                    control.setValue(value if isinstance(value, int) else control.minimum())
+
+    def _control(self, option: Option) -> Picker | QSpinBox:
+        change = partial(self._on_change, option.name)
+        if option.choices:
+            choices = _choices(option)
+            picker = Picker(option.title, 6, lambda index: change(list(choices)[index]))
+            picker.set_items(list(choices.values()))
+            return picker
+        box = _NumberBox(minimum=option.least - (option.default is None), maximum=option.most)
+        box.setAccessibleName(option.title)
+        box.setKeyboardTracking(False)
+        box.setSpecialValueText(AUTOMATIC if option.default is None else "")
+        box.valueChanged.connect(lambda value: change(value if value >= option.least else None))
+        return box
+
+    def _unfold(self) -> None:
+        self._folded.setVisible(self._folded.isHidden())
+        self.more.setText("More options" if self._folded.isHidden() else "Fewer options")
+
+
+class _NumberBox(QSpinBox):
+    def fixup(self, text: str) -> str:
+        """Emptying the box brings back its automatic value."""
+        return text or self.specialValueText()
+
+
+def _choices(option: Option) -> dict[Value, str]:
+    automatic: dict[Value, str] = {None: AUTOMATIC} if option.default is None else {}
+    return automatic | dict((option.choices or {}).items())

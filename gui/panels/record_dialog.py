@@ -1,0 +1,125 @@
+"""Records from an input device, with a level meter for each channel."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFormLayout, QProgressBar, QSpinBox, QWidget
+
+from engine.data.dataset import Dataset
+from gui.clock import FrameClock
+from gui.panels.transport import clock_text
+from gui.session import Session
+from gui.sound.devices import Device, SoundError, input_devices
+from gui.sound.recorder import Recorder
+from gui.widgets import STRETCH, Picker, button, column, label, row
+
+MOST_CHANNELS = 8
+METER_RANGE_DB = 60
+METER_FALL_DB_PER_S = 40
+ADVICE = "Use one microphone for each speaker, and record at least ten seconds."
+
+
+class RecordDialog(QDialog):
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Record")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(440)
+        self._session = session
+        self._recorder: Recorder | None = None
+        self._recording = False
+        self._devices: list[Device] = []
+        self.device = Picker("Input device", 24, lambda _: self._listen())
+        self.channels = QSpinBox(minimum=1, maximum=MOST_CHANNELS, value=2)
+        self.channels.setKeyboardTracking(False)
+        self.channels.valueChanged.connect(lambda _: self._listen())
+        self.meters = [
+            QProgressBar(maximum=10 * METER_RANGE_DB, textVisible=False)
+            for _ in range(MOST_CHANNELS)
+        ]
+        self._form = QFormLayout(verticalSpacing=8)
+        self._form.addRow("Device", self.device)
+        self._form.addRow("Channels", self.channels)
+        for index, meter in enumerate(self.meters):
+            self._form.addRow(f"Mic {index + 1}", meter)
+        self.message = label(ADVICE, "caption", wrap=True)
+        self.time = label(look="title")
+        self.record = button("Record", self._toggle, "primary")
+        self.record.setDefault(True)
+        buttons = row(self.time, STRETCH, button("Close", self.reject), self.record)
+        self.setLayout(column(self._form, self.message, STRETCH, buttons, margin=16, spacing=12))
+        self._clock = FrameClock(self, self._tick)
+        self.finished.connect(self._finish)
+        session.closing.connect(self.reject)
+        self._listen()
+
+    def _listen(self) -> None:
+        """Open the chosen device, so that the meters move before recording starts."""
+        self._close()
+        try:
+            if not self._devices:
+                self._devices = input_devices()
+                self.device.set_items([each.name for each in self._devices])
+            if not self._devices:
+                raise SoundError("No input device was found. Connect one, and open this again.")
+            device = self._devices[self.device.currentIndex()]
+            recorder = Recorder(device, min(self.channels.value(), device.channels))
+            recorder.open()
+        except SoundError as error:
+            self.message.setText(str(error))
+        else:
+            self._recorder = recorder
+            self.message.setText(ADVICE)
+        count = len(self._recorder.levels) if self._recorder else 0
+        for index, meter in enumerate(self.meters):
+            self._form.setRowVisible(meter, index < count)
+        if 0 < count < self.channels.value():
+            self.message.setText(f"This device has only {count} of the channels. {ADVICE}")
+        self.record.setEnabled(self._recorder is not None)
+        self._clock.start()
+
+    def _tick(self, elapsed_s: float) -> bool:
+        if not self._recorder:
+            return False
+        levels = np.asarray(self._recorder.levels)
+        above_floor_db = 20 * np.log10(np.maximum(levels, 1e-9)) + METER_RANGE_DB
+        for meter, level_db in zip(
+            self.meters, above_floor_db.clip(0, METER_RANGE_DB), strict=False
+        ):
+            meter.setValue(
+                round(max(10 * level_db, meter.value() - 10 * METER_FALL_DB_PER_S * elapsed_s))
+            )
+        if levels.max() >= 0.999:
+            self.message.setText("The input is clipping. Turn its gain down.")
+        if self._recording:
+            self.time.setText(clock_text(self._recorder.seconds))
+        return True
+
+    def _toggle(self) -> None:
+        if self._recording:
+            self.accept()
+        elif self._recorder:
+            self._recorder.start()
+            self._recording = True
+            self.record.setText("Stop and open")
+            self.device.setEnabled(False)
+            self.channels.setEnabled(False)
+
+    def _finish(self) -> None:
+        """However the dialog ends, what was recorded is kept."""
+        recorder, self._recorder = self._recorder, None
+        if recorder and self._recording:
+
+            def collect(_: object) -> Dataset:
+                try:
+                    return recorder.stop()
+                finally:
+                    recorder.close()
+
+            self._session.open("the recording", collect)
+        elif recorder:
+            recorder.close()
+
+    def _close(self) -> None:
+        if self._recorder:
+            self._recorder.close()
+        self._recorder = None

@@ -1,0 +1,96 @@
+"""What the ICA tab derives from the session, each step in the background and only once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from engine.arrays import Floats
+from engine.audio.loudness import listening_gains
+from engine.audio.separation import Channels, Separation, pick_channels, separate
+from engine.audio.trace import Trace
+from engine.options import Value
+from engine.progress import Progress
+from gui.derive import Derived
+from gui.session import Session
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """`gains` bring each trace to the loudness that all are played at."""
+
+    traces: list[Trace]
+    gains: list[float]
+
+
+def _traces(tracks: Iterable[Floats], channels: Channels, progress: Progress) -> Traces:
+    traces = [Trace(track, channels.signal.rate_hz, progress.part(0.5, 0.5)) for track in tracks]
+    audible = channels.signal.audible
+    return Traces(traces, listening_gains([each.samples for each in traces]) if audible else [])
+
+
+def recorded(session: Session) -> tuple[Channels, Traces] | None:
+    dataset, recipe = session.dataset, session.recipe
+    if not (dataset and dataset.signal and recipe):
+        return None
+
+    def work(progress: Progress) -> tuple[Channels, Traces]:
+        channels = pick_channels(dataset, recipe.roles)
+        return channels, _traces(channels.samples.T, channels, progress)
+
+    return session.derive("channels", (dataset, recipe.roles), work).ready
+
+
+def separating(session: Session) -> Derived[tuple[Separation, Traces]]:
+    """Empty until the user has pressed Separate."""
+    document, inputs = session.document, recorded(session)
+    if not (document and document.separate and inputs):
+        session.derived.abandon("separation")
+        return Derived(None)
+
+    def work(progress: Progress) -> tuple[Separation, Traces]:
+        found = separate(inputs[0], document.separation_options, document.recipe.seed, progress)
+        return found, _traces(found.sources, inputs[0], progress.part(1, 1))
+
+    key = (inputs[0], document.separation_options, document.separate)
+    return session.derive("separation", key, work, "Separating")
+
+
+def separation_of(session: Session) -> Separation | None:
+    ready = separating(session).ready
+    return ready[0] if ready else None
+
+
+def muted_sources(session: Session) -> frozenset[int]:
+    return session.document.muted if session.document else frozenset()
+
+
+def cleaned(session: Session) -> Traces | None:
+    """Every channel without the muted sources, or None if none is muted. While a newer one is
+    worked out this is the one before, so that the sound goes on."""
+    separation, muted = separation_of(session), muted_sources(session)
+    if not (separation and muted):
+        return None
+
+    def work(progress: Progress) -> tuple[Separation, Traces]:
+        samples = separation.without(muted, progress)
+        return separation, _traces(samples.T, separation.channels, progress.part(1, 1))
+
+    latest = session.derive("cleaned", (separation, muted), work, "Removing sources").value
+    return latest[1] if latest and latest[0] is separation else None
+
+
+def start_separating(session: Session) -> None:
+    session.revise("Separate", separate=object(), muted=frozenset())
+
+
+def set_option(session: Session, name: str, value: Value) -> None:
+    if document := session.document:
+        options = {**document.separation_options, name: value}
+        session.revise("Change Separation", separation_options=options, muted=frozenset())
+
+
+def toggle_mute(session: Session, source: int) -> None:
+    """Muting turns the ear to what is left."""
+    separation = separation_of(session)
+    if separation and source < len(separation.sources):
+        session.display = replace(session.display, heard_source=None, hear_rest=True)
+        session.revise("Mute or Unmute", muted=muted_sources(session) ^ {source})

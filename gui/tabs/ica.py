@@ -1,0 +1,60 @@
+"""The ICA tab: a recording, its sources, and why they came apart."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QStackedWidget, QTabWidget
+
+from engine.samples import sample
+from gui.follow import Follower
+from gui.opener import Opener
+from gui.panels.insight import MatricesPanel, ScatterPanel, ScoresPanel
+from gui.panels.listening import ListeningPanel
+from gui.panels.party import PartyPanel
+from gui.party import party_of
+from gui.session import Session
+from gui.tabs.tab import Notice, split
+from gui.widgets import boxed, button, column
+
+
+class IcaTab(QStackedWidget):
+    def __init__(self, session: Session, opener: Opener) -> None:
+        super().__init__()
+        self._session = session
+        self.notice = Notice(
+            button(
+                "Try the cocktail party", lambda: opener.open_sample(sample("party")), "primary"
+            ),
+            button("Open a recording…", opener.ask),
+            button("Record…", opener.record),
+        )
+        self.notice.tell(
+            "This tab needs a recording",
+            "Open sound from two or more microphones, or an EDF or BDF file. For the independent "
+            "components of a table, choose ICA as the method in Explore.",
+        )
+        self.listening = ListeningPanel(session)
+        self.party = PartyPanel(session)
+        self.scatter = ScatterPanel(session)
+        self.matrices = MatricesPanel(session)
+        self.scores = ScoresPanel(session)
+        self.details = QTabWidget()
+        self.details.addTab(self.party, "Party")
+        self.details.addTab(self.scatter, "Scatter")
+        self.details.addTab(self.matrices, "Matrices")
+        self.details.addTab(self.scores, "Scores")
+        details = boxed(column(self.details, margin=1), "card")
+        self.addWidget(self.notice)
+        self.addWidget(split(Qt.Orientation.Horizontal, (self.listening, 680), (details, 350)))
+        self.setContentsMargins(8, 4, 8, 8)
+        Follower(self, session, self._update, lambda: session.dataset)
+        session.opened.connect(self._start_afresh)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        party = party_of(self._session)
+        self._update()
+        self.details.setCurrentWidget(self.party if party and party.room else self.scatter)
+
+    def _update(self) -> None:
+        dataset, has_party = self._session.dataset, party_of(self._session) is not None
+        self.details.setTabVisible(0, has_party)
+        self.setCurrentIndex(1 if dataset and dataset.signal else 0)
