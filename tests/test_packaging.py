@@ -18,6 +18,7 @@ OPEN_THE_WINDOW = """
 import json, sys
 from PySide6.QtWidgets import QApplication
 import main
+from engine.audio.party import built_in_voices
 from engine.samples import SAMPLES
 from gui.app import set_up
 from gui.window import Window
@@ -30,6 +31,7 @@ app.processEvents()
 print(json.dumps({
     "visible": window.isVisible(),
     "samples": [sample.load().name for sample in SAMPLES],
+    "voices": [len(voice.samples) for voice in built_in_voices()],
     "modules": [sys.modules[name].__file__ for name in ("main", "engine", "gui", "resources")],
 }))
 window.close()
@@ -73,7 +75,7 @@ def shipped_files(root):
     }
 
 
-def test_the_wheel_holds_every_module_sample_font_icon_and_the_style_sheet(installed):
+def test_the_wheel_holds_every_module_sample_voice_font_icon_and_the_style_sheet(installed):
     assert shipped_files(installed.packages) == shipped_files(CHECKOUT)
 
 
@@ -97,4 +99,5 @@ def test_the_window_opens_and_the_samples_load_from_the_installed_files(installe
     report = json.loads(installed.run(sys.executable, "-c", OPEN_THE_WINDOW))
     assert report["visible"]
     assert set(report["samples"]) >= {"Iris", "Wine", "Penguins", "Digits", "Spring"}
+    assert report["voices"] == [192_000] * 5
     assert all(Path(module).is_relative_to(installed.packages) for module in report["modules"])

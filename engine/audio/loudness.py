@@ -7,7 +7,7 @@ import numpy as np
 from engine.arrays import Floats
 
 _TARGET_RMS = 0.1
-_LOWEST_TARGET_RMS = 0.04
+_LOWEST_TARGET_RMS = 0.025
 _BLOCK_FRAMES = 1024
 _CHUNK_FRAMES = 256 * _BLOCK_FRAMES
 _LOUDEST_SHARE = 0.02

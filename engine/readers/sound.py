@@ -1,5 +1,6 @@
 """Sound files, through libsndfile: one of any number of channels, or several side by side."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,12 +19,26 @@ HIGHEST_RATE_HZ = 768_000
 
 _BLOCK_SAMPLES = 1 << 17
 _UNKNOWN_LENGTH = 2**63 - 1
+# libsndfile mends the length of a file that is cut short, and says so only in its log.
+_LOGGED_SIZE = re.compile(
+    r"^ *(?:data|data size|ssnd|riff|riff size) *: (\d+) \(should be (\d+)\)", re.I | re.M
+)
+_LOGGED_OPEN_END = "lacks an end-of-stream bit"
+_UNKNOWN_SIZE = 2**32 - 1
+_SIZE_SLACK = 8  # some programs count the header's first bytes too
+
+
+class _Unseeking(soundfile.SoundFile):  # type: ignore[misc]
+    """soundfile seeks after every read if it can, and each seek garbles a moment of an MP3."""
+
+    def seekable(self) -> bool:
+        return False
 
 
 def read(path: Path, progress: Progress) -> Dataset:
     try:
         # Python opens the file, as its errors name the cause and libsndfile's do not.
-        with path.open("rb") as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as file:
+        with path.open("rb") as raw, _Unseeking(raw.fileno(), closefd=False) as file:
             if file.samplerate > HIGHEST_RATE_HZ:
                 raise InputError(f"its rate is above the limit of {HIGHEST_RATE_HZ:,} Hz.")
             samples, notes = _decoded(file, progress)
@@ -37,9 +52,11 @@ def read(path: Path, progress: Progress) -> Dataset:
 
 def _decoded(file: soundfile.SoundFile, progress: Progress) -> tuple[Floats, list[str]]:
     if file.frames == _UNKNOWN_LENGTH:
-        raise InputError("it does not state its length, and may be cut short. Convert it to WAV.")
-    _check_size(file.frames, file.channels, file.samplerate)
-    samples = np.empty((file.frames, file.channels), np.float32)
+        most_frames = MOST_SAMPLES // file.channels + 1
+    else:
+        _check_size(file.frames, file.channels, file.samplerate)
+        most_frames = file.frames
+    samples = np.empty((most_frames, file.channels), np.float32)  # takes memory as it fills
     n_read = 0
     while n_read < len(samples):
         progress(0.9 * n_read / len(samples))
@@ -47,22 +64,26 @@ def _decoded(file: soundfile.SoundFile, progress: Progress) -> tuple[Floats, lis
         if not len(block):
             break
         n_read += len(block)
+    _check_size(n_read, file.channels, file.samplerate)
     if n_read == 0:
         raise InputError("it holds no sound.")
     notes = silence_broken(samples[:n_read], progress.part(0.9, 1))
     if _is_cut_short(file, n_read):
         duration_s = n_read / file.samplerate
-        notes.append(f"The file ends sooner than its header says; {duration_s:,.2f} s were read.")
+        notes.append(f"The file seems to be cut short; {duration_s:,.2f} s were read.")
     return samples[:n_read], notes
 
 
 def _is_cut_short(file: soundfile.SoundFile, n_read: int) -> bool:
-    # libsndfile mends the length of a WAV or AIFF file, and says so only in its log.
-    mended = any(
-        line.strip().startswith(("data", "SSND")) and "should be" in line
-        for line in file.extra_info.splitlines()
+    log = file.extra_info
+    return (
+        n_read < file.frames < _UNKNOWN_LENGTH
+        or _LOGGED_OPEN_END in log
+        or any(
+            int(found) + _SIZE_SLACK < int(stated) != _UNKNOWN_SIZE
+            for stated, found in _LOGGED_SIZE.findall(log)
+        )
     )
-    return mended or n_read < file.frames
 
 
 def _check_size(n_frames: int, n_channels: int, rate_hz: float) -> None:

@@ -1,6 +1,7 @@
 """Turns what the listener asks for into blocks of samples, with every change crossfaded."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -96,7 +97,7 @@ class Renderer:
         self._outgoing = self._upcoming(len(self._fade_out))
         self._request, self._cursor = request, cursor
         oldest = self.n_rendered - 3 * self.rate_hz
-        kept = [run for run in self.runs[:-1] if run.output_frame > oldest]
+        kept = [run for run, after in pairwise(self.runs) if after.output_frame > oldest]
         self.runs = (*kept, *self.runs[-1:], Run(self.n_rendered, cursor, request.cue))
 
     def _loop(self) -> tuple[int, int] | None:

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ RATE_HZ = 48_000
 MICROPHONE_MAP = "front-left,front-right,rear-left,rear-right"
 N_MICROPHONES = 4
 
-# Under /tmp, as the path of a socket may not be long.
+# Not pytest's folder: this is needed before any fixture, and a socket's path must be short.
 FOLDER = Path(tempfile.mkdtemp(prefix="eigenlens-pulse-"))
 atexit.register(shutil.rmtree, FOLDER, ignore_errors=True)
 
@@ -147,17 +148,21 @@ class SoundServer:
                 process.terminate()
 
 
+@cache
+def _running_server():
+    """One for the process, however many conftest files import the fixture."""
+    server = SoundServer()
+    atexit.register(server.stop)
+    server.start()
+    # PortAudio lists devices once, and an earlier test may have started it with none.
+    if sounddevice := sys.modules.get("sounddevice"):
+        sounddevice._terminate()
+        sounddevice._initialize()
+    return server
+
+
 @pytest.fixture(scope="session")
 def sound_server():
     if sys.platform != "linux" or not all(map(shutil.which, ("pulseaudio", "pacat", "pactl"))):
         pytest.skip("needs pulseaudio, pulseaudio-utils and libasound2-plugins")
-    server = SoundServer()
-    server.start()
-    try:
-        # PortAudio lists devices once, and an earlier test may have started it with none.
-        if sounddevice := sys.modules.get("sounddevice"):
-            sounddevice._terminate()
-            sounddevice._initialize()
-        yield server
-    finally:
-        server.stop()
+    return _running_server()

@@ -1,0 +1,1 @@
+from tests.gui.pulse import sound_server  # noqa: F401
