@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.audio.excerpt import excerpt
-from engine.audio.stft import short_time_spectra
+from engine.audio.stft import frame_near, short_time_spectra
 from engine.progress import SILENT, Progress
 
 FRAME_S = 0.064
@@ -26,7 +26,7 @@ def phase_persistence(samples: Floats, rate_hz: float, progress: Progress) -> tu
     A real matrix leaves only the chance phase between two sources, which is new in every frame.
     A delay leaves the same phase for as long as its source sounds.
     """
-    frame = max(16, 2 ** round(np.log2(FRAME_S * rate_hz)))
+    frame = frame_near(FRAME_S, rate_hz)
     signals = excerpt(samples, int(EXCERPT_S * rate_hz), progress.part(0, 0.3))
     if len(signals) < 2 or signals.shape[1] < 8 * frame or not signals.any():
         return 0.0, 0.0

@@ -6,24 +6,27 @@ operation over all the bins.
 
 import numpy as np
 
-from engine.arrays import Floats, Numbers
-from engine.parallel import spans
+from engine.arrays import Floats, Ints, Numbers
+from engine.parallel import cancellable, spans
 from engine.progress import SILENT, Progress
 
 RIDGE = 1e-6  # of a covariance's mean diagonal: above the rounding of float32 sums
 EMPTY = 1e-11  # of the strongest bin's power: directions below this are not amplified further
+FAINT = 1e-2  # of the mean bin's power: fainter bins count for less in an envelope
 BLOCK_CELLS = 1 << 15
 
 
 class Demixer:
     """Holds the whitened spectra as outer products, which make every pass a real matrix product.
 
-    `rows` (n_channels, n_channels, n_bins) unmix the whitened channels; `columns` is its inverse.
-    Both start at the principal components, strongest first.
+    `rows` (n_sources, n_channels, n_bins) unmix the whitened channels, and `columns` is their
+    pseudo-inverse. Whatever fewer sources than channels leave is a steady background, uncorrelated
+    with them. The rows start at the principal components, strongest first.
     """
 
-    def __init__(self, spectra: Numbers, progress: Progress = SILENT) -> None:
+    def __init__(self, spectra: Numbers, n_sources: int, progress: Progress = SILENT) -> None:
         self.n_bins, self.n_channels, self.n_steps = spectra.shape
+        self.n_sources = n_sources
         self._upper = np.triu_indices(self.n_channels, 1)
         blocks = spans(self.n_bins, max(1, BLOCK_CELLS // self.n_steps))
         covariance = np.empty((self.n_bins, self.n_channels, self.n_channels), complex)
@@ -31,16 +34,20 @@ class Demixer:
             progress(0.0)
             exact = spectra[bins].astype(complex)
             covariance[bins] = exact @ exact.conj().mT / self.n_steps
-        powers, axes = np.linalg.eigh(covariance)
+        powers, axes = cancellable(lambda: np.linalg.eigh(covariance), progress)
         powers, axes = powers[:, ::-1], axes[:, :, ::-1]
         sizes = np.sqrt(np.maximum(powers, 0) + EMPTY * powers.max())[:, None, :]
-        self.whitening: Numbers = (axes / sizes).conj().mT
-        self.colouring: Numbers = axes * sizes
+        heard = powers[:, 0] / (powers[:, 0] + FAINT * powers[:, 0].mean())
+        self._bin_weights = (heard / heard.sum()).astype(np.float32)[:, None]
+        self._whitening: Numbers = (axes / sizes).conj().mT
+        self._colouring: Numbers = axes * sizes
         self._products = np.empty((self.n_bins, self.n_channels**2, self.n_steps), np.float32)
         for bins in blocks:
             progress(bins.start / self.n_bins)
-            self._store(bins, self.whitening[bins].astype(np.complex64) @ spectra[bins])
-        self.start_from(self.whitening)
+            self._store(bins, self._whitening[bins].astype(np.complex64) @ spectra[bins])
+        start = np.eye(n_sources, self.n_channels, dtype=complex)[:, :, None]
+        self.rows: Numbers = np.repeat(start, self.n_bins, axis=2)
+        self.columns: Numbers = self.rows.swapaxes(0, 1).copy()
 
     def _store(self, bins: slice, white: Numbers) -> None:
         squares, real, imaginary = self._parts(self._products[bins].swapaxes(0, 1))
@@ -52,40 +59,40 @@ class Demixer:
     def _parts(self, packed: Floats) -> list[Floats]:
         return np.split(packed, [self.n_channels, self.n_channels + len(self._upper[0])])
 
-    def start_from(self, unmixing: Numbers) -> None:
-        """Take (n_bins, n_channels, n_channels) matrices that act on the original channels."""
-        rows = unmixing @ self.colouring
-        self.rows: Numbers = np.ascontiguousarray(rows.transpose(1, 2, 0))
-        self.columns: Numbers = np.ascontiguousarray(np.linalg.inv(rows).transpose(1, 2, 0))
+    def reorder(self, order: Ints) -> None:
+        """`order` (n_bins, n_sources) names the row that each source takes in each bin."""
+        self.rows = np.take_along_axis(self.rows, order.T[:, None], axis=0)
+        self.columns = np.take_along_axis(self.columns, order.T[None], axis=1)
 
     def unmixing(self) -> Numbers:
-        """(n_bins, n_outputs, n_channels), on the original channels."""
-        return np.asarray(self.rows.transpose(2, 0, 1) @ self.whitening)
+        """(n_bins, n_sources, n_channels), on the original channels."""
+        return np.asarray(self.rows.transpose(2, 0, 1) @ self._whitening)
 
     def mixing(self) -> Numbers:
-        """(n_bins, n_channels, n_outputs), the inverse of `unmixing`."""
-        return np.asarray(self.colouring @ self.columns.transpose(2, 0, 1))
+        """(n_bins, n_channels, n_sources): how each channel hears each source."""
+        return np.asarray(self._colouring @ self.columns.transpose(2, 0, 1))
 
-    def _forms(self, rows: Numbers) -> Floats:
-        """(n_rows, n_bins, n_channels**2): what turns outer products into each row's power."""
-        cross = 2 * rows[:, self._upper[0]] * rows[:, self._upper[1]].conj()
-        parts = [rows.real**2 + rows.imag**2, cross.real, -cross.imag]
+    def _forms(self) -> Floats:
+        """(n_sources, n_bins, n_channels**2): what turns outer products into a source's power."""
+        cross = 2 * self.rows[:, self._upper[0]] * self.rows[:, self._upper[1]].conj()
+        parts = [self.rows.real**2 + self.rows.imag**2, cross.real, -cross.imag]
         return np.ascontiguousarray(np.concatenate(parts, axis=1).mT, np.float32)
 
-    def powers(self, rows: Numbers) -> Floats:
-        """(n_bins, n_rows, n_steps): the power that each of `rows` lets through."""
-        powers: Floats = self._forms(rows).swapaxes(0, 1) @ self._products
+    def powers(self) -> Floats:
+        """(n_bins, n_sources, n_steps): each source's power, summed over the microphones."""
+        heard = (np.abs(self.mixing()) ** 2).sum(axis=1).astype(np.float32)
+        powers: Floats = (self._forms().swapaxes(0, 1) * heard[:, :, None]) @ self._products
         return np.abs(powers, out=powers)
 
-    def envelopes(self, rows: Numbers) -> Floats:
-        """(n_rows, n_steps): `powers`, averaged over the bins."""
+    def envelopes(self) -> Floats:
+        """(n_sources, n_steps): each source's whitened power, averaged over the bins."""
         flat = self._products.reshape(-1, self.n_steps)
-        return np.stack([np.abs(form.ravel() @ flat) for form in self._forms(rows)]) / self.n_bins
+        return np.abs([form.ravel() @ flat for form in self._forms() * self._bin_weights])
 
-    def covariances(self, weights: Floats) -> Numbers:
-        """(n_rows, n_channels, n_channels, n_bins), of the whitened channels.
+    def _covariances(self, weights: Floats) -> Numbers:
+        """(n_sources, n_channels, n_channels, n_bins), of the whitened channels.
 
-        `weights` is (n_bins, n_rows, n_steps), or (n_rows, n_steps) if all bins share them.
+        `weights` is (n_bins, n_sources, n_steps), or (n_sources, n_steps) if all bins share them.
         """
         weights = weights.astype(np.float32, copy=False)
         if weights.ndim == 2:
@@ -108,14 +115,20 @@ class Demixer:
 
         The pairs change with `turn`, so that every row meets every other.
         """
-        covariances = self.covariances(weights)
-        count = self.n_channels
-        others = np.roll(np.arange(1, count), turn)
-        seats = [0, *others] if count % 2 == 0 else list(np.roll(np.arange(count), turn))
-        for seat in range((count + 1) // 2):
-            partner = seats[-1 - seat] if 2 * seat + 1 < count else seats[0]
-            pair = [seats[seat], partner]
-            self._update_pair(pair, covariances[pair])
+        covariances = self._covariances(weights)
+        count = self.n_sources
+        if count == 1:
+            row = _solve(covariances[0], self.columns).conj().swapaxes(0, 1)
+            self.rows = row / np.linalg.norm(row, axis=1, keepdims=True)
+        else:
+            fixed = 1 - count % 2
+            seats = [*range(fixed), *np.roll(np.arange(fixed, count), turn)]
+            for seat in range((count + 1) // 2):
+                pair = [seats[seat], seats[-1 - seat if 2 * seat + 1 < count else 0]]
+                self._update_pair(pair, covariances[pair])
+        if count < self.n_channels:
+            gram = _product(self.rows, self.rows.conj().swapaxes(0, 1))
+            self.columns = _solve(gram, self.rows).conj().swapaxes(0, 1)
 
     def _update_pair(self, pair: list[int], covariances: Numbers) -> None:
         """The exact minimum over two rows: a 2 x 2 generalised eigenproblem in each bin."""
@@ -130,7 +143,7 @@ class Demixer:
         (top_left, top_right), (low_left, low_right) = change[:, pair]
         inverse = np.array([[low_right, -top_right], [-low_left, top_left]])
         columns = _product(columns, inverse / (top_left * low_right - top_right * low_left))
-        if self.n_channels > 2:
+        if self.n_sources > 2:
             self.columns -= _product(columns, change)
         self.columns[:, pair] = columns
 
@@ -153,7 +166,7 @@ def _solve(matrix: Numbers, right: Numbers) -> Numbers:
 
 
 def _generalised_eigenvectors(first: Numbers, second: Numbers) -> tuple[Numbers, Numbers]:
-    """Of Hermitian (2, 2, n_bins) pairs: the vector where `first` most exceeds `second`, and least."""
+    """Of Hermitian (2, 2, n_bins) pairs: where `first` is largest against `second`, and least."""
     shear = second[0, 1] / second[0, 0].real
     top = 1 / np.sqrt(second[0, 0].real)
     low = 1 / np.sqrt((second[1, 1] - shear.conj() * second[0, 1]).real)

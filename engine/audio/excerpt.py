@@ -11,7 +11,7 @@ PIECES = 16
 
 
 def excerpt(samples: Floats, most: int, progress: Progress) -> Floats:
-    """At most `most` of (n_frames, n_channels), as float32 (n_channels, n) with a peak of 1.
+    """At most `most` of (n_frames, n_channels), as centred float32 (n_channels, n) near 1.
 
     A longer recording gives pieces spread evenly over the part that is not silent, so that
     whoever speaks only early or late is still heard.
@@ -26,7 +26,13 @@ def excerpt(samples: Floats, most: int, progress: Progress) -> Floats:
         audible = audible[levels[audible] > 0] if levels.any() else audible
         chosen = np.unique(audible[np.linspace(0, len(audible) - 1, PIECES).round().astype(int)])
         samples = np.concatenate([samples[pieces[index]] for index in chosen])
-    return np.ascontiguousarray(samples.T / (_peak(samples) or 1.0), np.float32)
+    peak = _peak(samples) or 1.0
+    signals = np.empty(samples.shape[::-1], np.float32)
+    for signal, channel in zip(signals, samples.T, strict=True):
+        progress(1.0)
+        signal[:] = channel / peak
+        signal -= signal.sum(dtype=float) / max(len(signal), 1)
+    return signals
 
 
 def _peak(samples: Floats) -> float:

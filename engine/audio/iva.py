@@ -1,25 +1,67 @@
-"""AuxIVA: each source is Gaussian, with one variance in time that all its frequencies share."""
+"""AuxIVA: each source is Gaussian, with a variance in time that its frequencies share."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.audio.demixer import Demixer
+from engine.parallel import cancellable
 from engine.progress import SILENT, Progress
 
-QUIETEST = 1e-4  # of a source's mean variance, so that silence does not outweigh all else
-TOLERANCE = 2e-3  # mean change of the log variances in one iteration
+Model = Callable[[Demixer], Floats]
+"""Gives variances near 1: (n_bins, n_sources, n_steps), or (n_sources, n_steps) for all bins."""
+
+QUIETEST = 1e-3  # of a source's mean variance, so that silence does not outweigh all else
+NEIGHBOURS = 21
+TOLERANCE = 1e-2  # mean relative change of the variances in one iteration
 
 
-def auxiva(
-    demixer: Demixer, most: int, progress: Progress = SILENT, tolerance: float = TOLERANCE
+def relative(powers: Floats) -> Floats:
+    """Powers over their mean in time, and never below the floor. Works in place."""
+    powers /= powers.mean(axis=-1, keepdims=True) + 1e-30
+    powers += QUIETEST
+    return powers
+
+
+def whole_band(demixer: Demixer) -> Floats:
+    """The textbook model. It holds a source's frequencies together from any start."""
+    return relative(demixer.envelopes())
+
+
+def narrow_bands(demixer: Demixer) -> Floats:
+    """Only neighbouring bins share a variance. It fits voices better, but needs a good start."""
+    return smoothed(demixer.powers())
+
+
+def smoothed(powers: Floats) -> Floats:
+    """The variances that `narrow_bands` takes from (n_bins, n_sources, n_steps) powers."""
+    from scipy.ndimage import uniform_filter1d
+
+    return relative(np.abs(uniform_filter1d(powers, NEIGHBOURS, axis=0)))
+
+
+def iterate(
+    demixer: Demixer,
+    model: Model,
+    most: int,
+    progress: Progress = SILENT,
+    tolerance: float = TOLERANCE,
 ) -> tuple[int, bool]:
     """Improve `demixer` in place. Returns the iterations run, and whether they converged."""
-    before = None
-    for iteration in range(most):
-        progress(iteration / most)
-        variances = demixer.envelopes(demixer.rows)
-        variances = variances / (variances.mean(axis=1, keepdims=True) + 1e-30) + QUIETEST
-        if before is not None and np.abs(np.log(variances / before)).mean() < tolerance:
-            return iteration, True
-        demixer.update(1 / variances, iteration)
-        before = variances
+
+    def step(turn: int, before: Floats | None) -> tuple[Floats, bool]:
+        variances = model(demixer)
+        weights = 1 / variances
+        demixer.update(weights, turn)
+        return variances, before is not None and np.abs(before * weights - 1).mean() < tolerance
+
+    variances = None
+    for turn in range(most):
+        stage = progress.part(turn / most, (turn + 1) / most)
+        stage(0.0)
+        variances, settled = cancellable(partial(step, turn, variances), stage)
+        if settled:
+            return turn + 1, True
     return most, False

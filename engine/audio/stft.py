@@ -1,5 +1,6 @@
 """Short-time spectra, and filtering by one matrix for each frequency."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,6 +11,11 @@ from engine.parallel import in_lanes, spans
 from engine.progress import SILENT, Progress
 
 BLOCK_SAMPLES = 1 << 17  # of each channel at a time: in cache, and quick to cancel
+
+
+def frame_near(duration_s: float, rate_hz: float) -> int:
+    """The nearest power of two, in samples."""
+    return 1 << max(4, round(math.log2(duration_s * rate_hz)))
 
 
 def hann(frame: int) -> Floats:
