@@ -34,7 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="eigenlens",
         usage="%(prog)s [FILE ...]\n       %(prog)s COMMAND ...",
-        description="Explore data with PCA. Without a command, the window opens.",
+        description="Explore data with PCA and ICA. Without a command, the window opens.",
         epilog=f"commands:\n{commands}\n\n'eigenlens COMMAND --help' lists a command's flags.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

@@ -32,6 +32,10 @@ def main() -> None:
         window.session.show(three_d=True)
         window.workspace.explore.details.setCurrentIndex(1)
         shoot(window, "explore-3d")
+        open_sample(window, "party", "Light")
+        window.workspace.sidebar.separation.separate.click()
+        window.session.show(heard_source=0)
+        shoot(window, "separate")
 
 
 if __name__ == "__main__":

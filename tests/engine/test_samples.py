@@ -36,6 +36,11 @@ def test_spring_is_one_motion_seen_six_ways():
 
 def test_cards_and_credits():
     assert all(len(sample.summary) < 60 for sample in SAMPLES)
-    assert [sample.key for sample in SAMPLES if sample.scale is Scale.NONE] == ["digits", "spring"]
+    assert [sample.key for sample in SAMPLES if sample.scale is Scale.NONE] == [
+        "digits",
+        "spring",
+        "party",
+        "square",
+    ]
     credits = (resources.ROOT / "CREDITS").read_text(encoding="utf-8")
     assert all(path.name in credits for path in (resources.ROOT / "samples").iterdir())

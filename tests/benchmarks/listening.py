@@ -1,0 +1,89 @@
+"""Long recordings in the window: time, memory, zooming, and playback while a fit runs.
+
+Run as `python -m tests.benchmarks.listening`, with a display.
+"""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from engine.audio.party import Party, built_in_voices, default_room, mix, random_mixing
+from engine.audio.resample import resample
+from engine.audio.separation import pick_channels, separate
+from gui.plot.lanes import duration_s, show_span
+from tests.benchmarks.screen import frames_per_second, open_window, settle, watch_stalls
+from tests.benchmarks.timing import machine, peak_bytes
+from tests.gui.pulse import SoundServer
+
+RATE_HZ = 44_100
+
+
+def recording(in_room, minutes):
+    """Four simulated microphones. Each voice loops at its own period, so no moment repeats."""
+    voices = built_in_voices()[:4]
+    mixing, room = (None, default_room(4, 4)) if in_room else (random_mixing(4, 4, 3), None)
+    total = np.zeros((minutes * 60 * RATE_HZ, 4), np.float32)
+    for order, voice in enumerate(voices):
+        muted = [
+            each if each is voice else replace(each, samples=0 * each.samples) for each in voices
+        ]
+        alone = mix(Party(tuple(muted), mixing, room))
+        heard = np.transpose(
+            [resample(each, alone.signal.rate_hz, RATE_HZ) for each in alone.values.T]
+        )
+        total += 0.25 * np.resize(heard[: len(heard) - 20_011 * order], total.shape)
+    return total
+
+
+def zoom_rate(window, view):
+    whole_s = duration_s(window.session)
+
+    def zoom(frame):
+        length_s = whole_s * 0.9 ** abs(frame % 160 - 80)
+        show_span(window.session, (whole_s - length_s) / 2, length_s)
+
+    return frames_per_second(view.viewport(), zoom)
+
+
+def measure(window, path):
+    with watch_stalls() as opening:
+        window.opener.open_paths([path])
+        settle(window)
+    panel = window.workspace.ica.content.listening
+    panel.transport.play.click()
+    with watch_stalls() as fitting:
+        window.workspace.sidebar.separation.separate.click()
+        settle(window)
+    assert panel.sources.lanes and panel.transport.player.playing
+    dropouts = panel.transport.player.dropouts
+    panel.transport.play.click()
+    dataset = window.session.dataset
+    memory = peak_bytes(lambda: separate(pick_channels(dataset, dataset.roles), {}))
+    stall_ms = max(opening.worst_ms, fitting.worst_ms)
+    print(
+        f"{path.stem}: opened in {opening.seconds:.1f} s, separated in {fitting.seconds:.1f} s "
+        f"with {memory / 1e6:.0f} MB, longest stall {stall_ms:.0f} ms, "
+        f"{dropouts} dropouts, zooming at {zoom_rate(window, panel.sources):.0f} frames a second"
+    )
+
+
+def main():
+    print(machine())
+    server = SoundServer()
+    server.start()
+    try:
+        with tempfile.TemporaryDirectory() as folder, open_window() as window:
+            for in_room in (False, True):
+                for minutes in (1, 10):
+                    path = Path(folder, f"{'room' if in_room else 'no delay'}, {minutes} min.wav")
+                    soundfile.write(path, recording(in_room, minutes), RATE_HZ)
+                    measure(window, path)
+    finally:
+        server.stop()
+
+
+if __name__ == "__main__":
+    main()
