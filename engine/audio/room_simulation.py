@@ -40,7 +40,7 @@ class Room:
 def default_room(n_speakers: int, n_microphones: int) -> Room:
     """Speakers around a table of microphones, in a well-damped room."""
     table_m = max(0.3, 0.25 / math.sin(math.pi / max(n_microphones, 2)))
-    return Room((5.0, 4.0), 0.2, _ring(n_speakers, table_m + 0.6), _ring(n_microphones, table_m))
+    return Room((5.0, 4.0), 0.15, _ring(n_speakers, table_m + 0.6), _ring(n_microphones, table_m))
 
 
 def _ring(n_points: int, radius_m: float) -> tuple[Point, ...]:

@@ -1,7 +1,12 @@
 """Sound files, through libsndfile: one of any number of channels, or several side by side."""
 
+import io
+import os
 import re
-from collections.abc import Sequence
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +23,7 @@ from engine.words import count, listing
 HIGHEST_RATE_HZ = 768_000
 
 _BLOCK_SAMPLES = 1 << 17
+_MP3_TAG_BYTES = 128
 _UNKNOWN_LENGTH = 2**63 - 1
 # libsndfile mends the length of a file that is cut short, and says so only in its log.
 _LOGGED_SIZE = re.compile(
@@ -38,19 +44,64 @@ class _Unseeking(soundfile.SoundFile):  # type: ignore[misc]
 def read(path: Path, progress: Progress) -> Dataset:
     try:
         # Python opens the file, as its errors name the cause and libsndfile's do not.
-        with path.open("rb") as raw, _Unseeking(raw.fileno(), closefd=False) as file:
-            if file.samplerate > HIGHEST_RATE_HZ:
-                raise InputError(f"its rate is above the limit of {HIGHEST_RATE_HZ:,} Hz.")
-            samples, notes = _decoded(file, progress)
-            return recording(path.name, samples, file.samplerate, notes=notes)
+        with path.open("rb", buffering=0) as raw:
+            with _Unseeking(raw.fileno(), closefd=False) as file:
+                samples = _decoded(file, progress.part(0, 0.8))
+                is_cut_short, is_mp3 = _is_cut_short(file, len(samples)), file.format == "MP3"
+            has_more = len(raw.read(_MP3_TAG_BYTES + 1)) > _MP3_TAG_BYTES
+            # libsndfile guesses the length of an MP3 that states none, and stops there even if
+            # most of the sound is still to come. It reads a stream to its true end.
+            if is_mp3 and not _states_length(raw):
+                is_cut_short = False
+                if has_more:
+                    with _streamed(raw) as stream, _Unseeking(stream, closefd=False) as file:
+                        samples = _decoded(file, progress.part(0.8, 0.9))
     except soundfile.LibsndfileError:
         raise InputError(
             "the file is damaged or cut short, or holds a kind of sound that is not supported. "
             "Convert it to WAV or FLAC."
         ) from None
+    notes = silence_broken(samples, progress.part(0.9, 1))
+    if is_cut_short:
+        duration_s = len(samples) / file.samplerate
+        notes.append(f"The file seems to be cut short; {duration_s:,.2f} s were read.")
+    return recording(path.name, samples, file.samplerate, notes=notes)
 
 
-def _decoded(file: soundfile.SoundFile, progress: Progress) -> tuple[Floats, list[str]]:
+def _seek_first_frame(mp3: io.FileIO) -> None:
+    mp3.seek(0)
+    header = mp3.read(10)
+    tag_bytes = sum(byte << 7 * place for place, byte in enumerate(reversed(header[6:])))
+    mp3.seek(len(header) + tag_bytes if header.startswith(b"ID3") else 0)
+
+
+def _states_length(mp3: io.FileIO) -> bool:
+    _seek_first_frame(mp3)
+    return re.search(b"Xing|Info", mp3.read(48)) is not None
+
+
+@contextmanager
+def _streamed(mp3: io.FileIO) -> Iterator[int]:
+    """The descriptor of a pipe that delivers the frames of the file."""
+    _seek_first_frame(mp3)
+    outlet, inlet = os.pipe()
+
+    def pour() -> None:
+        with suppress(BrokenPipeError), os.fdopen(inlet, "wb") as pipe:
+            shutil.copyfileobj(mp3, pipe)
+
+    pourer = threading.Thread(target=pour)
+    pourer.start()
+    try:
+        yield outlet
+    finally:
+        os.close(outlet)
+        pourer.join()
+
+
+def _decoded(file: soundfile.SoundFile, progress: Progress) -> Floats:
+    if file.samplerate > HIGHEST_RATE_HZ:
+        raise InputError(f"its rate is above the limit of {HIGHEST_RATE_HZ:,} Hz.")
     if file.frames == _UNKNOWN_LENGTH:
         most_frames = MOST_SAMPLES // file.channels + 1
     else:
@@ -59,7 +110,7 @@ def _decoded(file: soundfile.SoundFile, progress: Progress) -> tuple[Floats, lis
     samples = np.empty((most_frames, file.channels), np.float32)  # takes memory as it fills
     n_read = 0
     while n_read < len(samples):
-        progress(0.9 * n_read / len(samples))
+        progress(n_read / len(samples))
         block = file.read(out=samples[n_read : n_read + _BLOCK_SAMPLES // file.channels])
         if not len(block):
             break
@@ -67,11 +118,7 @@ def _decoded(file: soundfile.SoundFile, progress: Progress) -> tuple[Floats, lis
     _check_size(n_read, file.channels, file.samplerate)
     if n_read == 0:
         raise InputError("it holds no sound.")
-    notes = silence_broken(samples[:n_read], progress.part(0.9, 1))
-    if _is_cut_short(file, n_read):
-        duration_s = n_read / file.samplerate
-        notes.append(f"The file seems to be cut short; {duration_s:,.2f} s were read.")
-    return samples[:n_read], notes
+    return samples[:n_read]
 
 
 def _is_cut_short(file: soundfile.SoundFile, n_read: int) -> bool:

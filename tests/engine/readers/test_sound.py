@@ -32,6 +32,17 @@ def test_broken_samples_become_silence_and_loud_ones_stay(tmp_path):
     assert sound.notes == ("Silence replaced 2 NaN or infinite samples.",)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_mp3_that_states_no_length_is_read_to_its_end(tmp_path, order):
+    samples = np.append(np.random.default_rng(0).uniform(-0.5, 0.5, 20_000), np.zeros(200_000))
+    path = saved(tmp_path / "a.mp3", samples[::order], 44_100, bitrate_mode="VARIABLE")
+    whole = path.read_bytes()
+    path.write_bytes(whole[whole.index(whole[:2], 100) :])  # the first frame holds the length
+    sound = read(path)
+    assert sound.n_rows == pytest.approx(len(samples), abs=2500)
+    assert sound.notes == ()
+
+
 @pytest.mark.parametrize("suffix", ["wav", "aiff", "mp3", "flac", "ogg", "w64", "rf64", "au"])
 def test_a_file_cut_short_never_passes_for_whole(tmp_path, suffix):
     noise = np.random.default_rng(0).uniform(-0.5, 0.5, 80_000)
