@@ -23,19 +23,18 @@ RATE_HZ = 44_100
 
 def recording(in_room, minutes):
     """Four simulated microphones. Each voice loops at its own period, so no moment repeats."""
-    voices = built_in_voices()[:4]
-    mixing, room = (None, default_room(4, 4)) if in_room else (random_mixing(4, 4, 3), None)
-    total = np.zeros((minutes * 60 * RATE_HZ, 4), np.float32)
-    for order, voice in enumerate(voices):
-        muted = [
-            each if each is voice else replace(each, samples=0 * each.samples) for each in voices
-        ]
-        alone = mix(Party(tuple(muted), mixing, room))
-        heard = np.transpose(
-            [resample(each, alone.signal.rate_hz, RATE_HZ) for each in alone.values.T]
+    voices = tuple(
+        replace(
+            voice,
+            samples=np.resize(voice.samples[7001 * order :], minutes * 60 * int(voice.rate_hz)),
         )
-        total += 0.25 * np.resize(heard[: len(heard) - 20_011 * order], total.shape)
-    return total
+        for order, voice in enumerate(built_in_voices()[:4])
+    )
+    mixing, room = (None, default_room(4, 4)) if in_room else (random_mixing(4, 4, 3), None)
+    mixed = mix(Party(voices, mixing, room))
+    return 0.9 * np.transpose(
+        [resample(each, mixed.signal.rate_hz, RATE_HZ) for each in mixed.values.T]
+    )
 
 
 def zoom_rate(window, view):
