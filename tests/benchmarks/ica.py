@@ -1,4 +1,4 @@
-"""Instantaneous ICA against scikit-learn and picard: `python -m tests.benchmarks.ica [CASE ...]`."""
+"""ICA against scikit-learn and picard: `python -m tests.benchmarks.ica [CASE ...]`."""
 
 import itertools
 import sys
