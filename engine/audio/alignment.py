@@ -4,16 +4,19 @@ Envelopes alone often swap two voices above 4 kHz, because a voice hisses just w
 hum. Where a voice stands does not change with frequency, so its delays are weighed as well.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from engine.arrays import Floats, Ints, Numbers
-from engine.parallel import spans
 
-BAND_HZ = 62.5
-ANCHOR_HZ = 700.0  # voices are strong here, and small arrays already tell directions apart
+NARROWEST_HZ = 8.0
+RELATIVE_WIDTH = 0.015
+ANCHORS_HZ = (700.0, 2800.0)  # between them voices are strong, and small arrays tell directions
 ENVELOPE_MEMORY_HZ = 400.0
 PLACE_MEMORY_HZ = 1500.0
 PLACE_WEIGHT = 2.0
+LEAST_CONTRAST = 0.1
 LAGS_S = np.arange(-80, 81) / 8000  # microphones up to 3.4 m apart
 
 
@@ -21,31 +24,42 @@ def aligned_order(powers: Floats, mixing: Numbers, bin_hz: float) -> Ints:
     """(n_bins, n_outputs): the output that continues each source in each bin.
 
     `powers` is (n_bins, n_outputs, n_steps) and `mixing` (n_bins, n_channels, n_outputs). Bands
-    are joined one by one, outwards from the anchor, to a fading memory of those before.
+    are joined one by one, upwards and then downwards, to a fading memory of those before.
     """
-    bands = spans(len(powers), max(1, round(BAND_HZ / bin_hz)))
-    band_hz = bands[0].stop * bin_hz
-    anchor = min(int(ANCHOR_HZ / band_hz), len(bands) // 2)
+    bands = _bands(len(powers), bin_hz)
+    anchor, top = np.searchsorted([bins.start * bin_hz for bins in bands[:-1]], ANCHORS_HZ)
     directions = mixing / (np.linalg.norm(mixing, axis=1, keepdims=True) + 1e-30)
-    fading = np.exp(-band_hz / np.array([ENVELOPE_MEMORY_HZ, PLACE_MEMORY_HZ, PLACE_MEMORY_HZ]))
-    turns = np.exp(2j * np.pi * bin_hz * np.outer(np.arange(bands[0].stop), LAGS_S))
+    memories = np.array([ENVELOPE_MEMORY_HZ, PLACE_MEMORY_HZ, PLACE_MEMORY_HZ]) / bin_hz
+    widest = max(bins.stop - bins.start for bins in bands)
+    turns = np.exp(2j * np.pi * bin_hz * np.outer(np.arange(widest), LAGS_S))
     order = np.tile(np.arange(powers.shape[1]), (len(powers), 1))
 
     def features(bins: slice) -> list[Numbers]:
         phases = turns[: bins.stop - bins.start] * np.exp(2j * np.pi * bin_hz * bins.start * LAGS_S)
         return [_activity(powers[bins]), *_place(directions[bins], phases)]
 
-    # The way down starts well above the anchor, so that it knows the delays when it gets there.
-    for walk in (bands[anchor:], bands[: 4 * anchor][::-1]):
+    # The way down starts high, so that it knows the delays before they become hard to see.
+    for walk in (bands[anchor:], bands[top::-1]):
         memory = [part[order[walk[0].start]] for part in features(walk[0])]
-        for count, bins in enumerate(walk[1:], start=2):
+        walked = walk[0].stop - walk[0].start
+        for bins in walk[1:]:
             found = features(bins)
             order[bins] = best = _best_match(_likeness(memory, found))
-            for held, part, share in zip(
-                memory, found, (1 - fading) / (1 - fading**count), strict=True
-            ):
+            width = bins.stop - bins.start
+            walked += width
+            shares = np.expm1(-width / memories) / np.expm1(-walked / memories)
+            for held, part, share in zip(memory, found, shares, strict=True):
                 held += share * (part[best] - held)
     return order
+
+
+def _bands(n_bins: int, bin_hz: float) -> list[slice]:
+    """Narrow at the bottom, where a harmonic of one voice lies between those of another."""
+    edges = [0]
+    while edges[-1] < n_bins:
+        width = max(1, round(NARROWEST_HZ / bin_hz), round(RELATIVE_WIDTH * edges[-1]))
+        edges.append(min(edges[-1] + width, n_bins))
+    return [slice(*pair) for pair in pairwise(edges)]
 
 
 def _activity(powers: Floats) -> Floats:
@@ -67,10 +81,23 @@ def _place(directions: Numbers, phases: Numbers) -> tuple[Floats, Numbers]:
 def _likeness(memory: list[Numbers], found: list[Numbers]) -> Floats:
     """(n_sources, n_outputs), between what is remembered of the sources and one band."""
     activity, levels, correlations = memory
+    band_activity, band_levels, band_correlations = found
     peaks = np.abs(correlations) ** 8
     expected = correlations * peaks / (peaks.sum(axis=2, keepdims=True) + 1e-300)
-    delays = (expected.reshape(len(levels), -1).conj() @ found[2].reshape(len(levels), -1).T).real
-    return np.asarray(activity @ found[0].T + PLACE_WEIGHT * (levels @ found[1].T + 2 * delays))
+    places = _closeness(levels, expected, band_levels, band_correlations)
+    # At low frequencies all directions look alike, so small differences must count for more.
+    at_no_lag = band_correlations[:, :, len(LAGS_S) // 2]
+    own = _closeness(band_levels, at_no_lag, band_levels, at_no_lag)
+    contrast = (len(own) * own.trace() - own.sum()) / max(own.size - len(own), 1)
+    return np.asarray(
+        activity @ band_activity.T + PLACE_WEIGHT * places / (contrast + LEAST_CONTRAST)
+    )
+
+
+def _closeness(levels: Floats, cross: Numbers, other_levels: Floats, other: Numbers) -> Floats:
+    """The squared cosines between two sets of directions, from their outer products."""
+    products = cross.reshape(len(cross), -1).conj() @ other.reshape(len(other), -1).T
+    return np.asarray(levels @ other_levels.T + 2 * products.real)
 
 
 def _best_match(likeness: Floats) -> Ints:

@@ -13,8 +13,8 @@ from engine.progress import SILENT, Progress
 Model = Callable[[Demixer], Floats]
 """Gives variances near 1: (n_bins, n_sources, n_steps), or (n_sources, n_steps) for all bins."""
 
-QUIETEST = 1e-3  # of a source's mean variance, so that silence does not outweigh all else
-NEIGHBOURS = 21
+QUIETEST = 3e-5  # of a source's mean variance, so that silence does not outweigh all else
+NEIGHBOURS = 13  # bins
 TOLERANCE = 1e-2  # mean relative change of the variances in one iteration
 
 

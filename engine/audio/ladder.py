@@ -147,6 +147,6 @@ class Ladder:
 
     def _overlap(self, fit: Fit, progress: Progress) -> float:
         sources = fit.sources
-        if len(sources) == 1:
+        if len(sources) < len(self.signals):  # or a fit could look better by dropping the echoes
             sources = np.vstack([sources, self.remainder(sources)])
         return cancellable(lambda: overlap(sources, self.rate_hz), progress)

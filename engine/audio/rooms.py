@@ -69,7 +69,7 @@ def separate_room(
 ) -> RoomUnmixing:
     """Separate (n_frames, n_channels). What is None, or "auto", is worked out from the sound."""
     _check_recording(samples, rate_hz)
-    length, hops_per_frame = _affordable(*samples.shape, rate_hz)
+    length, hops_per_frame = _affordable(len(samples), samples.shape[1], rate_hz)
     _check_settings(n_sources, algorithm, frame, max_iterations, length)
     algorithm = "auxiva" if algorithm == "auto" else algorithm
     signals = excerpt(samples, length, progress.part(0, 0.02, "Separating"))
@@ -135,7 +135,7 @@ def _notes(
     if found < rank:
         left = percent(float(ladder.remainder(fit.sources).var() / ladder.signals[0].var()))
         notes.append(
-            f"{left} of the power is in none of the {count(found, 'source')} asked for."
+            f"{left} of the power is in no source, as fewer than {rank} were asked for."
             if n_sources
             else f"{found} sources were found in {rank} channels. The rest, {left} of the power, "
             "was taken for echoes and noise; ask for more sources if one is missing."
