@@ -74,6 +74,12 @@ class History:
         index = self.position + offset
         return self.documents[index] if 0 <= index < len(self.documents) else None
 
+    def return_to(self, document: Document) -> None:
+        """If it was merged away, it comes back as the step before the current one."""
+        if document not in self.documents:
+            self.documents.insert(self.position, document)
+        self.position = self.documents.index(document)
+
     def push(self, document: Document, merge: bool = False) -> None:
         """With `merge`, a run of the same change, such as a drag, becomes one step."""
         current = self.at()

@@ -14,6 +14,11 @@ def party_of(session: Session) -> Party | None:
     return signal.header if signal and isinstance(signal.header, Party) else None
 
 
+def is_mixing(session: Session) -> bool:
+    """Meanwhile the controls show what was asked for; afterwards, what there is."""
+    return session.jobs.running("load")
+
+
 def change_party(session: Session, party: Party | Callable[[Progress], Party]) -> None:
     """Mix it anew. If the last one was separated, so is this one."""
     plan = party if callable(party) else lambda _: party

@@ -4,10 +4,11 @@ from PySide6.QtCore import QObject, Signal
 
 
 class Playhead(QObject):
-    """`moved` is for views; `sought` tells whatever is playing that the user jumped."""
+    """`moved` is for views. To whatever is playing, `sought` says jump and `halted` says pause."""
 
     moved = Signal()
     sought = Signal(float)
+    halted = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

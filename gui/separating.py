@@ -63,6 +63,15 @@ def muted_sources(session: Session) -> frozenset[int]:
     return session.document.muted if session.document else frozenset()
 
 
+def heard_lanes(session: Session) -> tuple[int | None, int]:
+    """The source and the channel chosen for listening, among those that there now are."""
+    display, inputs, separation = session.display, recorded(session), separation_of(session)
+    source = display.heard_source
+    exists = separation and source is not None and source < len(separation.names)
+    channel = min(display.heard_channel, len(inputs[0].names) - 1) if inputs else 0
+    return source if exists else None, channel
+
+
 def cleaned(session: Session) -> Traces | None:
     """Every channel without the muted sources, or None if none is muted. While a newer one is
     worked out this is the one before, so that the sound goes on."""

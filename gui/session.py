@@ -136,6 +136,7 @@ class Session(QObject):
                 self.refresh()
 
         self.jobs.start("load", "Simulating", make, made, self.report)
+        self.changed.emit()
 
     def revise(self, change: str, merge: bool = False, **parts: Any) -> None:
         """Change the document, as one undo step called `change`."""
@@ -276,9 +277,9 @@ class Session(QObject):
         self.refresh()
 
     def _fit_failed(self, error: Exception) -> None:
-        if isinstance(error, Cancelled) and self._fitted in self.history.documents:
+        if isinstance(error, Cancelled) and self._fitted:
             # Go back to the settings that the picture shows; Redo tries again.
-            self.history.position = self.history.documents.index(self._fitted)
+            self.history.return_to(self._fitted)
             self.announced.emit("Cancelled. The previous settings are back.")
             self.show(components=self._scored_components())
         else:

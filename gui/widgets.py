@@ -7,6 +7,8 @@ from typing import Any
 from PySide6.QtCore import QSize, QStringListModel, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
     QBoxLayout,
     QComboBox,
     QFrame,
@@ -44,11 +46,23 @@ def label(text: str = "", look: str = "", wrap: bool = False) -> QLabel:
     return widget
 
 
+def leave_number_box() -> None:
+    """Apply a number that is being typed, and free the number keys for their shortcuts."""
+    if isinstance(box := QApplication.focusWidget(), QAbstractSpinBox):
+        box.clearFocus()
+
+
+def apply_on_enter(box: QAbstractSpinBox) -> None:
+    box.setKeyboardTracking(False)
+    box.lineEdit().returnPressed.connect(leave_number_box)
+
+
 def button(text: str, on_click: Callable[[], object], look: str = "", tip: str = "") -> QPushButton:
     widget = QPushButton(as_caption(text))
     widget.setToolTip(tip)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.setProperty("look", look)
+    widget.clicked.connect(leave_number_box)
     widget.clicked.connect(lambda: on_click())
     return widget
 

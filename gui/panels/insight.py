@@ -10,7 +10,7 @@ from gui.panels.export_button import export_button
 from gui.plot.paint import number
 from gui.separating import recorded, separation_of
 from gui.session import Session
-from gui.views.joint_scatter import JointScatter
+from gui.views.joint_scatter import JointScatter, shown_pair
 from gui.views.mixing_matrix import MixingMatrix
 from gui.widgets import STRETCH, ElidedLabel, Picker, Segmented, boxed, column, label, row
 
@@ -26,19 +26,25 @@ class ScatterPanel(QWidget):
         self._session = session
         self.view = JointScatter(session)
         self.pickers = [Picker(f"Channel on the {axis} axis", 6, self._pick) for axis in "XY"]
-        top = row(self.pickers[0], label("against", "muted"), self.pickers[1], STRETCH)
+        top = row(
+            label("X", "muted"), self.pickers[0], label("Y", "muted"), self.pickers[1], STRETCH
+        )
         top.addWidget(export_button(session, lambda: self.view))
         self.setLayout(column(top, self.view, margin=8))
-        Follower(self, session, self._list, lambda: recorded(session))
+        Follower(self, session, self._list, lambda: (recorded(session), session.display.pair))
 
     def _list(self) -> None:
         if inputs := recorded(self._session):
-            for picker, channel in zip(self.pickers, self._session.display.pair, strict=True):
+            pair = shown_pair(self._session, len(inputs[0].names))
+            for picker, channel in zip(self.pickers, pair, strict=True):
                 picker.set_items(inputs[0].names)
-                picker.setCurrentIndex(min(channel, len(inputs[0].names) - 1))
+                picker.setCurrentIndex(channel)
 
     def _pick(self, _: int) -> None:
-        self._session.show(pair=tuple(picker.currentIndex() for picker in self.pickers))
+        """Picking the channel that is on the other axis swaps the two."""
+        across, up = (picker.currentIndex() for picker in self.pickers)
+        before = shown_pair(self._session, self.pickers[0].count())
+        self._session.show(pair=before[::-1] if across == up else (across, up))
 
 
 class MatricesPanel(QWidget):
@@ -52,12 +58,14 @@ class MatricesPanel(QWidget):
         self.frequency.setAccessibleName("Frequency")
         self.frequency.setSingleStep(20)
         self.frequency.valueChanged.connect(lambda hertz: session.show(frequency_hz=hertz))
-        self._tuner = boxed(row(label("Frequency", "muted"), self.frequency))
+        self.hertz = label(look="muted")
+        self.hertz.setMinimumWidth(64)
+        self._tuner = boxed(row(label("Frequency", "muted"), self.frequency, self.hertz))
         top = row(self.kind, STRETCH, export_button(session, lambda: self.view))
         self.setLayout(
             column(top, self._tuner, self.view, label(ARBITRARY, "caption", wrap=True), margin=8)
         )
-        Follower(self, session, self._update, lambda: separation_of(session))
+        Follower(self, session, self._update, lambda: (separation_of(session), session.display))
 
     def _update(self) -> None:
         separation, display = separation_of(self._session), self._session.display
@@ -67,6 +75,7 @@ class MatricesPanel(QWidget):
         if isinstance(model, RoomUnmixing):
             self.frequency.setMaximum(int(model.frequencies_hz[-1]))
             self.frequency.setValue(display.frequency_hz)
+            self.hertz.setText(f"{self.frequency.value():,} Hz")
 
 
 class ScoresPanel(QWidget):
@@ -99,6 +108,7 @@ class ScoresPanel(QWidget):
         grid = QGridLayout()
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(10)
+        grid.setHorizontalSpacing(16)
         grid.setColumnStretch(0, 1)
         lines = (
             [("Voice", "Source", "SDR", "SIR", "Gain")] if separation and separation.scores else []

@@ -9,23 +9,20 @@ from PySide6.QtWidgets import QMenu, QSplitter
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.writers.separation import (
-    Write,
-    recording_suffix,
     separation_files,
-    write_cleaned,
     write_files,
-    write_recording,
 )
-from gui.files import ask_for_folder, ask_to_save, export_name, write_in_background
+from gui.files import ask_for_folder, export_name, write_in_background
 from gui.follow import Follower
 from gui.panels.figure_dialog import ask_to_export
 from gui.panels.transport import Transport
-from gui.plot.lanes import is_audible, lane_form
-from gui.separating import cleaned, muted_sources, recorded, separation_of
+from gui.plot.lanes import duration_s, is_audible, lane_form, visible_span
+from gui.recording_files import ask_to_save_cleaned, ask_to_save_original
+from gui.separating import muted_sources, separation_of
 from gui.session import Session
 from gui.views.channel_lanes import ChannelLanes
 from gui.views.source_lanes import SourceLanes
-from gui.widgets import Card, Segmented, button, label, row
+from gui.widgets import Card, ElidedLabel, Segmented, button, row
 
 
 class ListeningPanel(Card):
@@ -33,18 +30,24 @@ class ListeningPanel(Card):
         super().__init__()
         self._session = session
         self.transport = Transport(session)
-        self.key = label(look="muted")
+        self.key = ElidedLabel("muted")
         self.channels, self.sources = ChannelLanes(session), SourceLanes(session)
         self.form = Segmented({"waves": "Waves", "spectra": "Spectra", "both": "Both"})
         self.form.chosen.connect(lambda form: session.show(lane_form=form))
         self.export = button("Export", lambda: None)
         menu = QMenu(self)
         self.export_all = menu.addAction("Sources and Matrices…", self._export_all)
-        self.export_cleaned = menu.addAction("Cleaned Recording…", self._export_cleaned)
-        self.export_original = menu.addAction("Original Recording…", self._export_original)
+        self.export_cleaned = menu.addAction(
+            "Cleaned Recording…", partial(ask_to_save_cleaned, session, self)
+        )
+        self.export_original = menu.addAction(
+            "Original Recording…", partial(ask_to_save_original, session, self)
+        )
         menu.addSeparator()
-        for view in (self.channels, self.sources):
+        self.export_figures = [
             menu.addAction(f"Figure of the {view.title}…", partial(ask_to_export, view))
+            for view in (self.channels, self.sources)
+        ]
         self.export.setMenu(menu)
         halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=6)
         halves.addWidget(self.channels)
@@ -61,13 +64,17 @@ class ListeningPanel(Card):
         audible = is_audible(session)
         self.transport.setVisible(audible)
         self.key.setVisible(not audible)
-        self.key.setText("Orange shows the channels before cleaning." if cleaned(session) else "")
+        start_s, stop_s = visible_span(session)
+        self.key.setText(
+            f"{stop_s - start_s:,.1f} of {duration_s(session):,.1f} s. Drag to pan, scroll to zoom."
+        )
         self.form.set_value(lane_form(session))
         self.export_all.setEnabled(separation is not None)
+        self.export_figures[1].setEnabled(separation is not None)
         self.export_cleaned.setEnabled(bool(separation and muted_sources(session)))
         self.export_original.setVisible(audible)
         tip = "Click to seek, drag to loop, right-drag to pan" if audible else "Drag to pan"
-        keys = ". Space plays; 0 is the mixture and 1 to 9 are the sources" * audible
+        keys = ". Space plays; 0 is the mixture, 1 to 9 the sources, R the rest" * audible
         for view in (self.channels, self.sources):
             view.setStatusTip(f"{tip}, scroll to zoom{keys}")
 
@@ -85,21 +92,4 @@ class ListeningPanel(Card):
 
         ask_for_folder(
             self, name, lambda folder: write_in_background(session, folder, partial(write, folder))
-        )
-
-    def _export_cleaned(self) -> None:
-        if separation := separation_of(self._session):
-            write = partial(write_cleaned, separation, muted_sources(self._session))
-            self._save("cleaned", recording_suffix(separation.channels), write)
-
-    def _export_original(self) -> None:
-        if inputs := recorded(self._session):
-            write = partial(write_recording, inputs[0], inputs[0].dataset.values, [])
-            self._save("original", recording_suffix(inputs[0]), write)
-
-    def _save(self, what: str, suffix: str, write: Write) -> None:
-        session = self._session
-        name = export_name(session, what, suffix[1:])
-        ask_to_save(
-            self, name, lambda path: write_in_background(session, path, partial(write, path))
         )

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from engine.options import Option, Options, Value
-from gui.widgets import STRETCH, Picker, boxed, button, column, label, row
+from gui.widgets import STRETCH, Picker, apply_on_enter, boxed, button, column, label, row
 
 AUTOMATIC = "Automatic"
 LABEL_WIDTH = 86
@@ -50,7 +50,7 @@ class OptionForm(QWidget):
             return picker
         box = _NumberBox(minimum=option.least - (option.default is None), maximum=option.most)
         box.setAccessibleName(option.title)
-        box.setKeyboardTracking(False)
+        apply_on_enter(box)
         box.setSpecialValueText(AUTOMATIC if option.default is None else "")
         box.valueChanged.connect(lambda value: change(value if value >= option.least else None))
         return box

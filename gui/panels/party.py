@@ -13,10 +13,10 @@ from engine.progress import Progress
 from engine.readers import SOUND_SUFFIXES
 from gui.files import ask_to_open
 from gui.follow import Follower
-from gui.party import change_party, party_of
+from gui.party import change_party, is_mixing, party_of
 from gui.session import Session
 from gui.views.room_plan import RoomPlan
-from gui.widgets import STRETCH, Segmented, boxed, button, column, label, row
+from gui.widgets import STRETCH, Segmented, apply_on_enter, boxed, button, column, label, row
 
 COUNTS = range(2, 6)
 
@@ -45,6 +45,7 @@ class PartyPanel(QWidget):
         self.echo = QSlider(Qt.Orientation.Horizontal)
         self.echo.setRange(10, 60)
         self.echo.setTracking(False)
+        self.echo.setToolTip("RT60 is the time that an echo takes to fade by 60 dB")
         self.echo.setAccessibleName("Reverberation time")
         self.echo_time = label(look="muted")
         self.echo.valueChanged.connect(self._set_echo)
@@ -92,11 +93,11 @@ class PartyPanel(QWidget):
                 margin=10,
             )
         )
-        Follower(self, session, self._update, lambda: session.dataset)
+        Follower(self, session, self._update, lambda: (session.dataset, is_mixing(session)))
 
     def _cell(self) -> QDoubleSpinBox:
         cell = QDoubleSpinBox(minimum=-9.99, maximum=9.99, singleStep=0.1)
-        cell.setKeyboardTracking(False)
+        apply_on_enter(cell)
         cell.setAlignment(Qt.AlignmentFlag.AlignCenter)
         cell.setMinimumWidth(44)
         cell.valueChanged.connect(self._edit_matrix)
@@ -104,7 +105,7 @@ class PartyPanel(QWidget):
 
     def _update(self) -> None:
         party, dataset = party_of(self._session), self._session.dataset
-        if not (party and dataset):
+        if not (party and dataset) or is_mixing(self._session):
             return
         n_voices, n_microphones = len(party.voices), len(dataset.columns)
         self.voices.set_value(n_voices)

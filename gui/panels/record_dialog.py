@@ -1,21 +1,32 @@
 """Records from an input device, with a level meter for each channel."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFormLayout, QProgressBar, QSpinBox, QWidget
 
 from engine.data.dataset import Dataset
+from engine.words import count
 from gui.clock import FrameClock
 from gui.panels.transport import clock_text
+from gui.recording_files import ask_to_save_original
 from gui.session import Session
 from gui.sound.devices import Device, SoundError, input_devices
 from gui.sound.recorder import Recorder
-from gui.widgets import STRETCH, Picker, button, column, label, row
+from gui.widgets import STRETCH, Picker, boxed, button, column, label, row
 
 MOST_CHANNELS = 8
 METER_RANGE_DB = 60
 METER_FALL_DB_PER_S = 40
 ADVICE = "Use one microphone for each speaker, and record at least ten seconds."
+UNSAVED = "The recording is not saved yet. To keep it, choose Export, then Original Recording."
+
+
+def _offer_to_save(session: Session, window: QWidget) -> None:
+    """Unlike all other data, a recording has no file to be opened from again."""
+    session.announced.emit(UNSAVED)
+    ask_to_save_original(session, window)
 
 
 class RecordDialog(QDialog):
@@ -24,13 +35,14 @@ class RecordDialog(QDialog):
         self.setWindowTitle("Record")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(440)
-        self._session = session
+        self._session, self._window = session, parent
         self._recorder: Recorder | None = None
         self._recording = False
         self._devices: list[Device] = []
         self.device = Picker("Input device", 24, lambda _: self._listen())
         self.channels = QSpinBox(minimum=1, maximum=MOST_CHANNELS, value=2)
         self.channels.setKeyboardTracking(False)
+        self.channels.setAccessibleName("Channels")
         self.channels.valueChanged.connect(lambda _: self._listen())
         self.meters = [
             QProgressBar(maximum=10 * METER_RANGE_DB, textVisible=False)
@@ -40,17 +52,21 @@ class RecordDialog(QDialog):
         self._form.addRow("Device", self.device)
         self._form.addRow("Channels", self.channels)
         for index, meter in enumerate(self.meters):
-            self._form.addRow(f"Mic {index + 1}", meter)
+            meter.setAccessibleName(f"Level of Mic {index + 1}")
+            self._form.addRow(f"Mic {index + 1}", boxed(row(meter, margin=7)))
         self.message = label(ADVICE, "caption", wrap=True)
         self.time = label(look="title")
         self.record = button("Record", self._toggle, "primary")
         self.record.setDefault(True)
-        buttons = row(self.time, STRETCH, button("Close", self.reject), self.record)
+        self.close_button = button("Close", self.reject)
+        buttons = row(self.time, STRETCH, self.close_button, self.record)
         self.setLayout(column(self._form, self.message, STRETCH, buttons, margin=16, spacing=12))
         self._clock = FrameClock(self, self._tick)
         self.finished.connect(self._finish)
         session.closing.connect(self.reject)
+        session.playhead.halted.emit()  # or the microphones would pick it up
         self._listen()
+        self.record.setFocus()
 
     def _listen(self) -> None:
         """Open the chosen device, so that the meters move before recording starts."""
@@ -69,11 +85,11 @@ class RecordDialog(QDialog):
         else:
             self._recorder = recorder
             self.message.setText(ADVICE)
-        count = len(self._recorder.levels) if self._recorder else 0
-        for index, meter in enumerate(self.meters):
-            self._form.setRowVisible(meter, index < count)
-        if 0 < count < self.channels.value():
-            self.message.setText(f"This device has only {count} of the channels. {ADVICE}")
+        n_open = len(self._recorder.levels) if self._recorder else 0
+        for index in range(MOST_CHANNELS):
+            self._form.setRowVisible(self._form.rowCount() - MOST_CHANNELS + index, index < n_open)
+        if 0 < n_open < self.channels.value():
+            self.message.setText(f"This device has only {count(n_open, 'channel')}. {ADVICE}")
         self.record.setEnabled(self._recorder is not None)
         self._clock.start()
 
@@ -92,13 +108,23 @@ class RecordDialog(QDialog):
             self.message.setText("The input is clipping. Turn its gain down.")
         if self._recording:
             self.time.setText(clock_text(self._recorder.seconds))
+        if problem := self._recorder.problem:
+            self.message.setText(problem + " What was recorded is kept." * self._recording)
+            self.record.setEnabled(self._recording)
+        elif self._recording and not self._recorder.recording:
+            self.message.setText("The recording is as long as it can be, and has stopped.")
         return True
 
     def _toggle(self) -> None:
         if self._recording:
             self.accept()
         elif self._recorder:
-            self._recorder.start()
+            try:
+                self._recorder.start()
+            except SoundError as error:
+                self.message.setText(str(error))
+                return
+            self.close_button.hide()
             self._recording = True
             self.record.setText("Stop and open")
             self.device.setEnabled(False)
@@ -115,7 +141,8 @@ class RecordDialog(QDialog):
                 finally:
                     recorder.close()
 
-            self._session.open("the recording", collect)
+            offer = partial(_offer_to_save, self._session, self._window)
+            self._session.open("the recording", collect, on_open=offer)
         elif recorder:
             recorder.close()
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from engine.audio.separation import OPTIONS
 from engine.methods.table import METHODS
@@ -12,7 +12,21 @@ from gui.follow import Follower
 from gui.panels.option_form import OptionForm
 from gui.separating import separating, set_option, start_separating
 from gui.session import Session
+from gui.theme import Theme
 from gui.widgets import Picker, Segmented, button, column, label
+
+
+class Outcome(QLabel):
+    """How a search ended, in the warning colour if it did not converge."""
+
+    def __init__(self) -> None:
+        super().__init__(wordWrap=True)
+        self.setProperty("look", "note")
+
+    def tell(self, text: str, converged: bool, theme: Theme) -> None:
+        self.setText(text)
+        self.setVisible(bool(text))
+        self.setStyleSheet("" if converged else f"color: {theme.warning}; font-weight: 600")
 
 
 class FitSettings(QWidget):
@@ -38,6 +52,7 @@ class FitSettings(QWidget):
         self.method = Picker("Method", 6, self._pick_method)
         self.method.set_items([method.title for method in METHODS.values()])
         self.summary = label(look="caption", wrap=True)
+        self.status = Outcome()
         self.forms: dict[str, OptionForm] = {}
         self._layout = column(
             label("PREPARE", "heading"),
@@ -47,9 +62,12 @@ class FitSettings(QWidget):
             label("METHOD", "heading"),
             self.method,
             self.summary,
+            self.status,
         )
         self.setLayout(self._layout)
-        Follower(self, session, self._update, lambda: session.recipe)
+        Follower(
+            self, session, self._update, lambda: (session.recipe, session.result, session.theme)
+        )
 
     def _update(self) -> None:
         if not (recipe := self._session.recipe):
@@ -59,6 +77,10 @@ class FitSettings(QWidget):
         self.gaps.set_value(recipe.gaps)
         self.method.setCurrentIndex(list(METHODS).index(recipe.method))
         self.summary.setText(method.summary)
+        converged = not self._session.result or self._session.result.converged
+        self.status.tell(
+            "" if converged else "The fit did not converge.", converged, self._session.theme
+        )
         if method.options and recipe.method not in self.forms:
             self.forms[recipe.method] = OptionForm(method.options, self._set_option)
             self._layout.addWidget(self.forms[recipe.method])
@@ -82,10 +104,15 @@ class SeparationSettings(QWidget):
         self._session = session
         self.separate = button("Separate", partial(start_separating, session), "primary")
         self.separate.setMinimumHeight(32)
-        self.status = label(look="note", wrap=True)
+        self.status = Outcome()
         self.form = OptionForm(OPTIONS, partial(set_option, session))
         self.setLayout(column(self.separate, self.status, 2, self.form))
-        Follower(self, session, self._update, lambda: (session.document, separating(session).state))
+        Follower(
+            self,
+            session,
+            self._update,
+            lambda: (session.document, separating(session).state, session.theme),
+        )
 
     def _update(self) -> None:
         latest, document = separating(self._session), self._session.document
@@ -94,5 +121,6 @@ class SeparationSettings(QWidget):
         self.separate.setText(
             "Separating…" if latest.pending else "Separated" if latest.ready else "Separate"
         )
-        self.status.setText(latest.ready[0].status if latest.ready else "")
-        self.status.setVisible(bool(latest.ready))
+        found = latest.ready[0] if latest.ready else None
+        converged = not found or found.model.converged
+        self.status.tell(found.status if found else "", converged, self._session.theme)

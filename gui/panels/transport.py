@@ -10,12 +10,12 @@ from engine.audio.trace import Trace
 from gui.clock import FrameClock
 from gui.follow import Follower
 from gui.plot.lanes import duration_s, show_span, visible_span
-from gui.separating import cleaned, recorded, separating, toggle_mute
+from gui.separating import cleaned, heard_lanes, recorded, separating, toggle_mute
 from gui.session import Session
 from gui.sound.devices import SoundError, output_devices
 from gui.sound.player import Player
 from gui.theme import icon
-from gui.widgets import ElidedLabel, as_caption, label, row, tool
+from gui.widgets import ElidedLabel, as_caption, label, leave_number_box, row, tool
 
 
 def clock_text(seconds: float) -> str:
@@ -53,6 +53,7 @@ class Transport(QWidget):
         for key, act in keys.items():
             QShortcut(QKeySequence(key), self).activated.connect(act)
         session.playhead.sought.connect(self._seek)
+        session.playhead.halted.connect(self.player.pause)
         session.playhead.moved.connect(self._show_time)
         session.closing.connect(self.player.close)
         Follower(self, session, self._load, self._heard)
@@ -65,6 +66,7 @@ class Transport(QWidget):
         Follower(self, session, self._show_state)
 
     def toggle(self) -> None:
+        leave_number_box()
         try:
             if self.player.playing:
                 self.player.pause()
@@ -85,10 +87,9 @@ class Transport(QWidget):
         display, inputs = self._session.display, recorded(self._session)
         if not (inputs and inputs[0].signal.audible and inputs[0].names):
             return None
-        found, index = separating(self._session).ready, display.heard_source
-        if found and index is not None and index < len(found[0].names):
-            return found[0].names[index], found[1].traces[index], found[1].gains[index]
-        index = min(display.heard_channel, len(inputs[0].names) - 1)
+        found, (source, index) = separating(self._session).ready, heard_lanes(self._session)
+        if found and source is not None:
+            return found[0].names[source], found[1].traces[source], found[1].gains[source]
         rest = cleaned(self._session) if display.hear_rest else None
         traces, name = rest or inputs[1], "The rest" if rest else "The mixture"
         return f"{name} at {inputs[0].names[index]}", traces.traces[index], traces.gains[index]
@@ -98,6 +99,10 @@ class Transport(QWidget):
             name, trace, gain = heard
             self.player.set_track(trace.samples, trace.rate_hz, gain)
             self.hearing.setText(name)
+        else:
+            self.player.pause()
+            self.hearing.clear()
+        self._clock.start()
         self._show_time()
 
     def _hear_source(self, index: int) -> None:
@@ -123,6 +128,7 @@ class Transport(QWidget):
             self._show_state()
             if player.problem:
                 session.failed.emit(player.problem)
+                player.problem = ""
         return player.playing
 
     def _show_time(self) -> None:

@@ -25,6 +25,8 @@ from gui.plot.paint import (
 from gui.theme import Theme
 
 HEAD_EM = 12.5
+PRINTED_HEAD_EM = 7.5
+NO_KEY = " "  # of a lane that is heard only by a click
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Lane:
         return 3.4 if self.form == "both" else 2.7
 
 
+def head_width(theme: Theme, printed: bool) -> float:
+    return (PRINTED_HEAD_EM if printed else HEAD_EM) * theme.text_px
+
+
 def mute_box(box: QRectF, theme: Theme) -> QRectF:
     em = theme.text_px
     return QRectF((HEAD_EM - 5.1) * em, box.center().y() - 0.85 * em, 4.5 * em, 1.7 * em)
@@ -64,7 +70,7 @@ def draw_lane(
     theme: Theme,
     printed: bool,
 ) -> None:
-    area = box.adjusted(HEAD_EM * theme.text_px, 0, 0, 0)
+    area = box.adjusted(head_width(theme, printed), 0, 0, 0)
     if area.width() < 2:
         return
     _draw_head(painter, box, lane, theme, printed)
@@ -82,14 +88,15 @@ def draw_lane(
 
 def _draw_head(painter: QPainter, box: QRectF, lane: Lane, theme: Theme, printed: bool) -> None:
     em, middle = theme.text_px, box.center().y()
-    left, right = 0.5 * em, (HEAD_EM - 0.6) * em
+    left, right = 0.5 * em, head_width(theme, printed) - 0.6 * em
     if lane.heard and not printed:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(theme.accent_soft))
         painter.drawRoundedRect(QRectF(0, box.top(), (HEAD_EM - 0.3) * em, box.height()), 6, 6)
     if lane.key and not printed:
         cap = QRectF(left, middle - 0.75 * em, 1.5 * em, 1.5 * em)
-        _draw_switch(painter, cap, lane.key, theme.accent if lane.heard else "", theme)
+        if lane.key != NO_KEY:
+            _draw_switch(painter, cap, lane.key, theme.accent if lane.heard else "", theme)
         left = cap.right() + 0.5 * em
     if lane.mute and not printed:
         switch = mute_box(box, theme)
@@ -99,7 +106,8 @@ def _draw_head(painter: QPainter, box: QRectF, lane: Lane, theme: Theme, printed
     lift = 0.55 * em if lane.detail else 0
     draw_text(painter, left, middle - lift, shorten(font, lane.name, right - left))
     font = use_text(painter, theme.font(step=-2), theme.muted)
-    draw_text(painter, left, middle + lift, shorten(font, lane.detail, right - left))
+    detail = "removed" if lane.muted and printed else lane.detail
+    draw_text(painter, left, middle + lift, shorten(font, detail, right - left))
 
 
 def _draw_switch(painter: QPainter, box: QRectF, text: str, fill: str, theme: Theme) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QScrollBar
 
 from gui.document import LaneForm
-from gui.plot.lane import HEAD_EM, Lane, draw_lane, mute_box
+from gui.plot.lane import Lane, draw_lane, head_width, mute_box
 from gui.plot.paint import (
     MIDDLE,
     START,
@@ -147,7 +147,7 @@ class LanesView(PaintedView):
         theme, span_s = self.theme, visible_span(self.session)
         shown = range(len(self.lanes))[self.first : self.first + self._room()]
         body = rect.adjusted(0, 0, -self.scroll_bar.sizeHint().width(), -1.7 * theme.text_px)
-        self.area = body.adjusted(HEAD_EM * theme.text_px, 0, 0, 0)
+        self.area = body.adjusted(head_width(theme, bool(self.print_ratio)), 0, 0, 0)
         height = body.height() / len(shown)
         self.boxes = {
             index: QRectF(0, round(order * height), body.width(), int(height) - 2)

@@ -19,6 +19,7 @@ class IcaTab(QStackedWidget):
     def __init__(self, session: Session, opener: Opener) -> None:
         super().__init__()
         self._session = session
+        self._party_name = ""
         self.notice = Notice(
             button(
                 "Try the cocktail party", lambda: opener.open_sample(sample("party")), "primary"
@@ -50,9 +51,12 @@ class IcaTab(QStackedWidget):
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        party = party_of(self._session)
+        """Undoing a change to the party opens the same party, and keeps the page."""
+        party, dataset = party_of(self._session), self._session.dataset
+        before, self._party_name = self._party_name, dataset.name if party and dataset else ""
         self._update()
-        self.details.setCurrentWidget(self.party if party and party.room else self.scatter)
+        if not (party and before == self._party_name):
+            self.details.setCurrentWidget(self.party if party and party.room else self.scatter)
 
     def _update(self) -> None:
         dataset, has_party = self._session.dataset, party_of(self._session) is not None

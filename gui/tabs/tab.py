@@ -74,7 +74,7 @@ class ResultTab(QStackedWidget):
         self.addWidget(self.notice)
         self.addWidget(content)
         self.setContentsMargins(8, 4, 8, 8)
-        Follower(self, session, session.want_result, lambda: session.dataset)
+        Follower(self, session, session.want_result)
         Follower(self, session, self._update, lambda: (bool(session.result), session.problem))
 
     def _update(self) -> None:

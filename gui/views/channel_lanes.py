@@ -1,8 +1,8 @@
 """The recorded channels, and what is left of them without the muted sources."""
 
-from gui.plot.lane import Lane
+from gui.plot.lane import NO_KEY, Lane
 from gui.plot.lanes import LanesView, lane_form
-from gui.separating import cleaned, recorded
+from gui.separating import cleaned, heard_lanes, recorded
 from gui.session import Session
 
 
@@ -11,7 +11,10 @@ class ChannelLanes(LanesView):
 
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
-        self.follow(self._gather, lambda: (recorded(session), cleaned(session), session.display))
+        self.follow(
+            self._gather,
+            lambda: (recorded(session), cleaned(session), heard_lanes(session), session.display),
+        )
 
     def _gather(self) -> None:
         inputs, display = recorded(self.session), self.session.display
@@ -19,17 +22,19 @@ class ChannelLanes(LanesView):
             self.set_lanes([])
             return
         (channels, before), after = inputs, cleaned(self.session) if display.hear_rest else None
-        audible = channels.signal.audible
+        audible, form = channels.signal.audible, lane_form(self.session)
+        source, channel = heard_lanes(self.session)
+        detail = "cleaned" if form == "spectra" else "orange: before"
         lanes = [
             Lane(
                 name,
                 (after or before).traces[index],
                 self.theme.muted if audible else self.theme.text,
-                lane_form(self.session),
-                detail="cleaned" if after else "",
+                form,
+                detail=detail if after else "",
                 tip=name + "\nClick to hear this microphone" * audible,
-                key=("R" if after else "0") * audible,
-                heard=audible and display.heard_source is None and index == display.heard_channel,
+                key=(NO_KEY if index != channel else "R" if after else "0") * audible,
+                heard=audible and source is None and index == channel,
                 before=before.traces[index] if after else None,
             )
             for index, name in enumerate(channels.names)

@@ -20,6 +20,11 @@ BOX = np.array([[-1.0] * 3, [1.0] * 3])
 ARROW_REACH = 0.88
 
 
+def shown_pair(session: Session, n_channels: int) -> tuple[int, int]:
+    """The first two channels, if one of those chosen has gone."""
+    return session.display.pair if max(session.display.pair) < n_channels else (0, 1)
+
+
 class JointScatter(PaintedView):
     title = "Joint scatter"
 
@@ -35,8 +40,7 @@ class JointScatter(PaintedView):
         inputs, separation = recorded(self.session), separation_of(self.session)
         self.steps = []
         if inputs and (n_channels := len(inputs[0].names)) > 1:
-            first, second = (min(each, n_channels - 1) for each in self.session.display.pair)
-            steps = joint_steps(inputs[0], (first, second), separation)
+            steps = joint_steps(inputs[0], shown_pair(self.session, n_channels), separation)
             self.steps = [(step, self._points(step)) for step in steps]
             self._caption = f"{steps[0].points.shape[1]:,} random moments. " + (
                 "In a room every frequency has its own ICA directions, so none is drawn."
@@ -60,9 +64,11 @@ class JointScatter(PaintedView):
         if not self.steps:
             self.draw_message(painter, rect, "This needs two channels.")
             return
-        rect = draw_caption(painter, rect, self._caption, theme)
+        if not self.print_ratio:  # on paper the words would take the room of the plots
+            rect = draw_caption(painter, rect, self._caption, theme)
         x = rect.left() + 4
-        for text, colour in (("PCA directions", theme.group(4)), ("ICA directions", theme.accent)):
+        keys = (("PCA directions", theme.group(4)), ("ICA directions", theme.accent))
+        for text, colour in keys[: 1 + any(step.ica.size for step, _ in self.steps)]:
             draw_arrow(
                 painter, QLineF(x, rect.bottom() - em, x + 20, rect.bottom() - em), colour, 2
             )

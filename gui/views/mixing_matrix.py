@@ -24,6 +24,7 @@ class MixingMatrix(HeatMap):
 
     def _gather(self) -> None:
         separation, display = separation_of(self.session), self.session.display
+        self.title = "Unmixing matrix" if display.unmixing else "Mixing matrix"
         if not separation:
             self.set_cells(None, "Press Separate to find the matrices.")
             return

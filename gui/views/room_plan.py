@@ -6,7 +6,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 
 from engine.audio.party import Room
-from gui.party import change_party, party_of
+from gui.party import change_party, is_mixing, party_of
 from gui.plot.paint import MIDDLE, draw_caption, draw_text, pen, ticks, use_text
 from gui.plot.view import PaintedView
 from gui.session import Session
@@ -23,10 +23,10 @@ class RoomPlan(PaintedView):
         self.room: Room | None = None
         self._floor = QRectF()
         self._held: int | None = None  # speakers first, then microphones
-        self.follow(self._gather, lambda: session.dataset)
+        self.follow(self._gather, lambda: (session.dataset, is_mixing(session)))
 
     def _gather(self) -> None:
-        if self._held is None:
+        if self._held is None and (self.room is None or not is_mixing(self.session)):
             party = party_of(self.session)
             self.room = party.room if party else None
         self.repaint_soon()
@@ -71,13 +71,19 @@ class RoomPlan(PaintedView):
             name = chr(ord("A") + index) if speaker else str(index - n_speakers + 1)
             draw_text(painter, spot.x(), spot.y(), name, MIDDLE)
 
+    def _spot_at(self, position: QPointF) -> int | None:
+        gaps = [QLineF(spot, position).length() for spot in self.spots()]
+        return gaps.index(min(gaps)) if gaps and min(gaps) <= GRAB_PX else None
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        gaps = [QLineF(spot, event.position()).length() for spot in self.spots()]
-        self._held = gaps.index(min(gaps)) if gaps and min(gaps) <= GRAB_PX else None
+        self._held = self._spot_at(event.position())
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         room = self.room
         if self._held is None or not room:
+            over = self._spot_at(event.position()) is not None
+            shapes = Qt.CursorShape
+            self.viewport().setCursor(shapes.OpenHandCursor if over else shapes.ArrowCursor)
             return
         offset = (
             (event.position() - self._floor.bottomLeft()) * room.size_m[0] / self._floor.width()

@@ -4,10 +4,14 @@ import numpy as np
 
 from engine.audio.separation import Separation
 from engine.words import listing, percent
-from gui.plot.lane import Lane
-from gui.plot.lanes import LanesView, lane_form
+from gui.derive import CANCELLED
+from gui.plot.lane import NO_KEY, Lane
+from gui.plot.lanes import LanesView, is_audible, lane_form
 from gui.separating import muted_sources, separating, toggle_mute
 from gui.session import Session
+
+LISTEN = "Then Space plays, and the number keys switch between them."
+CLEAN = "Then remove those that you do not want, such as blinks."
 
 
 class SourceLanes(LanesView):
@@ -23,8 +27,10 @@ class SourceLanes(LanesView):
     def _gather(self) -> None:
         latest = separating(self.session)
         if not latest.ready:
-            waiting = "Separating…" if latest.pending else "Press Separate to find the sources."
-            self.set_lanes([], latest.problem or waiting)
+            next_step = LISTEN if is_audible(self.session) else CLEAN
+            advice = f"Press Separate to find the sources.\n{next_step}"
+            problem = f"{CANCELLED} {advice}" if latest.problem == CANCELLED else latest.problem
+            self.set_lanes([], problem or ("Separating…" if latest.pending else advice))
             return
         separation, found = latest.ready
         audible, muted = separation.channels.signal.audible, muted_sources(self.session)
@@ -36,9 +42,9 @@ class SourceLanes(LanesView):
                 lane_form(self.session),
                 detail=percent(float(separation.model.shares[index])),
                 tip=_describe(separation, index),
-                key=(str(index + 1) if index < 9 else " ") * audible,
+                key=(str(index + 1) if index < 9 else NO_KEY) * audible,
                 heard=audible and index == self.session.display.heard_source,
-                mute="Mute" if audible else "Remove",
+                mute=(("Mute", "Unmute") if audible else ("Remove", "Restore"))[index in muted],
                 muted=index in muted,
             )
             for index, name in enumerate(separation.names)

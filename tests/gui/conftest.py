@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication
 
 from gui.app import set_up
 from gui.window import Window
+from tests.gui.pulse import sound_server  # noqa: F401 (also keeps tests off real sound devices)
 from tests.gui.user import SAMPLE_FILES, Gate, drop
 
 if sys.platform == "linux" and not os.environ.get("DISPLAY"):
@@ -62,6 +63,11 @@ def session(window):
 @pytest.fixture
 def explore(window):
     return window.workspace.explore
+
+
+@pytest.fixture
+def ica(window):
+    return window.workspace.ica.content
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from engine.pipeline import reduce
-from engine.readers import read
+from engine.readers import read, read_many
 from engine.recipe import Scale
 from engine.writers.tables import write_table
 from tests.gui.user import (
@@ -13,6 +13,7 @@ from tests.gui.user import (
     SAMPLE_FILES,
     SHIFT,
     answer_file_dialog,
+    cancel,
     click,
     drop,
     press,
@@ -29,15 +30,9 @@ def join(slot):
             thread.join(PATIENCE_S)
 
 
-def cancel(window):
-    wait_until(window.status.cancel.isVisible)
-    click(window.status.cancel)
-    assert not window.status.cancel.isVisible()
-
-
 def test_the_newest_file_wins_though_the_older_ends_later(window, session, gate):
     iris = read(SAMPLE_FILES / "iris.csv")
-    slow = gate("gui.opener.read", lambda *_: iris)
+    slow = gate("gui.opener.read_many", lambda *_: iris)
     drop(window, SAMPLE_FILES / "iris.csv", wait=False)
     assert slow.reached.wait(PATIENCE_S)
     window.menus.named["Penguins"].trigger()
@@ -60,7 +55,7 @@ def test_the_newest_settings_win(window, session, sidebar, gate):
 
 
 def test_cancelling_a_load_keeps_what_was_open(window, session, gate):
-    before, slow = session.result, gate("gui.opener.read", read)
+    before, slow = session.result, gate("gui.opener.read_many", read_many)
     drop(window, SAMPLE_FILES / "iris.csv", wait=False)
     cancel(window)
     slow.open()

@@ -68,8 +68,11 @@ def test_the_open_dialog(window, view):
 def test_a_sample_opens_in_one_click(window, session, view, sample):
     click(window.welcome.samples[sample.key])
     assert (session.dataset.name, session.recipe.scale) == (sample.title, sample.scale)
-    assert view.isVisible()
-    assert view.cloud.colouring.column is not None
+    if sample.key in ("party", "square"):
+        assert window.workspace.ica.content.listening.isVisible()
+    else:
+        assert view.isVisible()
+        assert view.cloud.colouring.column is not None
 
 
 def test_pasting_cells(window, session):
@@ -107,10 +110,11 @@ def test_a_stray_drop_can_be_undone(window, view):
     assert "PC1 (36.2 %)" in texts(view)
 
 
-def test_dropping_several_files_says_which_was_opened(window):
+def test_dropping_several_tables_asks_for_one(window):
     drop(window, IRIS, SAMPLE_FILES / "wine.csv")
     assert window.banner.isVisible()
-    assert "only iris.csv" in window.banner.text.text()
+    assert "one file at a time" in window.banner.text.text()
+    assert window.session.dataset is None
 
 
 def test_recent_files_outlive_the_window(window, new_window, tmp_path):

@@ -18,7 +18,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFileDialog, QLineEdit, QToolTip
 
 import resources
+from engine.samples import sample
 from gui.figure import FigureSize, render_vector
+from gui.plot.lane import mute_box
+from gui.separating import separation_of
 
 SAMPLE_FILES = resources.ROOT / "samples"
 LEFT, RIGHT, NO_BUTTON = Qt.LeftButton, Qt.RightButton, Qt.NoButton
@@ -102,6 +105,39 @@ def click(widget, at=None, modifiers=PLAIN, wait=True):
         settle(widget)
 
 
+def cancel(window):
+    wait_until(window.status.cancel.isVisible)
+    click(window.status.cancel)
+    assert not window.status.cancel.isVisible()
+
+
+def type_into(box, text, enter=True):
+    box.setFocus()
+    box.selectAll()
+    QTest.keyClicks(box, text)
+    if enter:
+        press(box, Qt.Key_Return)
+
+
+def open_sample(window, key):
+    window.menus.named[sample(key).title].trigger()
+    settle(window)
+
+
+def separate(window, wait=True):
+    click(window.workspace.sidebar.separation.separate, wait=wait)
+    return separation_of(window.session)
+
+
+def click_mute(lanes, index):
+    click(lanes, mute_box(lanes.boxes[index], lanes.theme).center())
+
+
+def shown_dialog(window, kind):
+    (dialog,) = [each for each in window.findChildren(kind) if each.isVisible()]
+    return dialog
+
+
 def move(widget, to, buttons=NO_BUTTON, modifiers=PLAIN):
     surface, to = _surface(widget), QPointF(to)
     event = QMouseEvent(
@@ -110,14 +146,15 @@ def move(widget, to, buttons=NO_BUTTON, modifiers=PLAIN):
     QApplication.sendEvent(surface, event)
 
 
-def drag(widget, path, button=LEFT, modifiers=PLAIN, on_step=lambda: None):
+def drag(widget, path, button=LEFT, modifiers=PLAIN, on_step=lambda: None, wait=True):
     """Press at the start of `path`, call `on_step` after each move, and release at its end."""
     QTest.mousePress(_surface(widget), button, modifiers, QPointF(path[0]).toPoint())
     for place in path[1:]:
         move(widget, place, button, modifiers)
         on_step()
     QTest.mouseRelease(_surface(widget), button, modifiers, QPointF(path[-1]).toPoint())
-    settle(widget)
+    if wait:
+        settle(widget)
 
 
 def lasso(view, rect, modifiers=SHIFT):
@@ -148,7 +185,7 @@ def click_cell(table, row, column=0, modifiers=PLAIN):
 
 def answer_file_dialog(window, path, wait=True):
     """Type `path` into the open file dialog. Returns the name that it had proposed."""
-    (dialog,) = [each for each in window.findChildren(QFileDialog) if each.isVisible()]
+    dialog = shown_dialog(window, QFileDialog)
     name = dialog.findChild(QLineEdit, "fileNameEdit")
     proposed = name.text()
     name.setText(str(path))
