@@ -68,7 +68,7 @@ class Search:
             # logarithm for each sample, and drown in float32 rounding near the end.
             if curvature < 1.9 * descent or not remaining:
                 break
-            step = step * max(descent / curvature, 0.1)
+            step = step * max(float(descent / curvature), 0.1)
         if curvature > 0:
             self._history.append((step, change, float(curvature)))
         else:

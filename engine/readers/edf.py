@@ -106,7 +106,8 @@ def _physical_values(file: EdfFile, progress: Progress) -> Floats:
     steps = max(max(map(abs, each.physical)) / abs(each.gain) for each in file.shown)
     single = file.suffix == ".edf" and steps <= SINGLE_PRECISION_STEPS
     blocks = file.blocks()
-    values = np.empty((len(file.shown), blocks[-1][1].stop), np.float32 if single else np.float64)
+    shape = (len(file.shown), blocks[-1][1].stop)
+    values: Floats = np.empty(shape, np.float32 if single else np.float64)
     for records, rows in blocks:
         progress(records.start / len(file.records))
         for slot, channel in enumerate(file.shown):

@@ -77,12 +77,11 @@ def information_removed(unmixing, samples):
 
 
 def eeg(calls):
-    """Means over three seeds, since the start decides the number of iterations."""
     dataset = read(DATA / "signals" / "S001R03.edf")
     samples = high_pass(dataset.values, dataset.signal.rate_hz).astype(np.float64)
     for name, call in calls.items():
-        runs = best_of(1, *(partial(call, samples, seed=seed) for seed in range(3)))
-        seconds, removed = np.mean([(s, information_removed(w, samples)) for s, w in runs], axis=0)
+        ((seconds, unmixing),) = best_of(1, partial(call, samples))
+        removed = information_removed(unmixing, samples)
         print(f"{name:<24}{seconds:7.3f} s   information removed {removed:.3f} nats", flush=True)
 
 
@@ -101,7 +100,7 @@ CASES = {
     "voices": five_voices,
     "minute": minute,
     "eeg": partial(eeg, {name: partial(ours, algorithm=name) for name in ALGORITHMS}),
-    "eeg-scikit-learn": partial(eeg, {"scikit-learn": partial(scikit_learn, max_iter=1000)}),
+    "eeg-scikit-learn": partial(eeg, {"scikit-learn": scikit_learn}),
     "eeg-picard": partial(eeg, {"picard": partial(by_picard, ortho=False, tol=1e-5)}),
     "ten-minutes": ten_minutes,
 }
