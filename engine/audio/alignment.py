@@ -17,6 +17,7 @@ ENVELOPE_MEMORY_HZ = 400.0
 PLACE_MEMORY_HZ = 1500.0
 PLACE_WEIGHT = 2.0
 LEAST_CONTRAST = 0.1
+CONTINUITY_WEIGHT = 0.7
 LAGS_S = np.arange(-80, 81) / 8000  # microphones up to 3.4 m apart
 
 
@@ -42,9 +43,10 @@ def aligned_order(powers: Floats, mixing: Numbers, bin_hz: float) -> Ints:
     for walk in (bands[anchor:], bands[top::-1]):
         memory = [part[order[walk[0].start]] for part in features(walk[0])]
         walked = walk[0].stop - walk[0].start
-        for bins in walk[1:]:
+        for before, bins in pairwise(walk):
             found = features(bins)
-            order[bins] = best = _best_match(_likeness(memory, found))
+            steps = _continuity(directions, before, bins)[order[before.start]]
+            order[bins] = best = _best_match(_likeness(memory, found) + CONTINUITY_WEIGHT * steps)
             width = bins.stop - bins.start
             walked += width
             shares = np.expm1(-width / memories) / np.expm1(-walked / memories)
@@ -60,6 +62,18 @@ def _bands(n_bins: int, bin_hz: float) -> list[slice]:
         width = max(1, round(NARROWEST_HZ / bin_hz), round(RELATIVE_WIDTH * edges[-1]))
         edges.append(min(edges[-1] + width, n_bins))
     return [slice(*pair) for pair in pairwise(edges)]
+
+
+def _continuity(directions: Numbers, before: slice, bins: slice) -> Floats:
+    """(n_outputs, n_outputs): echoes bend a direction at random, but little from bin to bin."""
+    pair = (
+        (before.stop - 1, bins.start)
+        if before.start < bins.start
+        else (before.start, bins.stop - 1)
+    )
+    old, new = directions[list(pair)]
+    cosines = np.abs(old.conj().T @ new) ** 2
+    return np.asarray(cosines / (np.ptp(cosines) + LEAST_CONTRAST))
 
 
 def _activity(powers: Floats) -> Floats:

@@ -1,7 +1,9 @@
 """Rooms beside pyroomacoustics: `python -m tests.benchmarks.rooms [quality] [speed] [length]`."""
 
 import sys
+from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import h5py
@@ -100,11 +102,11 @@ def best_peer_gain_db(key, frames):
     """With spare microphones, AuxIVA runs both told of two voices and not; the best pair counts."""
     mixture, images = scene(*key)
     runs = [("auxiva", {"n_src": 2}), ("ilrma", {})] + [("auxiva", {})] * (mixture.shape[1] > 2)
-    return max(
-        gain_db(images, mixture, peer(mixture, algorithm, frame, **options))
-        for algorithm, options in runs
-        for frame in frames
-    )
+    gains = []
+    for (algorithm, options), frame in product(runs, frames):
+        with suppress(np.linalg.LinAlgError):  # its ILRMA can meet a singular matrix
+            gains.append(gain_db(images, mixture, peer(mixture, algorithm, frame, **options)))
+    return max(gains)
 
 
 def quality():
