@@ -6,7 +6,7 @@ from engine.arrays import Floats
 from engine.audio.demixer import Demixer
 from engine.audio.iva import relative
 
-N_SPECTRA = 8
+N_SPECTRA = 32
 FIRST_SWEEPS = 10  # the factors must describe the sources before they may steer the unmixing
 SWEEPS = 2
 SMALLEST = 1e-8  # keeps the factors out of float32's slow subnormal range

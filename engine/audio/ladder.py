@@ -4,6 +4,7 @@ Short frames give many examples, so a fit finds the sources from nothing, but th
 off. Long frames hold the echoes, but from nothing they mix the sources up between frequencies.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from engine.audio.ilrma import LowRank
 from engine.audio.iva import iterate, narrow_bands, smoothed, whole_band
 from engine.audio.judging import holds_another_source, overlap
 from engine.audio.stft import filtered, frame_near, short_time_spectra
-from engine.parallel import cancellable
+from engine.parallel import Value, cancellable
 from engine.progress import Progress
 
 FIRST_FRAME_S = 0.128
@@ -102,14 +103,14 @@ class Ladder:
 
     def _spectra(self, signals: Floats, frame: int, progress: Progress) -> Numbers:
         hop = frame // self.hops_per_frame
-        return cancellable(lambda: short_time_spectra(signals, frame, hop), progress)
+        return _step(lambda: short_time_spectra(signals, frame, hop), progress)
 
     def _demixer(self, frame: int, n_sources: int, progress: Progress) -> Demixer:
         return Demixer(self._spectra(self.signals, frame, progress), n_sources, progress)
 
     def _guided(self, sources: Floats, frame: int, progress: Progress) -> Demixer:
         spectra = self._spectra(sources, frame, progress)
-        variances = cancellable(lambda: smoothed(np.abs(spectra) ** 2), progress)
+        variances = _step(lambda: smoothed(np.abs(spectra) ** 2), progress)
         demixer = self._demixer(frame, len(sources), progress.part(0, 0.5))
         # With two channels, one update is exact.
         iterations = self._capped(GUIDED_ITERATIONS) if len(self.signals) > 2 else 1
@@ -119,7 +120,7 @@ class Ladder:
     def _rung(self, demixer: Demixer, progress: Progress) -> Fit:
         iterate(demixer, narrow_bands, self._capped(RUNG_ITERATIONS), progress.part(0, 0.7))
         bin_hz = self.rate_hz / 2 / (demixer.n_bins - 1)
-        order = cancellable(
+        order = _step(
             lambda: aligned_order(demixer.powers(), demixer.mixing(), bin_hz), progress.part(0.7, 1)
         )
         demixer.reorder(order)
@@ -133,7 +134,7 @@ class Ladder:
         unmixing = demixer.unmixing() * heard[:, :, None]
         if self.rate_hz / frame < INAUDIBLE_HZ:
             unmixing[:2] = 0  # a constant offset lies in these bins, and belongs to no source
-        sources = cancellable(lambda: filtered(self.signals.T, unmixing), progress)
+        sources = _step(lambda: filtered(self.signals.T, unmixing), progress)
         order = np.argsort(-sources.var(axis=1))
         return Fit(frame, unmixing[:, order], (mixing / heard[:, None])[..., order], sources[order])
 
@@ -141,7 +142,7 @@ class Ladder:
         return np.asarray(self.signals[0] - sources.sum(axis=0))
 
     def _leaves_a_source(self, sources: Floats, progress: Progress) -> bool:
-        return cancellable(
+        return _step(
             lambda: holds_another_source(self.remainder(sources), sources, self.rate_hz), progress
         )
 
@@ -149,4 +150,10 @@ class Ladder:
         sources = fit.sources
         if len(sources) < len(self.signals):  # or a fit could look better by dropping the echoes
             sources = np.vstack([sources, self.remainder(sources)])
-        return cancellable(lambda: overlap(sources, self.rate_hz), progress)
+        return _step(lambda: overlap(sources, self.rate_hz), progress)
+
+
+def _step(call: Callable[[], Value], progress: Progress) -> Value:
+    """Reports first, since several calls too quick to be polled add up to a long silence."""
+    progress(0.0)
+    return cancellable(call, progress)
