@@ -1,6 +1,7 @@
 """Starts Qt and opens the window."""
 
 import gc
+import itertools
 import signal
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from gui.theme import ICONS, set_up_fonts
 from gui.window import Window
 
 COLLECT_EVERY_MS = 1000
+FULL_COLLECTION_EVERY = 20  # it takes a couple of frames once SciPy is loaded
 
 
 def set_up(app: QApplication) -> None:
@@ -29,7 +31,8 @@ def set_up(app: QApplication) -> None:
     gc.disable()
     gc.freeze()
     collector = QTimer(app, interval=COLLECT_EVERY_MS)
-    collector.timeout.connect(lambda: gc.collect())
+    ticks = itertools.count(1)
+    collector.timeout.connect(lambda: gc.collect(1 if next(ticks) % FULL_COLLECTION_EVERY else 2))
     collector.start()
 
 

@@ -66,8 +66,10 @@ def export_name(session: Session, what: str, suffix: str) -> str:
 
 
 def write_in_background(session: Session, path: Path, write: Callable[[Progress], object]) -> None:
-    def done(_: object) -> None:
-        session.announced.emit(f"Saved {path}")
+    def done(notes: object) -> None:
+        session.announced.emit(
+            "  ".join([f"Saved {path}", *(notes if isinstance(notes, tuple) else ())])
+        )
 
     session.jobs.start(
         f"export {path}", f"Writing {path.name}", write, done, session.report, saves=True

@@ -43,7 +43,13 @@ def joint_steps(
     names = (channels.names[pair[0]], channels.names[pair[1]])
     steps = [
         Step("Mixed", names, mixed, pca, ica),
-        Step("Whitened", ("", ""), whitening @ mixed, whitening @ pca, whitening @ ica),
+        Step(
+            "Whitened",
+            ("Whitened 1", "Whitened 2"),
+            whitening @ mixed,
+            whitening @ pca,
+            whitening @ ica,
+        ),
     ]
     if truth := channels.signal.truth:
         voices = (truth.names[0], truth.names[1])

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.arrays import Floats
 
-_TARGET_RMS = 0.1
+_TARGET_RMS = 0.05  # speech peaks within 26 dB of this, so separate calls reach the same level
 _LOWEST_TARGET_RMS = 0.025
 _BLOCK_FRAMES = 1024
 _CHUNK_FRAMES = 256 * _BLOCK_FRAMES

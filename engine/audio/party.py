@@ -120,7 +120,7 @@ def mix(party: Party, progress: Progress = SILENT) -> Dataset:
     names, _ = unique_names([voice.name for voice in party.voices])
     truth = Truth(tuple(names), read_only((gain * images).astype(np.float32)), mixing)
     samples = (gain * channels.T).astype(np.float32, order="C")
-    simulated = f"This recording is simulated: {count(len(sources), 'voice')} mixed {how}."
+    simulated = f"This recording is simulated: {count(len(sources), 'source')} mixed {how}."
     return recording("Cocktail party", samples, RATE_HZ, notes=[simulated, *notes], truth=truth)
 
 

@@ -1,5 +1,7 @@
 """One channel made ready to draw at any zoom, in a time that does not depend on its length."""
 
+import math
+
 import numpy as np
 
 from engine.arrays import Floats, Ints
@@ -16,6 +18,10 @@ class Trace:
     """`samples` (n_frames,), with their least and greatest values over ever longer blocks."""
 
     def __init__(self, samples: Floats, rate_hz: float, progress: Progress = SILENT) -> None:
+        # Several times as fast as NumPy's on a batch, and imported here, off the GUI thread.
+        from scipy.fft import rfft
+
+        self._transform = rfft
         self.samples, self.rate_hz = samples, rate_hz
         self._levels = [(samples, samples)]
         while len(self._levels[-1][0]) > 1:
@@ -44,20 +50,22 @@ class Trace:
         times_s = (first // block + edges) * block / self.rate_hz
         return times_s, np.minimum.reduceat(lows, edges), np.maximum.reduceat(highs, edges)
 
-    def spectrogram(self, start_s: float, stop_s: float, columns: int) -> Floats:
+    def spectrogram(self, start_s: float, stop_s: float, columns: int, rows: int) -> Floats:
         """(n_bins, columns) from 0 Hz up to `highest_hz`; 0 to 1 spans `RANGE_DB`.
 
-        Each column is the spectrum of one frame at its middle.
+        Each column is the spectrum of one frame at its middle. The frame is no longer than it
+        takes to give about `rows` bins.
         """
         middles = (
             start_s + (np.arange(columns) + 0.5) / columns * (stop_s - start_s)
         ) * self.rate_hz
-        frame = min(self._frame, len(self.samples))
+        useful = 1 << math.ceil(math.log2(max(rows, 8) * self.rate_hz / self.highest_hz))
+        frame = min(self._frame, useful, len(self.samples))
         starts = (middles - frame // 2).astype(np.intp).clip(0, len(self.samples) - frame)
         frames = np.lib.stride_tricks.sliding_window_view(self.samples, frame)[starts]
         frames = frames - frames.mean(axis=1, keepdims=True)
         window = np.hanning(frame) / (0.3 * frame * (3 * self.deviation or 1))
-        spectra = np.fft.rfft(frames * window.astype(frames.dtype))
+        spectra = self._transform(frames * window.astype(frames.dtype))
         sizes = np.abs(spectra[:, : int(frame * self.highest_hz / self.rate_hz) + 1])
         return np.asarray(1 + np.log10(sizes + 1e-9).T * (20 / RANGE_DB)).clip(0, 1)
 

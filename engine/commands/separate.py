@@ -45,7 +45,7 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
         files = separation_files(separation, muted)
         claim(options.out, list(files), options.files, report)
         with report.timing("write"):
-            write_files(files, options.out, progress.part(0.9, 1))
+            report.notes += write_files(files, options.out, progress.part(0.9, 1))
     return report
 
 

@@ -15,10 +15,11 @@ from engine.progress import Progress
 from engine.words import listing
 from engine.writers.atomic import replacing
 from engine.writers.csv_file import Cells, write_csv
-from engine.writers.edf import write_edf
+from engine.writers.edf import edf_suffix, write_edf
 from engine.writers.sound import write_sound
 
-Write = Callable[[Path, Progress], None]
+Notes = tuple[str, ...]
+Write = Callable[[Path, Progress], Notes | None]
 
 
 def separation_files(separation: Separation, muted: Collection[int]) -> dict[str, Write]:
@@ -43,40 +44,41 @@ def separation_files(separation: Separation, muted: Collection[int]) -> dict[str
     return files
 
 
-def write_files(files: Mapping[str, Write], folder: Path, progress: Progress) -> None:
+def write_files(files: Mapping[str, Write], folder: Path, progress: Progress) -> Notes:
+    """Returns what had to be changed to fit a format."""
+    notes: Notes = ()
     for index, (name, write) in enumerate(files.items()):
-        write(
-            folder / name,
-            progress.part(index / len(files), (index + 1) / len(files), f"Writing {name}"),
-        )
+        step = progress.part(index / len(files), (index + 1) / len(files), f"Writing {name}")
+        notes += write(folder / name, step) or ()
+    return notes
 
 
 def recording_suffix(channels: Channels) -> str:
-    return ".wav" if channels.signal.audible else Path(channels.dataset.name).suffix.lower()
+    return edf_suffix(channels.dataset) or ".wav"
 
 
 def write_cleaned(
     separation: Separation, muted: Collection[int], path: Path, progress: Progress
-) -> None:
+) -> Notes:
     """Channels that were not separated are written as they came."""
     channels = separation.channels
     values = cleaned = separation.without(muted, progress.part(0, 0.5))
     if channels.samples is not channels.dataset.values:
         values = channels.dataset.values.copy()
         values[:, channels.slots] = cleaned
-    write_recording(channels, values, list(separation.notes), path, progress.part(0.5, 1))
+    return write_recording(channels, values, list(separation.notes), path, progress.part(0.5, 1))
 
 
 def write_recording(
     channels: Channels, values: Floats, notes: list[str], path: Path, progress: Progress
-) -> None:
+) -> Notes:
     """`values` (n_frames, n_slots), in the recording's own format."""
     if not channels.signal.audible:
-        write_edf(path, channels.dataset, values, progress)
-        return
+        return write_edf(path, channels.dataset, values, progress)
     gain = headroom([values])
     scaled = [f"Scaled by {gain:.3g}, so that it does not clip."] * (gain < 1)
     _write_sound(channels, values, gain, notes + scaled, path, progress)
+    return tuple(scaled)
 
 
 def _write_sound(

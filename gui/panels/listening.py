@@ -82,13 +82,13 @@ class ListeningPanel(Card):
         session, separation = self._session, separation_of(self._session)
         muted, name = muted_sources(session), export_name(session, "sources", "")
 
-        def write(folder: Path, progress: Progress) -> None:
+        def write(folder: Path, progress: Progress) -> Notes:
             assert separation
             try:
                 folder.mkdir()
             except OSError as error:
                 raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-            write_files(separation_files(separation, muted), folder, progress)
+            return write_files(separation_files(separation, muted), folder, progress)
 
         ask_for_folder(
             self, name, lambda folder: write_in_background(session, folder, partial(write, folder))

@@ -144,6 +144,8 @@ def _draw_waves(
         # Each stretch reaches to its neighbour, so that a steep flank has no holes.
         tops[1:], feet[1:] = np.minimum(tops[1:], feet[:-1]), np.maximum(feet[1:], tops[:-1])
         outline = pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[tops - 0.45, feet[::-1] + 0.45])
+        # Smoothing a jagged outline costs more than all else, and a tall one hardly shows it.
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, bool(np.mean(feet - tops) < 4))
         painter.fillPath(outline, colour)
     if not lane.key:
         _draw_range(painter, area, f"±{number(reach, 2)}", theme)
@@ -152,13 +154,10 @@ def _draw_waves(
 def _draw_spectrogram(
     painter: QPainter, area: QRectF, lane: Lane, span_s: tuple[float, float], theme: Theme
 ) -> None:
-    levels = lane.trace.spectrogram(*span_s, int(area.width() / 1.5) + 1)[::-1]
-    # Qt drops rows when it shrinks an image, which would lose harmonics.
-    rows = min(len(levels), max(int(area.height() * 1.5), 1))
-    levels = np.maximum.reduceat(levels, np.arange(rows) * len(levels) // rows)
+    levels = lane.trace.spectrogram(*span_s, int(area.width() / 1.5) + 1, int(area.height()))[::-1]
     stops = (theme.surface, lane.colour, theme.text)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-    painter.drawImage(area, shaded_image(levels**1.6, stops))
+    painter.drawImage(area, shaded_image(levels * np.sqrt(levels), stops))
     top_hz = lane.trace.highest_hz
     text = f"0–{top_hz / 1000:g} kHz" if top_hz >= 1000 else f"0–{top_hz:g} Hz"
     _draw_range(painter, area, text, theme)

@@ -18,7 +18,7 @@ def test_a_single_click_shows_at_every_zoom(span_s):
 def test_a_sweep_rises_through_the_spectrogram():
     times_s = np.arange(4 * 44_100) / 44_100
     trace = Trace(np.sin(2 * np.pi * 750 * times_s**2), 44_100)
-    levels = trace.spectrogram(1, 3, 20)
+    levels = trace.spectrogram(1, 3, 20, 200)
     found_hz = levels.argmax(axis=0) / (len(levels) - 1) * trace.highest_hz
     assert_allclose(found_hz, 1500 * np.linspace(1.05, 2.95, 20), atol=100)
 
@@ -26,5 +26,5 @@ def test_a_sweep_rises_through_the_spectrogram():
 @pytest.mark.parametrize("length", [1, 2, 100])
 def test_short_silence_is_drawable(length):
     trace = Trace(np.zeros(length, np.float32), 16_000)
-    assert not trace.spectrogram(0, 1, 10).any()
+    assert not trace.spectrogram(0, 1, 10, 50).any()
     assert not trace.envelope(0, 1, 10)[1].any()
