@@ -94,7 +94,7 @@ class Result:
         if self.nested:
             return self.spectrum
         held = self.spectrum[: self.n_components].sum()
-        return read_only(self.variances / self.variances.sum() * held)
+        return read_only(np.asarray(self.variances / self.variances.sum() * held))
 
     @cached_property
     def loadings(self) -> Floats:

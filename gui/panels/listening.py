@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QSplitter
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.writers.separation import (
+    Notes,
     separation_files,
     write_files,
 )

@@ -31,12 +31,14 @@ class LateTab(QWidget, Generic[Content]):
     def __init__(self, build: Callable[[], Content]) -> None:
         super().__init__()
         self._build = build
+        self._layout = column()
+        self.setLayout(self._layout)
         on_show(self, lambda: self.content.show())
 
     @cached_property
     def content(self) -> Content:
         content = self._build()
-        self.setLayout(column(content))
+        self._layout.addWidget(content)
         return content
 
 

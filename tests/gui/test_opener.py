@@ -132,3 +132,9 @@ def test_recent_files_outlive_the_window(window, new_window, tmp_path):
     assert later.session.dataset.name == "iris.csv"
     later.menus.recent.actions()[-1].trigger()
     assert not new_window().welcome.recent
+
+
+def test_a_tab_that_is_built_late_fills_the_window(window, wine):
+    window.opener.open_sample(next(each for each in SAMPLES if each.key == "square"))
+    settle(window)
+    assert window.workspace.ica.content.size() == window.workspace.ica.size()
