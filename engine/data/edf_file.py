@@ -96,7 +96,8 @@ class EdfFile:
         cells = self.records[records, channel.place].reshape(-1, width)
         padded = np.zeros((len(cells), 4), np.uint8)
         padded[:, 4 - width :] = cells
-        return np.asarray(padded.view("<i4")[:, 0] >> 8 * (4 - width)  # the shift carries the sign down)
+        # The shift carries the sign down.
+        return np.asarray(padded.view("<i4")[:, 0] >> 8 * (4 - width))
 
 
 def sample_bytes(header: bytes) -> int:
