@@ -5,12 +5,13 @@ from pathlib import Path
 
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from engine.readers import SUFFIXES, read_many, read_pasted
+from engine.recipe import Scale
 from engine.samples import Sample
 from engine.words import count
-from gui.files import ask_to_open, remember
+from gui.files import _dialog, ask_to_open, remember
 from gui.session import Session
 
 
@@ -21,11 +22,26 @@ class Opener:
     def ask(self) -> None:
         ask_to_open(self._window, "Open", SUFFIXES, self.open_paths)
 
+    def ask_folder(self) -> None:
+        dialog = _dialog(self._window, "Open a folder of images", "", self.open_paths)
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.open()
+
     def open_paths(self, paths: list[Path]) -> None:
         """Several files are the channels of one recording."""
         name = paths[0].name if len(paths) == 1 else count(len(paths), "file")
-        on_open = partial(remember, paths[0]) if len(paths) == 1 else lambda: None
-        self._session.open(name, partial(read_many, paths), on_open=on_open)
+
+        def opened() -> None:
+            if len(paths) == 1:
+                remember(paths[0])
+            self._suit_images()
+
+        self._session.open(name, partial(read_many, paths), on_open=opened)
+
+    def _suit_images(self) -> None:
+        """Pixels share one unit, and standardising would blow up those that hardly change."""
+        if (document := self._session.document) and document.dataset.image_shape:
+            self._session.edit(document.change, merge=True, scale=Scale.NONE)
 
     def record(self) -> None:
         from gui.panels.record_dialog import RecordDialog

@@ -70,6 +70,8 @@ class Dataset:
 
     Row `i` is shown and exported as row number `i + 1`, whatever a fit leaves out.
     Column names are unique. `notes` tell what reading dropped or assumed.
+    With an `image_shape`, the columns that start as measurements are a row's pixels, in C order:
+    (height, width) for grey, and (height, width, 3) or (3, height, width) for colour.
     """
 
     name: str
@@ -77,6 +79,7 @@ class Dataset:
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
     signal: Signal | None = None
+    image_shape: tuple[int, ...] | None = None
 
     @property
     def n_rows(self) -> int:
@@ -86,6 +89,18 @@ class Dataset:
     def roles(self) -> tuple[Role, ...]:
         """The role that each column starts with."""
         return tuple(column.role for column in self.columns)
+
+    @cached_property
+    def starting_slots(self) -> Ints:
+        """`measured_slots` for the starting roles."""
+        return self.measured_slots(self.roles)
+
+    def measured_slots(self, roles: tuple[Role, ...]) -> Ints:
+        """Where `values` holds the columns that `roles` make measurements."""
+        measured = Role.MEASUREMENT
+        pairs = zip(self.columns, roles, strict=True)
+        slots = [each.slot for each, role in pairs if role == measured and each.slot is not None]
+        return np.array(slots, np.intp)
 
     def cell(self, row: int, column: Column) -> str:
         """One cell as text; empty for a gap."""

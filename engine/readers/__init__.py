@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from engine.data.dataset import Dataset
+from engine.data.image_shapes import with_image_shape
 from engine.errors import InputError
 from engine.progress import SILENT, Progress
 
@@ -17,6 +18,11 @@ SOUND_SUFFIXES: tuple[str, ...] = (
     *(".wav", ".wave", ".bwf", ".w64", ".rf64", ".flac", ".mp3", ".mp2", ".ogg", ".oga", ".opus"),
     *(".aif", ".aiff", ".aifc", ".caf", ".au", ".snd", ".sph", ".nist", ".voc", ".ircam", ".sf"),
     *(".avr", ".htk", ".iff", ".svx", ".8svx", ".mpc", ".paf", ".pvf", ".sds", ".wve", ".xi"),
+)
+
+IMAGE_SUFFIXES: tuple[str, ...] = (
+    *(".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp"),
+    *(".pgm", ".ppm", ".pbm", ".pnm"),
 )
 
 # Each module has `read(path, progress) -> Dataset`.
@@ -34,7 +40,7 @@ SUFFIXES: tuple[str, ...] = tuple(_MODULES)
 _UNSUPPORTED = (
     *(".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet", ".feather", ".h5", ".hdf5", ".mat"),
     *(".sav", ".dta", ".rds", ".rdata", ".pkl", ".pickle", ".json", ".xml", ".html", ".pdf"),
-    *(".docx", ".zip", ".bz2", ".xz", ".png", ".jpg", ".jpeg", ".tif", ".tiff"),
+    *(".docx", ".zip", ".bz2", ".xz"),
 )
 _UNSUPPORTED_SOUND = (
     *(".m4a", ".m4b", ".aac", ".mp4", ".mov", ".3gp", ".amr", ".wma", ".webm", ".mka", ".mkv"),
@@ -43,15 +49,19 @@ _UNSUPPORTED_SOUND = (
 
 
 def read(path: Path, progress: Progress = SILENT) -> Dataset:
-    """The table, sound or signal in a file. A name with no known ending is read as text."""
+    """A file's table, sound or signal, or a folder's images. Unknown endings are read as text."""
     name = path.name.lower()
     module = next((module for end, module in _MODULES.items() if name.endswith(end)), "text")
     progress = progress.part(0, 1, f"Reading {path.name}")
     try:
         if path.is_dir():
-            raise InputError("it is a folder. Choose a file in it.")
+            from engine.readers.images import read_folder
+
+            return read_folder(path, progress)
         if path.stat().st_size == 0 and path.is_file():
             raise InputError("the file is empty.")
+        if name.endswith(IMAGE_SUFFIXES):
+            raise InputError("one image is only one row. Open the folder that holds the images.")
         if name.endswith(_UNSUPPORTED):
             raise InputError(
                 f"{path.suffix} files are not supported. Save the table as CSV, TSV, NPY or NPZ, "
@@ -71,7 +81,7 @@ def read(path: Path, progress: Progress = SILENT) -> Dataset:
     except MemoryError:
         cause = "it does not fit in this computer's memory."
     else:
-        return dataset
+        return with_image_shape(dataset)
     raise InputError(f"Cannot read {path.name}: {cause}")
 
 
@@ -85,7 +95,7 @@ def read_many(paths: Sequence[Path], progress: Progress = SILENT) -> Dataset:
         if not path.name.lower().endswith(SOUND_SUFFIXES + _UNSUPPORTED_SOUND):
             raise InputError(
                 f"Only sound files can be opened together, and {path.name} is not one. "
-                "Open one file at a time."
+                "Open one file, or one folder of images, at a time."
             )
     from engine.readers.sound import joint_format, side_by_side
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.arrays import Numbers
 from engine.data.dataset import Categories, Column, Dataset, number_text
+from engine.data.image_shapes import shape_of_slices
 from engine.data.roles import assemble
 from engine.errors import InputError
 from engine.progress import Progress
@@ -48,7 +49,10 @@ def dataset_from(
     columns = [Column(title, slot=slot) for slot, title in enumerate(names)]
     values, beside = _with_labels(values, labels, progress)
     # Where labels come separately, the matrix is all measurements.
-    return assemble(name, values, [*columns, *beside], notes, progress, guess=not labels)
+    shape = shape_of_slices(array.shape[1:])
+    guess = not (labels or shape)
+    dataset = assemble(name, values, [*columns, *beside], notes, progress, guess)
+    return replace(dataset, image_shape=shape)
 
 
 def dataset_from_vectors(

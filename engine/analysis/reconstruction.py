@@ -1,0 +1,144 @@
+"""Rows rebuilt from K components, and what that loses and saves.
+
+An error is the root mean square over the fitted columns, in the units of the fit: the data's own,
+or deviations if the columns were standardised.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.parallel import spans
+from engine.progress import SILENT, Progress
+from engine.recipe import Scale
+from engine.result import Result
+
+BLOCK_CELLS = 500_000
+ROUNDING = 1e-11  # an error under this share of the data's spread is rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One row of the data set, and the same with noise: both (n_columns,), in original units.
+
+    `errors` (n_principal + 1,) are those of `noisy` rebuilt from 0, 1, ... principal components.
+    They and `noisy_error` are measured against `original`.
+    """
+
+    result: Result
+    row: int
+    original: Floats
+    noisy: Floats
+    noisy_error: float
+    errors: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Rebuilt:
+    """`values` rebuilt from `k` components of the trial's noisy row, in original units."""
+
+    trial: Trial
+    k: int
+    values: Floats
+    difference: Floats  # rebuilt less original
+    error: float
+
+
+def start_trial(result: Result, row: int, noise: float = 0.0) -> Trial:
+    """Add Gaussian noise to a fitted `row`, with `noise` times the columns' typical deviation.
+
+    A row always gets the same pattern of noise, so that only its strength follows a slider.
+    """
+    data = result.prepared.data
+    original = result.measurements(np.searchsorted(result.rows, [row]))[0]
+    pattern = np.random.default_rng([result.recipe.seed, row]).standard_normal(len(original))
+    added = pattern * (noise * _typical_deviation(result))
+    axes = (result.components.principal or result.components).axes
+    clean = data.centre(original)
+    scores, passed = np.stack([clean, added]) @ axes
+    outside = np.sum((clean - axes @ scores) ** 2)
+    squares = outside + _tail_sums(scores**2) + np.r_[0, np.cumsum(passed**2)]
+    errors = np.sqrt(squares / len(original))
+    return Trial(result, row, original, original + added * data.scale, _rms(added), errors)
+
+
+def rebuild_trial(trial: Trial, k: int) -> Rebuilt:
+    result = trial.result
+    values = result.inverse(result.transform(trial.noisy[None], k))[0]
+    difference = values - trial.original
+    error = _rms(difference / result.prepared.data.scale)
+    if error < ROUNDING * _typical_deviation(result):
+        difference, error = np.zeros_like(difference), 0.0
+    return Rebuilt(trial, min(k, result.n_components), values, difference, error)
+
+
+def rebuild_rows(result: Result, k: int, progress: Progress = SILENT) -> Floats:
+    """(n_fit, n_columns) every fitted row in original units."""
+    scores = result.scores_for(k, progress.part(0, 0.5))
+    rebuilt = np.empty((len(scores), len(result.columns)))
+    for block in row_blocks(*rebuilt.shape):
+        progress(0.5 + 0.5 * block.start / len(scores))
+        rebuilt[block] = result.inverse(scores[block])
+    return rebuilt
+
+
+def predicted_errors(result: Result) -> Floats:
+    """(n_principal + 1,) the error over all rows for K = 0, 1, ..., from the eigenvalues alone."""
+    variances = (result.components.principal or result.components).variances
+    uncomputed = 0.0 if result.complete else max(result.total_variance - variances.sum(), 0.0)
+    n_rows, n_columns = result.prepared.data.shape
+    return np.sqrt((_tail_sums(variances) + uncomputed) * (n_rows - 1) / (n_rows * n_columns))
+
+
+def compression_ratio(result: Result, k: int) -> float:
+    """Numbers in the fitted table, for each number in the scores, axes, means and scales."""
+    n_rows, n_columns = result.prepared.data.shape
+    per_column = 2 if result.recipe.scale == Scale.STANDARD else 1
+    return n_rows * n_columns / (k * (n_rows + n_columns) + per_column * n_columns)
+
+
+def walk(result: Result, row: int | None, k: int, steps: Sequence[float]) -> Floats:
+    """(n_columns,) the mean, or `row` rebuilt, moved by `steps` deviations along each component."""
+    steps = steps[: result.n_components]
+    scores = np.zeros(min(max(k, len(steps)), result.n_components))
+    if row is not None:
+        scores[:k] = result.transform(result.measurements(np.searchsorted(result.rows, [row])), k)
+    scores[: len(steps)] += np.multiply(steps, np.sqrt(result.variances[: len(steps)]))
+    return result.inverse(scores)
+
+
+def nearest_rows(
+    result: Result, row: int, k: int, most: int, progress: Progress = SILENT
+) -> tuple[Ints, Floats]:
+    """Up to `most` other rows, nearest first, and their distances over the first `k` scores."""
+    scores = result.scores_for(k, progress.part(0, 0.8))
+    position = int(np.searchsorted(result.rows, row))
+    squares = np.empty(len(scores))
+    for block in row_blocks(*scores.shape):
+        progress(0.8 + 0.2 * block.start / len(scores))
+        offsets = scores[block] - scores[position]
+        squares[block] = np.einsum("ij,ij->i", offsets, offsets)
+    squares[position] = np.inf
+    most = min(most, len(scores) - 1)
+    nearest = np.argpartition(squares, most - 1)[:most]
+    nearest = nearest[np.lexsort((nearest, squares[nearest]))]
+    return result.rows[nearest], np.sqrt(squares[nearest])
+
+
+def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
+    return spans(n_rows, max(1, BLOCK_CELLS // n_columns))
+
+
+def _typical_deviation(result: Result) -> float:
+    return float(np.sqrt(result.total_variance / len(result.columns)))
+
+
+def _tail_sums(values: Floats) -> Floats:
+    """The sum of all but the first 0, 1, ... len values, without cancellation."""
+    return np.append(np.cumsum(values[::-1])[::-1], 0.0)
+
+
+def _rms(values: Floats) -> float:
+    return float(np.sqrt(np.mean(values**2)))
