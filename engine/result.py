@@ -74,6 +74,11 @@ class Result:
         return self.components.principal is None
 
     @property
+    def principal(self) -> Components:
+        """The principal components behind any method, before flips."""
+        return self.components.principal or self.components
+
+    @property
     def converged(self) -> bool:
         return self.components.converged
 
@@ -85,8 +90,7 @@ class Result:
     @cached_property
     def spectrum(self) -> Floats:
         """The principal components' shares of the variance, which K is chosen from."""
-        principal = self.components.principal or self.components
-        return read_only(principal.variances / self.total_variance)
+        return read_only(self.principal.variances / self.total_variance)
 
     @cached_property
     def variance_ratio(self) -> Floats:

@@ -6,7 +6,7 @@ from engine.data.centred import Centred
 from engine.ica.fit import ALGORITHMS, DEFAULT_ITERATIONS, MOST_SOURCES, unmix
 from engine.ica.whitening import signs_of
 from engine.methods.method import Components, Method
-from engine.methods.pca import PCA, fit_pca
+from engine.methods.pca import PCA, principal_for
 from engine.options import Option, settle_options
 from engine.progress import Progress
 from engine.recipe import Recipe
@@ -33,9 +33,7 @@ def fit_ica(
     data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None = None
 ) -> Components:
     options = settle_options(OPTIONS, recipe.options)
-    principal = earlier.principal if earlier else None
-    if principal is None or not principal.suffice_for(recipe):
-        principal = fit_pca(data, recipe, progress.part(0, 0.3), principal)
+    principal = principal_for(data, recipe, progress.part(0, 0.3), earlier)
     k = min(principal.k_for(recipe), MOST_SOURCES)
     basis = principal.axes[:, :k]
     scores = data.project(basis, progress.part(0.3, 0.4))

@@ -52,6 +52,16 @@ def fit_pca(
     return components_of(data, full_spectrum(data, progress.part(0, 0.7)), progress.part(0.7, 1))
 
 
+def principal_for(
+    data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None
+) -> Components:
+    """The principal components that `earlier` was made from, or more if the recipe needs them."""
+    principal = earlier.principal if earlier else None
+    if principal is not None and principal.suffice_for(recipe):
+        return principal
+    return fit_pca(data, recipe, progress, principal)
+
+
 def components_of(data: Centred, spectrum: Spectrum, progress: Progress) -> Components:
     """Signed axes from any route's spectrum, without those that are only rounding."""
     variances, axes, scores = spectrum.variances, spectrum.vectors, None

@@ -3,8 +3,10 @@
 from engine.methods.ica import ICA
 from engine.methods.method import Method
 from engine.methods.pca import PCA
+from engine.methods.varimax import VARIMAX
 
 METHODS: dict[str, Method] = {
     "pca": PCA,
+    "varimax": VARIMAX,
     "ica": ICA,
 }

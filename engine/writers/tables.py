@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.data.dataset import Categories, Column, Role
+from engine.analysis.new_rows import Projected
+from engine.analysis.outliers import Outliers, find_outliers
+from engine.arrays import Floats, Ints
+from engine.data.dataset import Categories, Column, Dataset, Role
 from engine.progress import SILENT, Progress
 from engine.result import Result
 from engine.writers.csv_file import Cells, write_csv
@@ -15,20 +17,13 @@ Table = list[tuple[str, Cells]]
 
 
 def _scores(result: Result, k: int, progress: Progress) -> Table:
-    """The file's row number, the labels, a mark on filled rows if any, then the components."""
-    first: Table = [("row", result.rows + 1)]
-    last = _components(result, result.scores_for(k, progress))
-    if len(result.filled_rows):
-        last.insert(0, ("filled", np.isin(result.rows, result.filled_rows).astype(np.int8)))
-    taken = {name.casefold() for name, _ in first + last}
-    for column, role in zip(result.dataset.columns, result.recipe.roles, strict=True):
-        if role == Role.LABEL:
-            name = column.name
-            while name.casefold() in taken:
-                name += "_label"
-            taken.add(name.casefold())
-            first.append((name, _label_cells(result, column)))
-    return first + last
+    scores = _components(result, result.scores_for(k, progress))
+    return _by_row(result.dataset, result.recipe.roles, result.rows, result.filled_rows, scores)
+
+
+def _outliers(result: Result, k: int, progress: Progress) -> Table:
+    distances = _distances(find_outliers(result, k, progress))
+    return _by_row(result.dataset, result.recipe.roles, result.rows, result.filled_rows, distances)
 
 
 def _axes(result: Result, k: int, progress: Progress) -> Table:
@@ -58,6 +53,7 @@ TABLES: dict[str, Callable[[Result, int, Progress], Table]] = {
     "axes": _axes,
     "loadings": _loadings,
     "variances": _variances,
+    "outliers": _outliers,
 }
 
 
@@ -65,6 +61,37 @@ def write_table(name: str, result: Result, k: int, path: Path, progress: Progres
     """Write the table `name` of `TABLES`, for the first `k` components, as CSV."""
     progress = progress.part(0, 1, f"Writing the {name}")
     write_csv(path, TABLES[name](result, k, progress.part(0, 0.1)), progress.part(0.1, 1))
+
+
+def write_projected(
+    projected: Projected, result: Result, k: int, path: Path, progress: Progress = SILENT
+) -> None:
+    """Write the new rows' labels, their T² and Q, and their first `k` scores, as CSV."""
+    last = _distances(projected) + _components(result, projected.scores[:, :k])
+    table = _by_row(projected.dataset, projected.roles, projected.rows, projected.filled_rows, last)
+    write_csv(path, table, progress.part(0, 1, "Writing the projected rows"))
+
+
+def _by_row(
+    dataset: Dataset, roles: tuple[Role, ...], rows: Ints, filled_rows: Ints, last: Table
+) -> Table:
+    """The file's row number, the labels, a mark on filled rows if any, then `last`."""
+    first: Table = [("row", rows + 1)]
+    if len(filled_rows):
+        last = [("filled", np.isin(rows, filled_rows).astype(np.int8)), *last]
+    taken = {name.casefold() for name, _ in first + last}
+    for column, role in zip(dataset.columns, roles, strict=True):
+        if role == Role.LABEL:
+            name = column.name
+            while name.casefold() in taken:
+                name += "_label"
+            taken.add(name.casefold())
+            first.append((name, _label_cells(dataset, rows, column)))
+    return first + last
+
+
+def _distances(found: Outliers | Projected) -> Table:
+    return [("t2", found.t2), ("q", found.q), ("beyond", found.beyond.astype(np.int8))]
 
 
 def _components(result: Result, values: Floats) -> Table:
@@ -76,7 +103,7 @@ def _text(cells: tuple[str, ...]) -> Categories:
     return Categories(np.arange(len(cells)), cells)
 
 
-def _label_cells(result: Result, column: Column) -> Cells:
+def _label_cells(dataset: Dataset, rows: Ints, column: Column) -> Cells:
     if column.text is None:
-        return result.dataset.values[:, column.slot][result.rows]
-    return Categories(column.text.codes[result.rows], column.text.names)
+        return dataset.values[:, column.slot][rows]
+    return Categories(column.text.codes[rows], column.text.names)

@@ -1,0 +1,149 @@
+"""Rules of thumb and tests for the number of components to keep."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.held_out_cells import FOLDS, held_out_errors
+from engine.analysis.null_spectrum import LEVEL, null_spectrum
+from engine.arrays import Bools
+from engine.parallel import single_threaded_blas
+from engine.progress import SILENT, Progress
+from engine.recipe import Scale
+from engine.result import Result
+from engine.words import count
+
+Answer = tuple[int | None, str]
+
+CLEAR_BEND = 0.2  # of the first eigenvalue
+ROUNDING = 1e-9
+NEAR_ROWS = 2 / 3
+LONE_COLUMN = 0.9  # of an axis's squared length
+EXACT = 1e-9  # a held-out error this small is a perfect prediction
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """`k` is None where the rule does not apply or cannot tell, and `meaning` then says why."""
+
+    rule: str
+    title: str
+    k: int | None
+    meaning: str
+
+
+def suggest_k(result: Result, progress: Progress = SILENT) -> tuple[Suggestion, ...]:
+    """One suggestion for each of `RULES`. Those found so far are sent as previews."""
+    found: tuple[Suggestion, ...] = ()
+    for index, rule in enumerate(RULES):
+        step = progress.part(index / len(RULES), (index + 1) / len(RULES))
+        found += (suggest_by(rule, result, step),)
+        step(1, found)
+    return found
+
+
+def suggest_by(rule: str, result: Result, progress: Progress = SILENT) -> Suggestion:
+    title, answer = RULES[rule]
+    with single_threaded_blas():
+        return Suggestion(rule, title, *answer(result, progress))
+
+
+def k_note(result: Result, k: int) -> str | None:
+    """A warning when K is so near the number of rows that the share it keeps says little."""
+    n_rows = len(result.rows)
+    if k < NEAR_ROWS * (n_rows - 1):
+        return None
+    return (
+        f"K = {k:,} is close to the number of rows ({n_rows:,}). Any {n_rows:,} rows are rebuilt "
+        f"exactly by {count(n_rows - 1, 'component')}, so new rows will fit less well than these."
+    )
+
+
+def _elbow(result: Result, progress: Progress) -> Answer:
+    """The point of the scree curve that lies furthest below the line between its ends."""
+    possible = min(len(result.rows) - 1, len(result.columns))
+    if possible < 3:
+        return None, "An elbow needs at least three components."
+    shares = result.spectrum
+    unknown = possible - len(shares)
+    last = max(1 - shares.sum(), 0) / unknown if unknown else shares[-1]
+    if unknown and result.complete:
+        shares = np.append(shares, 0)
+    depth = np.linspace(shares[0], last, possible)[: len(shares)] - shares
+    elbow = int(depth.argmax())
+    if depth[elbow] < CLEAR_BEND * shares[0]:
+        return None, "The scree curve has no clear bend."
+    if not result.complete and elbow == len(shares) - 1:
+        return None, _too_few(result)
+    return elbow, "The components before the scree curve bends and levels off."
+
+
+def _kaiser(result: Result, progress: Progress) -> Answer:
+    if result.recipe.scale != Scale.STANDARD:
+        return None, "Kaiser's rule applies only to standardised data."
+    meaning = "The components that hold more variance than one column: eigenvalues above 1."
+    if len(result.columns) >= len(result.rows):
+        meaning += " With so few rows for the columns, noise passes too."
+    return _leading(result, result.principal.variances > 1 + ROUNDING, meaning)
+
+
+def _parallel(result: Result, progress: Progress) -> Answer:
+    data = result.prepared.data
+    if data.shape[0] < 3 or data.shape[1] < 2:
+        return None, "Parallel analysis needs at least three rows and two columns."
+    random = np.random.default_rng(result.recipe.seed)
+    null = null_spectrum(data.shape[0], data.spread**2 / data.total_variance, random, progress)
+    meaning = (
+        f"The components that hold more variance than in {100 * LEVEL:.0f} % of {null.n_tables} "
+        "simulated tables of unrelated columns with the same variances."
+    )
+    if null.shrunk:
+        meaning += " Those tables were smaller than this one, in the same proportions."
+    limits = null.limits[: len(result.spectrum)]
+    return _leading(result, result.spectrum > (1 + ROUNDING) * limits, meaning)
+
+
+def _cross_validation(result: Result, progress: Progress) -> Answer:
+    data = result.prepared.data
+    if data.shape[0] < FOLDS or data.shape[1] < 3:
+        return None, f"Cross-validation needs at least {FOLDS} rows and three columns."
+    held = held_out_errors(data, np.random.default_rng(result.recipe.seed), progress)
+    best, first_axis = held.best, result.principal.axes[:, 0] ** 2
+    if best == 0 and first_axis.max() > LONE_COLUMN:
+        return None, (
+            f"The first component is almost only {result.columns[first_axis.argmax()]}, so it "
+            "cannot be predicted when that column is hidden. Standardise the columns."
+        )
+    at_end = best == len(held.errors) - 1 < held.shape[1] - 1
+    if at_end and held.errors[best] > EXACT:
+        return None, f"The error on hidden cells was still falling at K = {best}, the most tried."
+    meaning = "The K that best predicts hidden cells from the rest of their row."
+    if held.shape != data.shape:
+        meaning += (
+            f" Found on a sample of {count(held.shape[0], 'row')} and "
+            f"{count(held.shape[1], 'column')}, which may miss weak components."
+        )
+    return min(best, len(result.spectrum)) if result.complete else best, meaning
+
+
+def _leading(result: Result, passed: Bools, meaning: str) -> Answer:
+    """The number that passed before the first that failed."""
+    if not passed.all():
+        return int(passed.argmin()), meaning
+    return (len(passed), meaning) if result.complete else (None, _too_few(result))
+
+
+def _too_few(result: Result) -> str:
+    return (
+        f"The answer lies beyond the {count(len(result.spectrum), 'component')} computed so far. "
+        "A larger K computes more."
+    )
+
+
+RULES: dict[str, tuple[str, Callable[[Result, Progress], Answer]]] = {
+    "elbow": ("Elbow", _elbow),
+    "kaiser": ("Kaiser", _kaiser),
+    "parallel": ("Parallel", _parallel),
+    "cross_validation": ("Cross-validated", _cross_validation),
+}

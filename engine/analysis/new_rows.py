@@ -1,0 +1,194 @@
+"""A second data set on the fitted axes, centred and scaled as the first one was."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.left_out_rows import left_out_q
+from engine.analysis.limits import CONFIDENCE, new_t2_limit, observed_limit
+from engine.analysis.outliers import Subspace, beyond_limits, leaves_residual, row_blocks
+from engine.arrays import Bools, Floats, Ints, read_only
+from engine.data.dataset import Column, Dataset, Role
+from engine.data.matrix import Matrix
+from engine.errors import InputError
+from engine.parallel import in_lanes
+from engine.progress import SILENT, Progress
+from engine.result import Result
+from engine.words import count, listing
+
+RIDGE = 1e-9  # keeps a row with fewer known cells than components solvable
+FURTHEST = 1e140  # from the mean, after scaling; the squares of larger cells could overflow
+
+
+@dataclass(frozen=True, eq=False)
+class Projected:
+    """`rows` (n,) are those of `dataset` that hold a value; `filled_rows` also have a gap.
+
+    `scores` (n, n_scored) have the result's flips. `t2`, `q` and `beyond` are (n,), and the limits
+    are those for rows that the fit has not seen. `roles` are for the columns of `dataset`, and
+    `matrix` holds its `rows` in the order of the result's columns.
+    """
+
+    dataset: Dataset
+    roles: tuple[Role, ...]
+    matrix: Matrix
+    rows: Ints
+    filled_rows: Ints
+    scores: Floats
+    t2: Floats
+    q: Floats
+    t2_limit: float
+    q_limit: float | None
+    confidence: float
+    beyond: Bools
+    notes: tuple[str, ...]
+
+
+def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILENT) -> Projected:
+    progress = progress.part(0, 1, "Projecting the new rows")
+    matched = _match(result, dataset)
+    slots = np.array([column.slot for column in matched], np.intp)
+    matrix = Matrix(dataset.values, np.arange(dataset.n_rows), slots)
+    space = Subspace.of(result, k)
+    weights = result.weights[:, : max(k, result.scores.shape[1])]
+    scores, distances = np.empty((dataset.n_rows, weights.shape[1])), np.empty((2, dataset.n_rows))
+    gaps = np.empty(dataset.n_rows, np.intp)
+
+    def place(blocks: Iterator[slice]) -> None:
+        for rows in blocks:
+            with np.errstate(over="ignore"):
+                centred = result.prepared.data.centre(matrix.read(rows))
+            _refuse_unusable(centred, rows.start, dataset, matched)
+            gaps[rows] = np.isnan(centred).sum(axis=1)
+            _fill(centred, space, progress.part(*[0.6 * rows.start / dataset.n_rows] * 2))
+            scores[rows], distances[:, rows] = centred @ weights, space.distances(centred)
+
+    in_lanes(place, row_blocks(*matrix.shape), progress.part(0, 0.6))
+    kept = gaps < len(matched)
+    if not kept.any():
+        raise InputError(f"{dataset.name} has no values in the fitted columns.")
+    t2, q = read_only(distances[:, kept])
+    t2_limit, q_limit = new_t2_limit(len(result.rows), space.k), None
+    roles = _roles(result, dataset, matched)
+    notes = [*dataset.notes, *_column_notes(result, dataset, matched, roles)]
+    notes += _gap_notes(gaps, len(matched), space.k)
+    if leaves_residual(result, space.k):
+        q_limit = observed_limit(left_out_q(result, space.k, progress.part(0.6, 1)))
+    elif space.k < len(matched):
+        notes.append(f"With K = {space.k} the fitted rows leave nothing over, so Q has no limit.")
+    progress(1.0)
+    return Projected(
+        dataset,
+        roles,
+        matrix.keeping_rows(kept),
+        read_only(np.flatnonzero(kept)),
+        read_only(np.flatnonzero(kept & (gaps > 0))),
+        read_only(scores if kept.all() else scores[kept]),
+        t2,
+        q,
+        t2_limit,
+        q_limit,
+        CONFIDENCE,
+        beyond_limits(t2, q, t2_limit, q_limit),
+        tuple(notes),
+    )
+
+
+def _plain(name: str) -> str:
+    return name.strip().casefold()
+
+
+def _match(result: Result, dataset: Dataset) -> list[Column]:
+    """The column of `dataset` for each fitted one: of the same name, or the only one like it."""
+    exact = {column.name: column for column in dataset.columns}
+    own = {column.name for column in result.dataset.columns}
+    offered, wanted = defaultdict(list), defaultdict(list)
+    for name in exact.keys() - own:
+        offered[_plain(name)].append(exact[name])
+    for name in own - exact.keys():
+        wanted[_plain(name)].append(name)
+    for plain, names in wanted.items():
+        if len(names) == len(offered[plain]) == 1:
+            exact[names[0]] = offered[plain][0]
+    if missing := [name for name in result.columns if name not in exact]:
+        alike = sorted({column.name for name in missing for column in offered[_plain(name)]})
+        hint = f" It is not clear which is meant by {listing(alike)}." if alike else ""
+        raise InputError(
+            f"{dataset.name} lacks {count(len(missing), 'fitted column')}: "
+            f"{listing(missing)}.{hint}"
+        )
+    matched = [exact[name] for name in result.columns]
+    if text := [column.name for column in matched if column.slot is None]:
+        raise InputError(f"{dataset.name} has no numbers in {listing(text)}, which the fit needs.")
+    return matched
+
+
+def _roles(result: Result, dataset: Dataset, matched: list[Column]) -> tuple[Role, ...]:
+    """Other columns are labels if they were in the first data set, or else look like labels."""
+    first = zip(result.dataset.columns, result.recipe.roles, strict=True)
+    known, used = {_plain(column.name): role for column, role in first}, set(matched)
+
+    def role_of(column: Column) -> Role:
+        if column in used:
+            return Role.MEASUREMENT
+        is_label = known.get(_plain(column.name), column.role) == Role.LABEL
+        return Role.LABEL if is_label else Role.IGNORED
+
+    return tuple(map(role_of, dataset.columns))
+
+
+def _refuse_unusable(centred: Floats, start: int, dataset: Dataset, matched: list[Column]) -> None:
+    unusable = np.abs(centred) > FURTHEST
+    if unusable.any():
+        row, column = np.argwhere(unusable)[0]
+        value = dataset.values[start + row, matched[column].slot]
+        raise InputError(
+            f"In {dataset.name}, row {start + row + 1}, column {matched[column].name} is "
+            f"{'infinite' if np.isinf(value) else f'too large ({value:g})'}. Correct the cell."
+        )
+
+
+def _fill(centred: Floats, space: Subspace, progress: Progress) -> None:
+    """Replace each NaN from the scores that best fit the known cells of its row."""
+    gappy = np.flatnonzero(np.isnan(centred).any(axis=1))
+    patterns = defaultdict(list)
+    for row, packed in zip(gappy, np.packbits(np.isnan(centred[gappy]), axis=1), strict=True):
+        patterns[packed.tobytes()].append(row)
+    # Where the known cells leave scores open, this picks those with the smallest T².
+    ridge = np.diag(RIDGE * (space.deviations[-1] / space.deviations) ** 2 + 1e-14)
+    for rows in patterns.values():
+        progress(0)
+        missing = np.isnan(centred[rows[0]])
+        hidden = space.axes[missing]
+        products = np.eye(space.k) - hidden.T @ hidden + ridge
+        scores = np.linalg.solve(products, (np.where(missing, 0, centred[rows]) @ space.axes).T)
+        centred[np.ix_(rows, np.flatnonzero(missing))] = (hidden @ scores).T
+
+
+def _column_notes(
+    result: Result, dataset: Dataset, matched: list[Column], roles: tuple[Role, ...]
+) -> Iterator[str]:
+    pairs = zip(matched, result.columns, strict=True)
+    if loose := [f"{column.name!r} as {name!r}" for column, name in pairs if column.name != name]:
+        yield f"Took {listing(loose)}."
+    columns = zip(dataset.columns, roles, strict=True)
+    if extra := [column.name for column, role in columns if role == Role.IGNORED]:
+        yield f"Left out {count(len(extra), 'column')} that the fit does not use: {listing(extra)}."
+
+
+def _gap_notes(gaps: Ints, n_columns: int, k: int) -> Iterator[str]:
+    empty = gaps == n_columns
+    if len(numbers := np.flatnonzero(empty) + 1):
+        yield f"Left out {count(len(numbers), 'row')} with no values: {listing(numbers)}."
+    if len(counts := gaps[~empty & (gaps > 0)]):
+        yield (
+            f"Placed {count(len(counts), 'row')} with {count(int(counts.sum()), 'gap')} by least "
+            "squares on the known cells, which alone count towards Q."
+        )
+    if len(numbers := np.flatnonzero(~empty & (n_columns - gaps < k)) + 1):
+        yield (
+            f"Fewer than {k} cells are known in {count(len(numbers), 'row')}, so the scores "
+            f"nearest the centre were taken: {listing(numbers)}."
+        )

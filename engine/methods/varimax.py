@@ -1,0 +1,48 @@
+"""The first K principal components, turned so that each column loads on few of them."""
+
+import numpy as np
+
+from engine.data.centred import Centred
+from engine.ica.fit import MOST_SOURCES
+from engine.ica.whitening import signs_of
+from engine.methods.method import Components, Method
+from engine.methods.pca import PCA, principal_for
+from engine.methods.rotation import varimax_rotation
+from engine.progress import Progress
+from engine.recipe import Recipe
+
+
+def fit_varimax(
+    data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None = None
+) -> Components:
+    principal = principal_for(data, recipe, progress.part(0, 0.5), earlier)
+    k = min(principal.k_for(recipe), MOST_SOURCES)
+    basis, deviations = principal.axes[:, :k], np.sqrt(principal.variances[:k])
+    rotation, converged = varimax_rotation(basis * deviations, progress.part(0.5, 1))
+    rotation = rotation[:, np.argsort(-(deviations**2) @ rotation**2, kind="stable")]
+    loadings = (basis * deviations) @ rotation
+    lengths = np.linalg.norm(loadings, axis=0) * signs_of(loadings)
+    notes = list(principal.notes)
+    if k < principal.k_for(recipe):
+        notes.append(f"Varimax rotates at most {MOST_SOURCES} components.")
+    if not converged:
+        notes.append("Varimax did not converge. A smaller K is easier to rotate.")
+    return Components(
+        loadings / lengths,
+        lengths**2,
+        data.total_variance,
+        principal.complete,
+        notes=tuple(notes),
+        weights=(basis / deviations) @ rotation * lengths,
+        principal=principal,
+        converged=converged,
+    )
+
+
+VARIMAX = Method(
+    "RC",
+    fit_varimax,
+    PCA.wants_correlation,
+    "PCA + varimax",
+    "Turns the first K principal components so that each column loads on few of them.",
+)
