@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,16 @@ class Progress:
             stop=self._overall(stop),
             message=message or self.message,
         )
+
+    def previewing(self, wrap: Callable[[Any], object]) -> "Progress":
+        """The same callback, with each preview passed through `wrap`."""
+        if (listener := self.listener) is None:
+            return self
+
+        def listen(fraction: float, message: str, preview: object) -> None:
+            listener(fraction, message, None if preview is None else wrap(preview))
+
+        return replace(self, listener=listen)
 
     def _overall(self, fraction: float) -> float:
         return self.start + (self.stop - self.start) * min(max(fraction, 0.0), 1.0)

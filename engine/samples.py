@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import resources
+from engine.arrays import read_only
 from engine.data.dataset import Column, Dataset
 from engine.data.roles import assemble
 from engine.progress import SILENT, Progress
@@ -54,6 +55,21 @@ def _spring(progress: Progress) -> Dataset:
         ["This data is simulated: a mass on a spring moves along one line, seen by three cameras."],
         progress,
     )
+
+
+@dataclass(frozen=True, eq=False)
+class PlaneSample(Dataset):
+    """`gap` is the share by which the second eigenvalue falls short of the first."""
+
+    gap: float = 0.0
+
+
+def plane_sample(gap: float) -> PlaneSample:
+    from engine.stability import plane_cloud
+
+    columns = tuple(Column(name, slot=slot) for slot, name in enumerate("xyz"))
+    note = "This data is simulated: points near a tilted plane."
+    return PlaneSample("plane", read_only(plane_cloud(gap)), columns, (note,), gap=gap)
 
 
 def stage_party(plan: Callable[[Progress], "Party"], progress: Progress) -> Dataset:
@@ -116,6 +132,13 @@ SAMPLES: tuple[Sample, ...] = (
         _stored("digits.csv.gz"),
     ),
     Sample("spring", "Spring", "A simulated spring filmed by three cameras", Scale.NONE, _spring),
+    Sample(
+        "plane",
+        "Plane",
+        "Simulated points whose axes cannot be trusted",
+        Scale.NONE,
+        lambda _: plane_sample(0.0),
+    ),
     Sample(
         "party",
         "Cocktail party",

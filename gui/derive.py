@@ -1,7 +1,7 @@
 """Values that views work out from the session, in the background and only once."""
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -15,12 +15,18 @@ CANCELLED = "Cancelled."
 
 @dataclass(frozen=True, eq=False)
 class Derived(Generic[Value]):
-    """Something worked out in the background. While `pending`, `value` is the previous one."""
+    """Something worked out in the background. While `pending`, `value` is the previous one or,
+    with `previewed`, as much of the new one as there is."""
 
     key: object
     value: Value | None = None
     pending: bool = False
     problem: str = ""
+    previewed: bool = False
+
+    @property
+    def current(self) -> Value | None:
+        return self.value if self.previewed else self.ready
 
     @property
     def ready(self) -> Value | None:
@@ -63,9 +69,19 @@ class Derivations:
             self._known[slot] = Derived(key, value, problem=problem)
             self._on_change()
 
+        def preview(value: Value) -> None:
+            self._known[slot] = Derived(key, value, pending=True, previewed=True)
+            self._on_change()
+
         self._known[slot] = Derived(key, known.value if known else None, pending=True)
-        self._jobs.start(slot, title, work, settle, lambda error: settle(None, explain(error)))
+        self._jobs.start(
+            slot, title, work, settle, lambda error: settle(None, explain(error)), preview
+        )
         return self._known[slot]
+
+    def latest(self, slot: str) -> Any:
+        """Whatever value the slot holds, for whichever key."""
+        return self._known[slot].value if slot in self._known else None
 
     def abandon(self, slot: str) -> None:
         """Stop deriving something that is no longer wanted; a finished value stays for Redo."""
@@ -73,7 +89,8 @@ class Derivations:
             del self._known[slot]
             self._jobs.drop(slot)
 
-    def clear(self) -> None:
+    def clear(self, keep: Collection[str] = ()) -> None:
+        """The values in `keep` stay on show until their successors arrive."""
         for slot in self._known:
             self._jobs.drop(slot)
-        self._known.clear()
+        self._known = {slot: Derived(object(), self.latest(slot)) for slot in keep}

@@ -1,11 +1,13 @@
 """What the user has decided: the undoable document, its history, and how it is displayed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from engine.data.dataset import Dataset
 from engine.options import Options
 from engine.recipe import Recipe
+from engine.stability import Perturbation
 
 LaneForm = Literal["waves", "spectra", "both"]
 
@@ -15,6 +17,7 @@ class Document:
     """`change` names the step that led here; `upright` is the document before transposing.
 
     `separate` is a new object for each press of Separate, and `muted` counts sources from 0.
+    `new_rows` is a second file to project onto the fit.
     """
 
     dataset: Dataset
@@ -24,6 +27,7 @@ class Document:
     separation_options: Options = field(default_factory=dict)
     separate: object = None
     muted: frozenset[int] = frozenset()
+    new_rows: Dataset | None = None
 
     @property
     def source(self) -> Dataset:
@@ -41,6 +45,9 @@ class Display:
     span_s, lane_form: the time in sight and how traces are drawn; None suits the recording.
     heard_source: None to hear `heard_channel`, which with `hear_rest` lacks the muted sources.
     pair: the channels in the joint scatter.
+    probed_axis: the component whose loadings are shown with intervals.
+    image_shape: the user's own, in place of the data set's.
+    reconstruct: the Reconstruct tab's choices.
     """
 
     components: tuple[int, ...] = (0, 1, 2)
@@ -61,6 +68,10 @@ class Display:
     pair: tuple[int, int] = (0, 1)
     unmixing: bool = False
     frequency_hz: int = 1000
+    perturbation: Perturbation = field(default_factory=lambda: Perturbation("resampling"))
+    probed_axis: int = 0
+    image_shape: tuple[int, ...] | None = None
+    reconstruct: Mapping[str, Any] = field(default_factory=dict)
 
 
 class History:

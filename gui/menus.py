@@ -10,8 +10,10 @@ from PySide6.QtWidgets import QMenu, QMenuBar, QMessageBox, QWidget
 
 from engine.samples import SAMPLES
 from engine.writers.tables import TABLES, write_table
+from gui.analyses import projecting
 from gui.appearance import CHOICES, Appearance
 from gui.files import ask_to_save, export_name, forget_recent, recent_files, write_in_background
+from gui.new_rows import ask_to_export_projected, ask_to_project
 from gui.opener import Opener
 from gui.session import Session
 from gui.widgets import as_caption
@@ -33,14 +35,19 @@ class MenuBar(QMenuBar):
         self._add(file, "Open…", opener.ask, Keys.Open)
         self.recent = file.addMenu("Open Recent")
         self.recent.aboutToShow.connect(self._list_recent)
+        self._add(file, "Open Image Folder…", opener.ask_folder)
         self._add(file, "Record…", opener.record, "Ctrl+R")
         samples = file.addMenu("Open Sample")
         for sample in SAMPLES:
             self._add(samples, sample.title, partial(opener.open_sample, sample))
         file.addSeparator()
+        self._add(file, "Project Another File…", partial(ask_to_project, session, window))
         self._exports = file.addMenu("Export as CSV")
         for name in TABLES:
             self._add(self._exports, f"{name.capitalize()}…", partial(self._export, name))
+        self._add(
+            self._exports, "Projected Rows…", partial(ask_to_export_projected, session, window)
+        )
         file.addSeparator()
         self._add(file, "Quit", window.close, "Ctrl+Q")
 
@@ -84,6 +91,8 @@ class MenuBar(QMenuBar):
         self.named["Restore Excluded Rows"].setEnabled(
             bool(session.recipe and len(session.recipe.excluded))
         )
+        self.named["Project Another File…"].setEnabled(session.result is not None)
+        self.named["Projected Rows…"].setEnabled(projecting(session).ready is not None)
         self._exports.setEnabled(session.result is not None and not session.jobs.running("fit"))
 
     def _list_recent(self) -> None:

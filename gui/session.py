@@ -113,29 +113,37 @@ class Session(QObject):
 
         self.jobs.start("load", f"Reading {name}", load, opened, self.report)
 
-    def remake(self, change: str, make: Callable[[Progress], Dataset]) -> None:
-        """Swap in another version of simulated data, keeping the settings and the display."""
+    def remake(
+        self, change: str, make: Callable[[Progress], Dataset], keep: tuple[str, ...] = ()
+    ) -> None:
+        """Swap in another version of simulated data, keeping the settings, the display, and the
+        derived values in `keep`. It arrives fitted, so that a slider can drive it."""
+        if not (before := self.document):
+            return
+        refit = self.result is not None
 
-        def made(dataset: Dataset) -> None:
-            if document := self.document:
-                display = replace(self.display, span_s=None, loop_s=None)
-                dataset = replace(dataset, name=document.dataset.name)
-                recipe = Recipe(dataset.roles, document.recipe.scale)
-                self.history.push(
-                    replace(
-                        document,
-                        dataset=dataset,
-                        recipe=recipe,
-                        change=change,
-                        muted=frozenset(),
-                        upright=None,
-                    )
-                )
-                self._switch_to(dataset)
-                self.display = display
-                self.refresh()
+        def work(progress: Progress) -> tuple[Document, Result | None]:
+            dataset = replace(make(progress), name=before.dataset.name)
+            recipe = replace(before.recipe, roles=dataset.roles, excluded=np.empty(0, np.intp))
+            document = replace(
+                before,
+                dataset=dataset,
+                recipe=recipe,
+                change=change,
+                muted=frozenset(),
+                upright=None,
+            )
+            return document, reduce(dataset, recipe, progress) if refit else None
 
-        self.jobs.start("load", "Simulating", make, made, self.report)
+        def made(outcome: tuple[Document, Result | None]) -> None:
+            display = replace(self.display, span_s=None, loop_s=None)
+            self.history.push(outcome[0])
+            self._switch_to(outcome[0].dataset, keep)
+            self.display, self.result = display, outcome[1]
+            self._result_wanted |= refit
+            self.refresh()
+
+        self.jobs.start("load", "Simulating", work, made, self.report)
         self.changed.emit()
 
     def revise(self, change: str, merge: bool = False, **parts: Any) -> None:
@@ -151,6 +159,10 @@ class Session(QObject):
     def set_k(self, k: int) -> None:
         if k != self.k:
             self.edit("Change K", merge=True, k=k, variance_target=None)
+
+    def set_method(self, name: str) -> None:
+        if self.recipe and name != self.recipe.method:
+            self.edit("Change Method", method=name, options={}, flipped=frozenset())
 
     def set_role(self, columns: list[int], role: Role) -> None:
         if self.recipe:
@@ -261,9 +273,9 @@ class Session(QObject):
         self.history.push(document, merge)
         self.refresh()
 
-    def _switch_to(self, dataset: Dataset) -> None:
+    def _switch_to(self, dataset: Dataset, keep: tuple[str, ...] = ()) -> None:
         self.jobs.drop("fit")
-        self.derived.clear()
+        self.derived.clear(keep)
         self.dataset, self.result, self._fitted = dataset, None, None
         self.selected = self.selected[:0]
         self.display = Display()

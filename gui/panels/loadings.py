@@ -1,17 +1,19 @@
 """The loadings in one of three forms, and the matrix that they come from."""
 
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from engine.data.spectra import spectral_axis
+from gui.analyses import loadings_verdict
 from gui.follow import Follower
 from gui.panels.export_button import export_button
+from gui.panels.plot_choice import PlotChoice
 from gui.plot.view import PlotView
 from gui.session import Session
 from gui.views.covariance import CovarianceView
 from gui.views.loading_bars import LoadingBars
 from gui.views.loading_curves import LoadingCurves
 from gui.views.loading_map import LoadingMap
-from gui.widgets import STRETCH, Segmented, column, row
+from gui.widgets import STRETCH, Segmented, as_tooltip, column, label, row
 
 FORMS: dict[type[PlotView], str] = {
     LoadingBars: "Bars",
@@ -20,38 +22,39 @@ FORMS: dict[type[PlotView], str] = {
 }
 
 
-class LoadingsPanel(QWidget):
+class LoadingsPanel(PlotChoice):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
-        self._views: dict[type[PlotView], PlotView] = {}
-        self._stack = QStackedWidget()
-        self.form = Segmented(FORMS)
-        self.form.chosen.connect(self._show_form)
+        self.verdict = label(look="caption", wrap=True)
+        super().__init__(session, FORMS, below=(self.verdict,))
         self.form.setToolTip("Loadings are unit axes times the root of their eigenvalue")
-        self.export = export_button(session, lambda: self.view)
-        self.setLayout(column(row(self.form, STRETCH, self.export), self._stack, margin=8))
         Follower(
             self, session, self._suit_the_data, lambda: session.result and session.result.columns
         )
-
-    @property
-    def view(self) -> PlotView:
-        return self._views[self.form.value]
+        Follower(
+            self,
+            session,
+            self._judge,
+            lambda: (loadings_verdict(session), session.shown_components),
+        )
 
     def _suit_the_data(self) -> None:
         if result := self._session.result:
             if spectral_axis(result.columns):
-                self._show_form(LoadingCurves)
+                self.show_form(LoadingCurves)
             else:
-                self._show_form(LoadingMap if self.form.value is LoadingMap else LoadingBars)
+                self.show_form(LoadingMap if self.form.value is LoadingMap else LoadingBars)
 
-    def _show_form(self, form: type[PlotView]) -> None:
-        if form not in self._views:
-            self._views[form] = form(self._session)
-            self._stack.addWidget(self._views[form])
-        self.form.set_value(form)
-        self._stack.setCurrentWidget(self.view)
+    def _judge(self) -> None:
+        stability = loadings_verdict(self._session)
+        self.verdict.setText(
+            stability.verdict_on(self._session.shown_components) if stability else ""
+        )
+        basis = (
+            ("By resampling the rows; see the Stability tab.", *stability.notes)
+            if stability
+            else ()
+        )
+        self.verdict.setToolTip(as_tooltip("\n".join(basis)))
 
 
 class CovariancePanel(QWidget):

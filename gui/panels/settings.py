@@ -89,9 +89,7 @@ class FitSettings(QWidget):
             form.show_values(recipe.options if name == recipe.method else {})
 
     def _pick_method(self, index: int) -> None:
-        name, recipe = list(METHODS)[index], self._session.recipe
-        if recipe and name != recipe.method:
-            self._session.edit("Change Method", method=name, options={}, flipped=frozenset())
+        self._session.set_method(list(METHODS)[index])
 
     def _set_option(self, name: str, value: Value) -> None:
         if recipe := self._session.recipe:

@@ -3,9 +3,12 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QScrollArea
 
+from engine.analysis.choosing_k import k_note
 from engine.data.dataset import Role
 from engine.words import count
+from gui.analyses import projecting, suggestions
 from gui.follow import Follower
+from gui.new_rows import ask_to_project, remove_projected
 from gui.panels.settings import FitSettings, SeparationSettings
 from gui.separating import separation_of
 from gui.session import Session
@@ -44,6 +47,9 @@ class Sidebar(QFrame):
         self.transposed.setToolTip("For files that have one sample in each column")
         self.transposed.clicked.connect(session.toggle_transposed)
         self.restore = button("", session.restore_excluded)
+        self.project = button(
+            "", self._project_or_remove, tip="See new rows on these axes, without refitting"
+        )
         self.fit = FitSettings(session)
         self.separation = SeparationSettings(session)
         self._separating = False
@@ -54,6 +60,7 @@ class Sidebar(QFrame):
                 self.shape,
                 2,
                 row(button("Columns…", self.columns_wanted.emit), self.transposed, spacing=12),
+                self.project,
                 self.restore,
                 14,
                 self.fit,
@@ -96,4 +103,21 @@ class Sidebar(QFrame):
         self.restore.setText(f"Restore {count(len(recipe.excluded), 'excluded row')}")
         self.restore.setVisible(len(recipe.excluded) > 0 and not separating)
         outcome = separation_of(self._session) if separating else result
-        self.notes.set_notes((outcome or dataset).notes)
+        self.project.setVisible(result is not None and not separating)
+        self.project.setText(
+            "Remove the projected rows" if document.new_rows else "Project another file…"
+        )
+        self.notes.set_notes((*(outcome or dataset).notes, *(() if separating else self._asides())))
+
+    def _asides(self) -> list[str]:
+        """Notes on K and on the projected rows."""
+        session, second = self._session, projecting(self._session)
+        notes = [k_note(session.result, session.kept) if session.result else None, second.problem]
+        notes += [f"{each.title}: {each.meaning}" for each in suggestions(session) if each.k == 0]
+        return [*filter(None, notes), *(second.value[1].notes if second.value else ())]
+
+    def _project_or_remove(self) -> None:
+        if self._session.document and self._session.document.new_rows:
+            remove_projected(self._session)
+        else:
+            ask_to_project(self._session, self)

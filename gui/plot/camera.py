@@ -57,7 +57,8 @@ class Camera:
 class Lens:
     """A camera aimed at `box` (2, 3), the scene's low and high corners, drawing into `rect`."""
 
-    def __init__(self, camera: Camera, box: Floats, rect: QRectF) -> None:
+    def __init__(self, camera: Camera, box: Floats, rect: QRectF, fill: bool = False) -> None:
+        """With `fill`, x and y each get the scale that fills `rect`, for unlike quantities."""
         self.camera, self.box, self.rect = camera, box, rect
         size = box[1] - box[0]
         flat = min(rect.width() / size[0], rect.height() / size[1])
@@ -68,7 +69,9 @@ class Lens:
         solid = min(max(rect.width() - 84, 20) / reach, max(rect.height() - 30, 20) / height)
         self.scale = float(camera.zoom * (flat + (solid - flat) * camera.ease))
         self.rotation = camera.rotation()
-        stretch = np.array([self.scale, -self.scale, 1 / np.linalg.norm(size)])
+        filling = camera.zoom * np.array([rect.width(), rect.height()]) / size[:2]
+        self.scales: Floats = filling if fill else np.full(2, self.scale)
+        stretch = np.array([self.scales[0], -self.scales[1], 1 / np.linalg.norm(size)])
         self.matrix: Floats = stretch[:, None] * self.rotation
         x = rect.center().x() + camera.pan[0] * self.scale
         y = rect.center().y() + camera.pan[1] * self.scale - 12 * camera.ease

@@ -18,9 +18,13 @@ class Axis(pg.AxisItem):
 
     def __init__(self, side: str, whole: bool = False) -> None:
         super().__init__(side)
-        self._whole = whole
+        self._whole, self._powers = whole, False
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=0, tickLength=3, hideOverlappingLabels=False)
+
+    def use_powers(self) -> None:
+        """The values are logarithms, and the ticks read as powers of ten."""
+        self._whole = self._powers = True
 
     def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
         room = 52 if self.orientation == "bottom" else 24
@@ -28,7 +32,7 @@ class Axis(pg.AxisItem):
         return [(max(step, 1) if self._whole else step, 0)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [tick_text(value * scale) for value in values]
+        return [tick_text(10.0**value if self._powers else value * scale) for value in values]
 
     def dress(self, theme: Theme, title: str, colour: str = "") -> None:
         self.setPen(pen(theme.border))

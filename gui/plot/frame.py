@@ -34,40 +34,40 @@ def inner_rect(rect: QRectF, unit: float, ease: float, theme: Theme) -> QRectF:
 
 
 def draw_frame(
-    painter: QPainter, lens: Lens, unit: float, titles: Sequence[str], theme: Theme
+    painter: QPainter, lens: Lens, units: Floats, titles: Sequence[str], theme: Theme
 ) -> None:
-    """`unit` is the data's value at one scene unit."""
+    """`units` (3,) are the data's values at one scene unit; in space they must be equal."""
     ease = lens.camera.ease
     painter.save()
     if ease < 0.3:
         painter.setOpacity(1 - ease / 0.3)
-        _draw_flat(painter, lens, unit, titles, theme)
+        _draw_flat(painter, lens, units, titles, theme)
     if ease > 0:
         painter.setOpacity(ease)
         painter.setClipRect(lens.rect)
-        _draw_box(painter, lens, unit, titles, theme)
+        _draw_box(painter, lens, units[0], titles, theme)
     painter.restore()
 
 
 def _draw_flat(
-    painter: QPainter, lens: Lens, unit: float, titles: Sequence[str], theme: Theme
+    painter: QPainter, lens: Lens, units: Floats, titles: Sequence[str], theme: Theme
 ) -> None:
-    rect, pixels = lens.rect, lens.scale / unit
-    step = round_step(4.5 * theme.text_px / pixels)
+    rect, (wide, high) = lens.rect, lens.scales / units[:2]
+    x_step, y_step = (round_step(4.5 * theme.text_px / pixels) for pixels in (wide, high))
     x0, y0 = lens.offset[:2]
-    across = ticks((rect.left() - x0) / pixels, (rect.right() - x0) / pixels, step)
-    up = ticks((y0 - rect.bottom()) / pixels, (y0 - rect.top()) / pixels, step)
+    across = ticks((rect.left() - x0) / wide, (rect.right() - x0) / wide, x_step)
+    up = ticks((y0 - rect.bottom()) / high, (y0 - rect.top()) / high, y_step)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     use_text(painter, theme.font(step=-1), theme.muted)
     for tick in across:
-        x = x0 + tick * pixels
+        x = x0 + tick * wide
         painter.setPen(pen(theme.grid if tick else theme.border))
         painter.drawLine(QLineF(x, rect.top(), x, rect.bottom()))
         painter.setPen(pen(theme.muted))
         if x + text_width(painter.font(), tick_text(tick)) / 2 < rect.right() + 6:
             draw_text(painter, x, rect.bottom() + 4, tick_text(tick), MIDDLE, START)
     for tick in up if titles[1:] else ():
-        y = y0 - tick * pixels
+        y = y0 - tick * high
         painter.setPen(pen(theme.grid if tick else theme.border))
         painter.drawLine(QLineF(rect.left(), y, rect.right(), y))
         painter.setPen(pen(theme.muted))

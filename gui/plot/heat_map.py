@@ -42,6 +42,7 @@ class Cells:
     reach: float
     caption: str
     square: bool = False
+    signed: bool = True
 
 
 class HeatMap(PaintedView):
@@ -70,7 +71,8 @@ class HeatMap(PaintedView):
             return
         rect = draw_caption(painter, rect, cells.caption, theme)
         n_rows, n_columns = cells.values.shape
-        font, span = theme.font(step=-1), (-cells.reach, cells.reach)
+        font, span = theme.font(step=-1), (-cells.reach * cells.signed, cells.reach)
+        stops = theme.poles if cells.signed else theme.poles[len(theme.poles) // 2 :]
         left = min(_widest(font, cells.row_names), rect.width() * 0.3) + 8
         width = max(rect.width() - left - colour_bar_width(span, theme) - 12, 10)
         if cells.square:
@@ -85,7 +87,7 @@ class HeatMap(PaintedView):
         area = self._area = QRectF(rect.left() + left, rect.top() + 8, width, height)
         self._draw_cells(painter, cells)
         bar_corner = area.topRight() + QPointF(10, 0)
-        draw_colour_bar(painter, bar_corner, min(max(height, 70), 160), span, theme.poles, theme)
+        draw_colour_bar(painter, bar_corner, min(max(height, 70), 160), span, stops, theme)
         use_text(painter, font, theme.text)
         for index in range(0, n_rows, math.ceil(font.pixelSize() * 1.05 * n_rows / height)):
             name = shorten(font, cells.row_names[index], left - 8)

@@ -50,10 +50,16 @@ class PlotView(pg.GraphicsView):
         """The tooltip for what lies at `position`."""
         return ""
 
+    def illustrate(self) -> str:
+        """HTML for a picture of what was just described."""
+        return ""
+
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
         text = "" if event.buttons() else self.describe(event.position())
-        QToolTip.showText(event.globalPosition().toPoint(), text and as_tooltip(text), self)
+        QToolTip.showText(
+            event.globalPosition().toPoint(), text and self.illustrate() + as_tooltip(text), self
+        )
 
 
 class PaintedView(PlotView):

@@ -41,4 +41,5 @@ class MixingMatrix(HeatMap):
             hertz = model.frequencies_hz[nearest]
             caption += f" In a room it differs by frequency; these are sizes at {hertz:,.0f} Hz."
         rows, columns = names[::-1] if display.unmixing else names
-        self.set_cells(Cells(matrix, rows, columns, float(np.abs(matrix).max()) or 1.0, caption))
+        reach, signed = float(np.abs(matrix).max()) or 1.0, not isinstance(model, RoomUnmixing)
+        self.set_cells(Cells(matrix, rows, columns, reach, caption, signed=signed))

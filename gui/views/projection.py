@@ -4,37 +4,34 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPolygonF
 
 from engine.analysis.ellipses import COVERAGE, FEWEST_ROWS
+from engine.analysis.new_rows import Projected
 from engine.arrays import Floats, Ints
-from gui.descriptions import naming_column, row_name, row_summary
+from gui.analyses import projected_rows
+from gui.descriptions import naming_column, row_name
 from gui.follow import Same
 from gui.plot import overlays, raster
 from gui.plot.camera import Lens
 from gui.plot.cloud import Cloud, gather
+from gui.plot.cloud_view import CloudView
 from gui.plot.frame import draw_frame, inner_rect
 from gui.plot.legend import draw_legend
-from gui.plot.paint import draw_caption, number, pen
+from gui.plot.paint import draw_caption, number
 from gui.plot.points import Points
-from gui.plot.stage import Stage
 from gui.session import Session
 
 MOST_ARROWS = 15
 MOST_NAMES = 120
-HOVER_REACH_PX = 9
 
 
-class ProjectionView(Stage):
+class ProjectionView(CloudView):
     title = "Projection"
 
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
-        self.cloud: Cloud | None = None
-        self.points: Points | None = None
-        self.legend: dict[int, QRectF] = {}
-        self._hovered: int | None = None
         self._arrows: tuple[Floats, list[str], float] = (np.empty((3, 0)), [], 1.0)
         self.follow(
             self._rebuild, lambda: (self._latest(), Same(session.selected), session.display)
@@ -48,31 +45,34 @@ class ProjectionView(Stage):
             return None
         if max(session.components) >= result.scores.shape[1]:
             return self.cloud
-        key = (result, session.components, colouring, display.hidden, display.ellipses)
+        key = (
+            result,
+            session.components,
+            colouring,
+            display.hidden,
+            display.ellipses,
+            projected_rows(session),
+        )
         work = partial(gather, *key)
         return session.derive("cloud", key, lambda _: work()).value
 
     def _rebuild(self) -> None:
         before, cloud = self.cloud, self._latest()
-        self.cloud, self.points, self._hovered = cloud, None, None
+        self.set_cloud(cloud)
         self.set_three_d(len(self.session.shown_components) == 3)
         if cloud:
-            selected = self.session.selection_mask()[cloud.rows]
-            parts = (cloud.places, cloud.codes, cloud.filled, selected, cloud.colouring)
-            self.points = Points(*parts, self.theme)
             if not (
                 before and (before.result, before.components) == (cloud.result, cloud.components)
             ):
                 self.camera = replace(self.camera, zoom=1.0, pan=(0.0, 0.0))
             if self.session.display.arrows:
                 self._arrows = self._longest_loadings(cloud)
-        self.repaint_soon()
 
     def _longest_loadings(self, cloud: Cloud) -> tuple[Floats, list[str], float]:
         """Tips (3, n) in scene units, their names, and the factor from loadings to scores."""
         shown = list(cloud.components[: len(self.session.shown_components)])
         tips = np.zeros((3, len(cloud.result.columns)))
-        tips[: len(shown)] = cloud.result.loadings_on(shown).T / cloud.unit
+        tips[: len(shown)] = cloud.result.loadings_on(shown).T / cloud.units[0]
         longest = np.argsort(-np.linalg.norm(tips, axis=0), kind="stable")[:MOST_ARROWS]
         tips = tips[:, longest]
         overshoot = (tips / np.where(tips > 0, cloud.box[1, :, None], cloud.box[0, :, None])).max()
@@ -86,27 +86,20 @@ class ProjectionView(Stage):
             return
         rect = draw_caption(painter, rect, self.caption(), theme)
         rect, self.legend = draw_legend(painter, rect, points, display.hidden)
-        inner = inner_rect(rect, cloud.unit, self.camera.ease, theme)
+        inner = inner_rect(rect, cloud.units[0], self.camera.ease, theme)
         if min(inner.width(), inner.height()) < 10:
             return
         lens = self.lens = Lens(self.camera, cloud.box, inner)
         titles = [cloud.result.component_label(each) for each in cloud.components]
-        draw_frame(painter, lens, cloud.unit, titles, theme)
+        draw_frame(painter, lens, cloud.units, titles, theme)
         painter.setClipRect(inner)
         if display.density:
             points.draw_density(painter, lens)
-        drawn = points.only_selected if display.density else points
-        drawn.draw(painter, lens, self.pixel_ratio, vector=bool(self.print_ratio))
+        self.draw_points(painter, lens, points.only_selected if display.density else points)
         overlays.draw_ellipses(painter, lens, cloud.spreads, points.palette)
         if display.arrows or display.names:
             self._draw_labels(painter, cloud, points, lens)
-        if self._hovered is not None:
-            painter.setPen(pen(theme.text, 1.5))
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawEllipse(
-                self.position_of(self._hovered), points.radius + 3, points.radius + 3
-            )
-        self.draw_lasso(painter)
+        self.draw_pointer(painter, points)
 
     def _draw_labels(self, painter: QPainter, cloud: Cloud, points: Points, lens: Lens) -> None:
         display = self.session.display
@@ -138,12 +131,7 @@ class ProjectionView(Stage):
             lines.append(f"Arrows: loadings × {number(factor)}{which}.")
         if display.names:
             lines.append("Rows are named where there is room.")
-        return " ".join(lines)
-
-    def position_of(self, point: int) -> QPointF:
-        """Where the cloud's `point` is drawn."""
-        assert self.lens and self.cloud
-        return QPointF(*self.lens.project(self.cloud.places[:, [point]])[:2, 0])
+        return " ".join([*lines, self.new_rows_caption()]).strip()
 
     def _names(self, cloud: Cloud, points: Points, lens: Lens) -> list[tuple[QPointF, str]]:
         """The selected points in sight or, with none selected, the outermost ones."""
@@ -161,54 +149,12 @@ class ProjectionView(Stage):
             for each in candidates
         ]
 
-    def _point_at(self, position: QPointF) -> int | None:
-        if self.cloud and self.lens and self.lens.rect.contains(position):
-            return raster.nearest(self.lens, self.cloud.places, position, HOVER_REACH_PX)
-        return None
+    def place_of(self, cloud: Cloud, position: int) -> str:
+        return self._scores_text(cloud, cloud.result.scores[position])
 
-    def _group_at(self, position: QPointF) -> int | None:
-        return next((code for code, entry in self.legend.items() if entry.contains(position)), None)
+    def new_place_of(self, cloud: Cloud, projected: Projected, position: int) -> str:
+        return self._scores_text(cloud, projected.scores[position])
 
-    def _hover(self, point: int | None) -> None:
-        if point != self._hovered:
-            self._hovered = point
-            self.repaint_soon()
-
-    def describe(self, position: QPointF) -> str:
-        cloud, point, group = self.cloud, self._point_at(position), self._group_at(position)
-        self._hover(point)
-        if cloud and group is not None:
-            return f"{cloud.colouring.groups[group]}\nClick to hide or show; Ctrl+click to select"
-        if cloud is None or point is None:
-            return ""
-        result, row = cloud.result, int(cloud.rows[point])
-        lines = row_summary(result.dataset, result.recipe.roles, row, cloud.colouring.column)
-        scores = result.scores[np.searchsorted(result.rows, row)]
+    def _scores_text(self, cloud: Cloud, scores: Floats) -> str:
         shown = cloud.components[: len(self.session.shown_components)]
-        lines.append("   ".join(f"{result.component_name(i)} {number(scores[i])}" for i in shown))
-        return "\n".join(lines + ["A gap in this row was filled."] * bool(cloud.filled[point]))
-
-    def leaveEvent(self, event: QEvent) -> None:
-        self._hover(None)
-
-    def clicked(self, position: QPointF, extend: bool) -> None:
-        session, cloud = self.session, self.cloud
-        if not cloud:
-            return
-        if (group := self._group_at(position)) is not None:
-            if extend:
-                session.select(cloud.rows[cloud.codes == group], extend)
-            else:
-                session.show(hidden=session.display.hidden ^ {group})
-        elif (point := self._point_at(position)) is not None:
-            row = cloud.rows[[point]]
-            session.select(
-                np.setxor1d(session.selected, row, assume_unique=True) if extend else row
-            )
-        elif not extend:
-            session.clear_selection()
-
-    def lassoed(self, outline: QPolygonF, extend: bool) -> None:
-        if self.cloud and self.lens:
-            inside = raster.enclosed(self.lens, self.cloud.places, outline)
-            self.session.select(self.cloud.rows[inside], extend)
+        return "   ".join(f"{cloud.result.component_name(i)} {number(scores[i])}" for i in shown)

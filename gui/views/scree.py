@@ -1,12 +1,17 @@
 """Each component's share of the variance, their running total, and a K that can be dragged."""
 
+import textwrap
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent
 
+from engine.recipe import DEFAULT_VARIANCE_TARGET
 from engine.words import percent
+from gui.analyses import suggestions
 from gui.plot.chart import ChartView
+from gui.plot.marks import Mark, MarkBand
 from gui.plot.paint import number, tint
 from gui.session import Session
 
@@ -35,11 +40,30 @@ class ScreeView(ChartView):
         self.plot.setYRange(0, 122, padding=0)
         self.plot.getAxis("right").setTicks([[(each, str(each)) for each in (0, 50, 100)]])
         self.plot.sigXRangeChanged.connect(self._place_handle)
+        self.marks = MarkBand(self.plot)
         self._heights = np.zeros(0)
         self._dragging = False
         self.viewport().setCursor(Qt.CursorShape.SplitHCursor)
         self.follow(self._draw_spectrum, lambda: session.result and session.result.components)
         self.follow(self._draw_cut, lambda: (session.result, session.k))
+        self.follow(
+            self._draw_marks, lambda: (suggestions(session), session.result, session.recipe)
+        )
+
+    def _draw_marks(self) -> None:
+        result, recipe = self.session.result, self.session.recipe
+        marks = [
+            Mark(each.k, each.title, textwrap.fill(f"{each.title}: {each.meaning}", 70))
+            for each in suggestions(self.session)
+            if each.k
+        ]
+        target = (recipe and recipe.variance_target) or DEFAULT_VARIANCE_TARGET
+        if result and (k := result.k_for_variance(target)):
+            share = f"{100 * target:g} %"
+            marks.append(
+                Mark(k, share, f"The fewest components that hold {share} of the variance.")
+            )
+        self.marks.set_marks(marks, self.session.k, self.theme)
 
     def _draw_spectrum(self) -> None:
         result, theme = self.session.result, self.theme
@@ -94,6 +118,8 @@ class ScreeView(ChartView):
 
     def describe(self, position: QPointF) -> str:
         result = self.session.result
+        if mark := self.marks.mark_at(position):
+            return f"Click for K = {mark.x}.\n{mark.meaning}"
         if not (result and self.plot.vb.sceneBoundingRect().contains(position)):
             return ""
         index = self._component_at(position) - 1
@@ -105,6 +131,10 @@ class ScreeView(ChartView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """The left button moves K from anywhere, as a thin line is hard to hit; the middle pans."""
+        if mark := self.marks.mark_at(event.position()):
+            self._dragging = False
+            self.session.set_k(mark.x)
+            return
         self._dragging = event.button() == Qt.MouseButton.LeftButton and bool(self.session.result)
         if self._dragging:
             self.mouseMoveEvent(event)

@@ -39,6 +39,7 @@ def test_cards_and_credits():
     assert [sample.key for sample in SAMPLES if sample.scale is Scale.NONE] == [
         "digits",
         "spring",
+        "plane",
         "party",
         "square",
     ]

@@ -1,0 +1,193 @@
+"""How the data is perturbed, and the verdict that comes of it."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QSlider
+
+from engine.samples import PlaneSample, plane_sample
+from engine.words import count
+from gui.analyses import probing
+from gui.follow import Follower
+from gui.panels.export_button import export_button
+from gui.panels.plot_choice import PlotChoice
+from gui.panels.scree import KControl
+from gui.plot.paint import number
+from gui.session import Session
+from gui.views.axis_fan import AxisFan
+from gui.views.stability_plots import AxisMixing, EigenvalueIntervals, LoadingIntervals
+from gui.widgets import (
+    STRETCH,
+    Card,
+    Picker,
+    Segmented,
+    boxed,
+    column,
+    label,
+    row,
+    tool,
+)
+
+STEPS_PER_DECADE = 10
+DECIMALS = (-3, 8)
+KINDS = {"resampling": "Resample rows", "noise": "Add noise", "rounding": "Round"}
+KIND_TIPS = (
+    "What another sample from the same source might give",
+    "What measurement error of this size would do",
+    "What keeping fewer decimals would do",
+)
+
+
+class PerturbationPanel(Card):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.kind = Segmented(KINDS, KIND_TIPS)
+        self.kind.chosen.connect(lambda kind: self._change(kind=kind))
+        self.amount = QSlider(Qt.Orientation.Horizontal)
+        self.amount.setAccessibleName("Size of the perturbation")
+        self.amount.valueChanged.connect(self._set_amount)
+        self.reading = label(look="muted")
+        self.reading.setMinimumWidth(176)
+        self.k = KControl(session)
+        self.k.setFixedWidth(130)
+        self.verdict = label(look="verdict", wrap=True)
+        self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.verdict.setMinimumHeight(38)
+        self.basis = label(look="caption", wrap=True)
+        controls = row(
+            self.kind,
+            8,
+            self.amount,
+            self.reading,
+            label("K", "strong"),
+            self.k,
+            self.k.box,
+            spacing=8,
+        )
+        controls.setStretchFactor(self.amount, 1)
+        self.stack(controls, row(column(self.verdict, self.basis, spacing=2), margin=4))
+        Follower(self, session, self._show_settings, lambda: session.display.perturbation)
+        Follower(
+            self,
+            session,
+            self._show_verdict,
+            lambda: (probing(session).value, probing(session).problem, session.kept),
+        )
+
+    def _change(self, **parts: Any) -> None:
+        self._session.show(perturbation=replace(self._session.display.perturbation, **parts))
+
+    def _set_amount(self, value: int) -> None:
+        """For both kinds, further right is more."""
+        if self.kind.value == "noise":
+            self._change(size=10 ** (value / STEPS_PER_DECADE))
+        else:
+            self._change(decimals=-value)
+
+    def _show_settings(self) -> None:
+        chosen = self._session.display.perturbation
+        self.kind.set_value(chosen.kind)
+        self.amount.setEnabled(chosen.kind != "resampling")
+        with QSignalBlocker(self.amount):
+            if chosen.kind == "rounding":
+                self.amount.setRange(-DECIMALS[1], -DECIMALS[0])
+                self.amount.setValue(-chosen.decimals)
+            else:
+                self.amount.setRange(-8 * STEPS_PER_DECADE, 0)
+                self.amount.setValue(round(math.log10(chosen.size) * STEPS_PER_DECADE))
+        places = f"to {count(chosen.decimals, 'decimal')}"
+        readings = {
+            "noise": f"{number(chosen.size, 2)} of each deviation",
+            "rounding": places
+            if chosen.decimals >= 0
+            else f"to the nearest {10**-chosen.decimals:,}",
+            "resampling": "with replacement",
+        }
+        self.reading.setText(readings[chosen.kind])
+
+    def _show_verdict(self) -> None:
+        latest = probing(self._session)
+        stability = latest.value.stability if latest.value else None
+        self.verdict.setText(stability.verdict(self._session.kept) if stability else latest.problem)
+        so_far = "" if stability and stability.finished else " so far"
+        basis = (
+            (f"From {count(stability.n_replicates, 'replicate')}{so_far}.", *stability.notes)
+            if stability
+            else ()
+        )
+        self.basis.setText(" ".join(basis))
+
+
+class FanPanel(Card):
+    """The plane sample also gets the slider for its gap here."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.view = AxisFan(session)
+        self.view.setStatusTip("Drag to orbit, right-drag to pan, scroll to zoom")
+        self.gap = QSlider(Qt.Orientation.Horizontal)
+        self.gap.setRange(0, 90)
+        self.gap.setAccessibleName("Gap between the first two eigenvalues")
+        self.gap.valueChanged.connect(self._set_gap)
+        self.gap_reading = label(look="muted")
+        self.gap_reading.setMinimumWidth(36)
+        self._gap_row = boxed(
+            row(label("Eigenvalue gap", "strong"), self.gap, self.gap_reading, spacing=8)
+        )
+        self.spin = tool(
+            session,
+            "spin",
+            "Rotate by itself",
+            lambda: self.view.set_spinning(self.spin.isChecked()),
+        )
+        self.spin.setCheckable(True)
+        reset = tool(session, "fit", "Reset the view (or double-click)", self.view.reset_view)
+        top = row(
+            4, self._gap_row, STRETCH, reset, self.spin, export_button(session, lambda: self.view)
+        )
+        top.setStretchFactor(self._gap_row, 6)
+        self.stack(top, self.view)
+        Follower(self, session, self._update, lambda: session.dataset)
+
+    def _set_gap(self, percent: int) -> None:
+        self._session.remake("Change Gap", lambda _: plane_sample(percent / 100), keep=("probe",))
+
+    def _update(self) -> None:
+        dataset = self._session.dataset
+        self._gap_row.setVisible(isinstance(dataset, PlaneSample))
+        if isinstance(dataset, PlaneSample):
+            self.gap_reading.setText(f"{100 * dataset.gap:.0f} %")
+            if not self.gap.isSliderDown():
+                with QSignalBlocker(self.gap):
+                    self.gap.setValue(round(100 * dataset.gap))
+
+
+class IntervalsPanel(PlotChoice):
+    def __init__(self, session: Session) -> None:
+        self.axis = Picker("Component", 4, lambda index: session.show(probed_axis=index))
+        forms = {
+            EigenvalueIntervals: "Eigenvalues",
+            LoadingIntervals: "Loadings",
+            AxisMixing: "Mixing",
+        }
+        super().__init__(session, forms, (self.axis,))
+        self.turned.connect(self._update)
+        Follower(self, session, self._update, lambda: (self._names(), session.display.probed_axis))
+
+    def _names(self) -> list[str]:
+        probe = probing(self._session).value
+        return (
+            [probe.result.component_name(each) for each in range(probe.stability.n_axes)]
+            if probe
+            else []
+        )
+
+    def _update(self) -> None:
+        self.axis.setVisible(self.form.value is LoadingIntervals)
+        self.axis.set_items(self._names())
+        self.axis.setCurrentIndex(min(self._session.display.probed_axis, self.axis.count() - 1))
