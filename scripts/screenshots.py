@@ -32,6 +32,8 @@ def main() -> None:
         window.session.show(three_d=True)
         window.workspace.explore.details.setCurrentIndex(1)
         shoot(window, "explore-3d")
+        open_sample(window, "plane", "Light")
+        shoot(window, "stability")
         open_sample(window, "party", "Light")
         window.workspace.sidebar.separation.separate.click()
         window.session.show(heard_source=0)

@@ -135,11 +135,13 @@ def test_the_blinks_go(window, session, ica, shared, tmp_path):
     listening = ica.listening
     assert not listening.transport.isVisible()
     assert listening.key.text().startswith("20.0 of 125.0 s")
-    names = separate(window).channels.names
+    separation = separate(window)
+    names = separation.channels.names
     forehead, back = (names.index(name) for name in ("Fp1.", "Oz.."))
     assert "Fp" in hover(listening.sources, listening.sources.boxes[0].topLeft() + QPointF(9, 9))
     listening.channels.scroll_bar.setValue(forehead)
-    for eyes in (0, 2):  # a few blinks are split between these two
+    # A few blinks are split between the two sources that are strongest on the forehead.
+    for eyes in np.argsort(-np.abs(separation.model.mixing[forehead, :6]))[:2]:
         click_mute(listening.sources, eyes)
     assert {"Fp1.", "orange: before"} <= set(texts(listening.channels))
     assert export(window, listening.export_cleaned, tmp_path / "clean") == "s001r03_cleaned.edf"
