@@ -127,6 +127,12 @@ def nearest_rows(
     return result.rows[nearest], np.sqrt(squares[nearest])
 
 
+def in_deviations(result: Result, values: Floats) -> Floats:
+    """How many of its column's deviations each of `values` (..., n_columns) is from the mean."""
+    moments = result.prepared.data.moments
+    return np.asarray((values - moments.mean) / moments.deviation)
+
+
 def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
     return spans(n_rows, max(1, BLOCK_CELLS // n_columns))
 

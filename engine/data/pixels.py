@@ -71,3 +71,10 @@ def to_bytes(picture: Numbers, span: tuple[float, float]) -> Numbers:
     """`picture` as uint8, with `span` stretched over 0 to 255. Gaps are black."""
     levels = (picture.astype(np.float64) - span[0]) * (255 / (span[1] - span[0]))
     return np.ascontiguousarray(np.nan_to_num(levels).clip(0, 255).round(), np.uint8)
+
+
+def strongest_colour(picture: Numbers) -> Numbers:
+    """(height, width) each pixel's value of greatest size, since a mean over colours can cancel."""
+    if picture.ndim == 2:
+        return picture
+    return np.take_along_axis(picture, np.abs(picture).argmax(axis=2)[..., None], 2)[..., 0]

@@ -54,7 +54,7 @@ def read_folder(folder: Path, progress: Progress) -> Dataset:
         described = count(len(strays), "file that is not an image", "files that are not images")
         notes.append(f"Skipped {described}: {listing(_shown(strays), 3)}.")
     columns = [Column(name, slot=slot) for slot, name in enumerate(pixel_names(shape))]
-    title = Path(os.path.abspath(folder)).name
+    title = folder.resolve().name
     table = values.reshape(len(names), -1)
     dataset = assemble(title, table, [*_labels(_shown(names)), *columns], notes, guess=False)
     return replace(dataset, image_shape=shape)

@@ -1,0 +1,52 @@
+"""The Reconstruct tab: what K components keep of a row, and what they lose."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTabWidget
+
+from engine.samples import sample
+from gui.follow import Follower
+from gui.opener import Opener
+from gui.panels.image_details import ComponentsPanel, NearestPanel, WalkPanel
+from gui.panels.rebuild_controls import RebuildControls
+from gui.panels.rebuilt_row import RebuiltRowPanel
+from gui.session import Session
+from gui.tabs.tab import ResultTab, split
+from gui.thumbnails import session_pixels
+from gui.widgets import STRETCH, boxed, button, column, label, row
+
+
+class ReconstructTab(ResultTab):
+    def __init__(self, session: Session, opener: Opener) -> None:
+        self.row = RebuiltRowPanel(session)
+        self.controls = RebuildControls(session)
+        self.components = ComponentsPanel(session)
+        self.walk = WalkPanel(session)
+        self.nearest = NearestPanel(session)
+        self.details = QTabWidget()
+        self.details.addTab(self.components, "Components")
+        self.details.addTab(self.walk, "Walk")
+        self.details.addTab(self.nearest, "Nearest")
+        self.offer = boxed(
+            row(
+                6,
+                label("With images:", "muted"),
+                button("Open a folder…", opener.ask_folder, "link"),
+                button("Try Digits", lambda: opener.open_sample(sample("digits")), "link"),
+                STRETCH,
+                margin=6,
+                spacing=4,
+            )
+        )
+        details = boxed(column(self.details, self.offer, margin=1, spacing=0), "card")
+        top = split(Qt.Orientation.Horizontal, (self.row, 680), (details, 350))
+        super().__init__(session, split(Qt.Orientation.Vertical, (top, 430), (self.controls, 180)))
+        Follower(self, session, self._suit, lambda: (session.result, session.display.image_shape))
+
+    def _suit(self) -> None:
+        has_images = session_pixels(self._session) is not None
+        if has_images == self.details.isTabVisible(0) and has_images == self.offer.isHidden():
+            return
+        for page in (self.components, self.walk):
+            self.details.setTabVisible(self.details.indexOf(page), has_images)
+        self.details.setCurrentWidget(self.components if has_images else self.nearest)
+        self.offer.setHidden(has_images)
