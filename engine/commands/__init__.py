@@ -2,5 +2,6 @@
 
 COMMANDS = {
     "reduce": "fit a table's principal components, and print or export them",
+    "stability": "perturb a table, and say which of its principal axes can be trusted",
     "separate": "part a recording from several microphones into its sources",
 }

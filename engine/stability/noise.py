@@ -8,7 +8,6 @@ can be its own triangular factor, whose law is known (Bartlett's decomposition).
 import numpy as np
 
 from engine.arrays import Floats
-from engine.errors import InputError
 from engine.stability.refit import (
     Eigenpairs,
     Space,
@@ -23,17 +22,11 @@ EXACT_SIDE = 400
 FACTOR_CELLS = 500_000
 MOST_COMPONENTS = 150
 SPARE_COMPONENTS = 20
-MOST_COLUMNS = 200_000
 
 
 class Noise:
     def __init__(self, space: Space) -> None:
         result, self._space = space.result, space
-        if space.width > MOST_COLUMNS:
-            raise InputError(
-                f"Noise and rounding can be tried on up to {MOST_COLUMNS:,} columns, not "
-                f"{space.width:,}. Resample the rows instead, or fit fewer columns."
-            )
         side = min(space.n_rows, space.width)
         self._exact = result.complete and side <= EXACT_SIDE and side * space.width <= FACTOR_CELLS
         n_kept = result.n_components

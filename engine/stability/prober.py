@@ -144,6 +144,12 @@ class Prober:
     def _plan(
         self, perturbation: Perturbation, progress: Progress
     ) -> tuple[Space, Refit, tuple[str, ...]]:
+        if perturbation.kind != "resampling" and self._space.width > self._space.most_width:
+            raise InputError(
+                f"For {count(self.n_axes, 'axis', 'axes')}, noise and rounding can be tried on up "
+                f"to {self._space.most_width:,} columns, not {self._space.width:,}. "
+                "Resample the rows instead, or fit fewer columns."
+            )
         if perturbation.kind == "noise":
             noise, spread = self._noise(), self.result.prepared.data.spread
             return self._space, partial(noise.refit, perturbation.size * spread), noise.notes

@@ -12,6 +12,7 @@ from engine.result import Result
 
 CONSTANT_VARIANCE = 1e-13  # a standardised column that keeps less than this has become constant
 SQUARABLE_SHARE = 1e-6  # eigenvalues below this share of the first lose small angles if squared
+MOST_AXIS_CELLS = 1_500_000  # in one refit, so that the loadings of enough refits can be kept
 
 Eigenpairs = tuple[Floats, Floats]  # variances (n_axes,), descending, and axes (width, n_axes)
 Refit = Callable[[np.random.Generator], Eigenpairs]
@@ -42,6 +43,10 @@ class Space:
         """Whether some of the variance lies outside this space."""
         whole = self.result.complete and self.n_scores == self.result.n_components
         return self.n_scores is not None and not whole
+
+    @property
+    def most_width(self) -> int:
+        return MOST_AXIS_CELLS // self.n_axes
 
     @property
     def graded(self) -> bool:

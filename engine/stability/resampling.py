@@ -49,7 +49,7 @@ def plan_bootstrap(
     if result.complete and not space.standardises and result.n_components < space.width:
         space = replace(space, n_scores=result.n_components)  # nothing is lost, and it is smaller
     too_slow = refit_seconds(space.n_rows, space.width) > budget.exact_seconds
-    if too_slow and space.width > budget.most_columns:
+    if space.width > (budget.most_columns if too_slow else space.most_width):
         n_scores = min(result.n_components, max(budget.most_scores, space.n_axes + SPARE_SCORES))
         scaling = ", and the columns are not standardised anew" if space.standardises else ""
         space = replace(space, n_scores=n_scores)
