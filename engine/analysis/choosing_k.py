@@ -21,6 +21,7 @@ ROUNDING = 1e-9
 NEAR_ROWS = 2 / 3
 LONE_COLUMN = 0.9  # of an axis's squared length
 EXACT = 1e-9  # a held-out error this small is a perfect prediction
+TOO_FEW = "The answer lies beyond the components computed so far. A larger K computes more."
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Suggestion:
     title: str
     k: int | None
     meaning: str
+
+    @property
+    def needs_more(self) -> bool:
+        """Whether computing more components could give an answer."""
+        return self.meaning == TOO_FEW
 
 
 def suggest_k(result: Result, progress: Progress = SILENT) -> tuple[Suggestion, ...]:
@@ -75,7 +81,7 @@ def _elbow(result: Result, progress: Progress) -> Answer:
     if depth[elbow] < CLEAR_BEND * shares[0]:
         return None, "The scree curve has no clear bend."
     if not result.complete and elbow == len(shares) - 1:
-        return None, _too_few(result)
+        return None, TOO_FEW
     return elbow, "The components before the scree curve bends and levels off."
 
 
@@ -131,14 +137,7 @@ def _leading(result: Result, passed: Bools, meaning: str) -> Answer:
     """The number that passed before the first that failed."""
     if not passed.all():
         return int(passed.argmin()), meaning
-    return (len(passed), meaning) if result.complete else (None, _too_few(result))
-
-
-def _too_few(result: Result) -> str:
-    return (
-        f"The answer lies beyond the {count(len(result.spectrum), 'component')} computed so far. "
-        "A larger K computes more."
-    )
+    return (len(passed), meaning) if result.complete else (None, TOO_FEW)
 
 
 RULES: dict[str, tuple[str, Callable[[Result, Progress], Answer]]] = {

@@ -5,6 +5,7 @@ import numpy as np
 from engine.arrays import Floats
 
 CONFIDENCE = 0.99
+POWERS = np.linspace(1 / 3, 0.01, 12)
 LEVERAGES = 200  # points that stand for the distribution of the rows' leverage
 
 
@@ -52,12 +53,20 @@ def fitted_q_limit(discarded: Floats, n_rows: int, n_columns: int, k: int) -> fl
 
 
 def observed_limit(values: Floats) -> float:
-    """From the multiple of a chi-square that has the mean and variance of `values` (Box)."""
-    from scipy.special import chdtri
+    """Student's prediction limit, on the power of `values` (n,) that is least skewed.
 
-    mean = float(values.mean())
-    degrees = 2 / max(float(np.var(values / mean, ddof=1)), 1e-12)
-    return mean * float(chdtri(degrees, 1 - CONFIDENCE)) / degrees
+    A cube root makes a chi-square nearly normal; longer tails need a lower power.
+    """
+    from scipy.special import stdtrit
+
+    unit = float(values.mean())
+    sample = np.sort(values)[np.linspace(0, len(values) - 1, min(len(values), 20_000)).astype(int)]
+    powered = (sample / unit) ** POWERS[:, None]
+    means, deviations = powered.mean(axis=1), powered.std(axis=1, ddof=1)
+    skews = np.mean((powered - means[:, None]) ** 3, axis=1) / np.maximum(deviations, 1e-12) ** 3
+    best = np.abs(skews).argmin()
+    reach = stdtrit(len(values) - 1, CONFIDENCE) * np.sqrt(1 + 1 / len(values))
+    return unit * float((means[best] + reach * deviations[best]) ** (1 / POWERS[best]))
 
 
 def _population_moments(shares: Floats, freedom: int, dimensions: int) -> tuple[float, float]:

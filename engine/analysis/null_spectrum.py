@@ -17,7 +17,7 @@ FEWEST_TABLES, MOST_TABLES = 20, 500
 
 @dataclass(frozen=True, eq=False)
 class NullSpectrum:
-    """`limits` descend, one for each possible component. `shrunk` if the tables were smaller."""
+    """`limits` has one entry for each possible component. `shrunk` if the tables were smaller."""
 
     limits: Floats
     n_tables: int
@@ -51,13 +51,20 @@ def null_spectrum(
         spectra.append(_random_spectrum(small_freedom, kept, random))
     limits = np.quantile(spectra, LEVEL, axis=0)
     if factor > 1:
+        # Shrinking loses the columns that tower over the rest, so only the excess is carried over.
+        excess = limits - _along_columns(small_freedom, kept)
         places = (np.arange(side) + 0.5) / factor - 0.5
-        limits = np.interp(places, np.arange(len(limits)), limits)
-        # A column that towers over the rest has an eigenvalue of its own, which shrinking loses.
-        smaller = variances.sum() - np.cumsum(variances)
-        own = variances * (1 + 2 / np.sqrt(freedom)) + smaller / freedom
-        limits = np.maximum(limits, own[:side])
+        excess = np.interp(places, np.arange(len(excess)), excess)
+        # The excess of such a column is its sampling error, if that is more.
+        excess = np.maximum(excess, variances[:side] * 2 / np.sqrt(freedom))
+        limits = _along_columns(freedom, variances) + excess
     return NullSpectrum(limits, n_tables, factor > 1)
+
+
+def _along_columns(freedom: int, variances: Floats) -> Floats:
+    """To first order, each eigenvalue is a column's variance plus its share of the smaller ones."""
+    smaller = variances.sum() - np.cumsum(variances)
+    return np.asarray(variances + smaller / freedom)[:freedom]
 
 
 def _random_spectrum(freedom: int, variances: Floats, random: np.random.Generator) -> Floats:

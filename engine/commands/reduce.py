@@ -1,23 +1,33 @@
 """`eigenlens reduce`: fit a table, and print or export its components."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
+from engine.analysis.choosing_k import RULES, Suggestion, k_note, suggest_by, suggest_k
+from engine.analysis.new_rows import Projected, project
 from engine.commands.option_flags import add_option_flags, flag_of, given_options
 from engine.commands.out_folder import claim
 from engine.commands.report import Report
 from engine.commands.table_flags import add_table_flags, load_table, parse_numbers
-from engine.data.dataset import Role
+from engine.data.dataset import Dataset, Role
+from engine.data.transpose import transpose
 from engine.errors import InputError
 from engine.methods.table import METHODS
 from engine.pipeline import reduce
 from engine.progress import Progress
-from engine.recipe import Scale
+from engine.readers import read
+from engine.recipe import Recipe, Scale
 from engine.result import Result
-from engine.words import count, percent
-from engine.writers.tables import TABLES, write_table
+from engine.words import count, listing, percent
+from engine.writers.rebuilt import write_rebuilt
+from engine.writers.tables import TABLES, write_projected, write_table
+
+Writer = Callable[[Result, int, Path, Progress], object]
 
 SHOWN_COMPONENTS = 10
 OPTIONS = [option for method in METHODS.values() for option in method.options]
@@ -28,7 +38,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("components")
     group.add_argument("--method", choices=list(METHODS), default="pca", help="default: pca")
     size = group.add_mutually_exclusive_group()
-    size.add_argument("-k", type=int, help="components to keep (default: those that hold 90 %%)")
+    size.add_argument(
+        "-k",
+        type=_number_or_rule,
+        help=f"components to keep, or a rule: {', '.join(RULES)} (default: those that hold 90 %%)",
+    )
     size.add_argument(
         "--variance",
         type=_share,
@@ -38,6 +52,14 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--flip", action="append", default=[], metavar="1,2", help="reverse these components"
     )
+    group.add_argument("--suggest", action="store_true", help="show the K that each rule suggests")
+    group = parser.add_argument_group("further results")
+    group.add_argument(
+        "--project", type=Path, metavar="OTHER", help="place this table's rows on the fitted axes"
+    )
+    group.add_argument(
+        "--rebuild", action="store_true", help="also write the data as K components rebuild them"
+    )
     add_option_flags(parser, OPTIONS)
 
 
@@ -46,35 +68,130 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     given = given_options(options, OPTIONS)
     for name in given.keys() - {option.name for option in METHODS[options.method].options}:
         raise InputError(f"{flag_of(name)} does not apply to --method {options.method}.")
+    if options.rebuild and options.out is None:
+        raise InputError("--rebuild writes a file, so it needs --out DIR.")
     with report.timing("read"):
-        dataset, recipe = load_table(options, progress.part(0, 0.4))
+        dataset, recipe = load_table(options, progress.part(0, 0.3))
+        other = options.project and _load_other(options, progress.part(0.3, 0.4))
     flipped = parse_numbers(options.flip, "--flip", "component", len(dataset.columns))
     recipe = replace(
         recipe,
         method=options.method,
         options=given,
-        k=options.k,
         variance_target=options.variance,
         at_least=int(flipped.max(initial=0)) + 1,
         flipped=frozenset(flipped.tolist()),
     )
     with report.timing("fit"):
-        result = reduce(dataset, recipe, progress.part(0.4, 0.8 if options.out else 1))
+        result = _fit(dataset, recipe, options.k, report, progress.part(0.4, 0.7))
+    k = _describe(result, report)
+    if options.suggest:
+        with report.timing("suggest"):
+            _add_suggestions(suggest_k(result, progress.part(0.7, 0.75, "Choosing K")), report)
+    writers: dict[str, Writer] = {name: partial(write_table, name) for name in TABLES}
+    if other:
+        with report.timing("project"):
+            projected = project(result, other, k, progress.part(0.75, 0.8))
+        _add_projected(projected, report)
+        writers["projected"] = partial(write_projected, projected)
+    if options.rebuild:
+        writers["rebuilt"] = write_rebuilt
+    if options.out is not None:
+        inputs = [options.file, *filter(None, [options.project])]
+        paths = claim(options.out, [f"{name}.csv" for name in writers], inputs, report)
+        with report.timing("write"):
+            for index, (write, path) in enumerate(zip(writers.values(), paths, strict=True)):
+                step = progress.part(0.8, 1).part(index / len(paths), (index + 1) / len(paths))
+                write(result, k, path, step)
+    return report
+
+
+def _load_other(options: argparse.Namespace, progress: Progress) -> Dataset:
+    """The table to project. If it is to be turned, its labels and its columns to ignore are those
+    that the flags name, where it has them.
+    """
+    other = read(options.project, progress)
+    if not options.transpose:
+        return other
+    named = {
+        name.strip(): role
+        for role, texts in ((Role.LABEL, options.label), (Role.IGNORED, options.ignore))
+        for text in texts
+        for name in (text, *text.split(","))
+    }
+    return transpose(other, tuple(named.get(column.name, column.role) for column in other.columns))
+
+
+def _fit(
+    dataset: Dataset, recipe: Recipe, k: int | str | None, report: Report, progress: Progress
+) -> Result:
+    """Fit with `k` components, or with as many as the rule of that name suggests."""
+    if not isinstance(k, str):
+        return reduce(dataset, replace(recipe, k=k), progress)
+    # A K of 1 gives the principal components with the least further work, whatever the method.
+    result = reduce(dataset, replace(recipe, k=1), progress.part(0, 0.4))
+    choosing = progress.part(0.4, 0.7, "Choosing K")
+    while (found := suggest_by(k, result, choosing.part(0, 0.5))).needs_more:
+        more = replace(result.recipe, at_least=2 * len(result.spectrum))
+        result = reduce(dataset, more, choosing.part(0.5, 0.7), result)
+        choosing = choosing.part(0.7, 1)
+    if not found.k:
+        reason = found.meaning if found.k is None else "It finds no component worth keeping."
+        raise InputError(f"-k {k} gives no K. {reason}")
+    report.notes.append(f"-k {k} gives {found.k}. {found.meaning}")
+    return reduce(dataset, replace(recipe, k=found.k), progress.part(0.7, 1), result)
+
+
+def _describe(result: Result, report: Report) -> int:
+    """Put the fit into the report, and return its K."""
+    recipe = result.recipe
     k, available = result.k_for(recipe), count(result.n_components, "component")
     holder = "the data have" if result.nested else "the fit has"
     if recipe.at_least > result.n_components:
         raise InputError(f"Cannot flip component {recipe.at_least}: {holder} {available}.")
-    report.notes += result.notes
+    report.notes += [*result.notes, *filter(None, [k_note(result, k)])]
     if recipe.k is not None and k < recipe.k:
         report.notes.append(f"K is {k}, not {recipe.k}: {holder} only {available}.")
     report.fields, report.summary = _fields(result, k), _summary(result, k)
-    if options.out is not None:
-        paths = claim(options.out, [f"{name}.csv" for name in TABLES], [options.file], report)
-        with report.timing("write"):
-            for index, (name, path) in enumerate(zip(TABLES, paths, strict=True)):
-                step = progress.part(0.8, 1).part(index / len(paths), (index + 1) / len(paths))
-                write_table(name, result, k, path, step)
-    return report
+    return k
+
+
+def _add_suggestions(suggestions: tuple[Suggestion, ...], report: Report) -> None:
+    report.fields["suggestions"] = {
+        each.rule: {"k": each.k, "meaning": each.meaning} for each in suggestions
+    }
+    report.summary += ["", "Suggested K"]
+    for each in suggestions:
+        report.summary.append(
+            f"{each.title:<16}{'-' if each.k is None else each.k:>4}  {each.meaning}"
+        )
+
+
+def _add_projected(projected: Projected, report: Report) -> None:
+    name, beyond = projected.dataset.name, projected.rows[projected.beyond] + 1
+    report.fields["projected"] = {
+        "n_rows": len(projected.rows),
+        "t2_limit": projected.t2_limit,
+        "q_limit": projected.q_limit,
+        "beyond": beyond.tolist(),
+    }
+    which = f": {listing(beyond)}" if len(beyond) else ""
+    report.summary += [
+        "",
+        f"Projected {count(len(projected.rows), 'row')} of {name}, with {len(beyond):,} beyond the "
+        f"{100 * projected.confidence:g} % limits{which}.",
+    ]
+    report.notes += [f"{name}: {note}" for note in projected.notes]
+
+
+def _number_or_rule(text: str) -> int | str:
+    if (rule := text.replace("-", "_")) in RULES:
+        return rule
+    try:
+        return int(text)
+    except ValueError:
+        message = f"{text!r} is neither a whole number nor one of {listing(list(RULES))}"
+        raise argparse.ArgumentTypeError(message) from None
 
 
 def _share(text: str) -> float:

@@ -18,7 +18,8 @@ def varimax_rotation(loadings: Floats, progress: Progress) -> tuple[Floats, bool
     as for any two standardised columns. So each round ends by turning pairs to their best angle.
     """
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
-    rows = loadings / np.where(lengths > NO_LOADING * lengths.max(), lengths, np.inf)
+    lengths[lengths <= NO_LOADING * lengths.max()] = np.inf
+    rows = np.asfortranarray(loadings / lengths)
     rotation: Floats = np.eye(rows.shape[1])
     for done in range(MOST_ROUNDS):
         fraction = done / (done + 20)
@@ -26,9 +27,7 @@ def varimax_rotation(loadings: Floats, progress: Progress) -> tuple[Floats, bool
         for _ in range(JOINT_STEPS):
             progress(fraction)
             trial = _joint_step(rows, trial)
-        if _criterion(rows @ trial) >= (1 - 1e-14) * _criterion(rows @ rotation):
-            rotation = trial
-        progress(fraction)
+        rotation = _best_along(rows, rotation, trial, progress.part(fraction, fraction))
         turn = _pair_turns(rows @ rotation)
         if turn is None:
             return rotation, True
@@ -40,13 +39,31 @@ def _criterion(rows: Floats) -> float:
     return float(np.square(rows).var(axis=0).sum())
 
 
+def _best_along(rows: Floats, start: Floats, trial: Floats, progress: Progress) -> Floats:
+    """`trial` if it beats `start`; joint steps creep, so their turn is repeated while it gains."""
+    reached = _criterion(rows @ trial)
+    if reached < (1 - 1e-14) * _criterion(rows @ start):
+        return start
+    while True:
+        progress(0)
+        further = _nearest_rotation(trial @ start.T @ trial)
+        gained = _criterion(rows @ further)
+        if gained <= reached:
+            return trial
+        trial, reached = further, gained
+
+
 def _joint_step(rows: Floats, rotation: Floats) -> Floats:
     """The rotation nearest to the criterion's gradient."""
-    turned = rows @ rotation
+    turned = (rotation.T @ rows.T).T  # each component contiguous, which is quicker to average
     gradient = np.square(turned)
     gradient -= gradient.mean(axis=0)
     gradient *= turned
-    left, _, right = np.linalg.svd(rows.T @ gradient)
+    return _nearest_rotation(rows.T @ gradient)
+
+
+def _nearest_rotation(square: Floats) -> Floats:
+    left, _, right = np.linalg.svd(square)
     return np.asarray(left @ right)
 
 

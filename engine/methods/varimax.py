@@ -8,6 +8,7 @@ from engine.ica.whitening import signs_of
 from engine.methods.method import Components, Method
 from engine.methods.pca import PCA, principal_for
 from engine.methods.rotation import varimax_rotation
+from engine.parallel import single_threaded_blas
 from engine.progress import Progress
 from engine.recipe import Recipe
 
@@ -18,7 +19,8 @@ def fit_varimax(
     principal = principal_for(data, recipe, progress.part(0, 0.5), earlier)
     k = min(principal.k_for(recipe), MOST_SOURCES)
     basis, deviations = principal.axes[:, :k], np.sqrt(principal.variances[:k])
-    rotation, converged = varimax_rotation(basis * deviations, progress.part(0.5, 1))
+    with single_threaded_blas():
+        rotation, converged = varimax_rotation(basis * deviations, progress.part(0.5, 1))
     rotation = rotation[:, np.argsort(-(deviations**2) @ rotation**2, kind="stable")]
     loadings = (basis * deviations) @ rotation
     lengths = np.linalg.norm(loadings, axis=0) * signs_of(loadings)
