@@ -47,7 +47,7 @@ class Stability:
         others = np.sum(self._fan**2 * (1 - np.eye(self._fan.shape[1])), axis=2)
         sines = np.sqrt(others + self._outside.diagonal(axis1=1, axis2=2))
         angles = np.degrees(np.arctan2(sines, self._fan.diagonal(axis1=1, axis2=2)))
-        return read_only(angles[:, : self.n_axes])
+        return read_only(np.asarray(angles[:, : self.n_axes]))
 
     def subspace_angles_deg(self, k: int) -> Floats:
         """(n_replicates,) the largest principal angle between the spans of the first `k` axes."""
@@ -67,7 +67,7 @@ class Stability:
         low, high = middle_95(shifts)
         bias = np.median(shifts, axis=0)
         reach = np.array([np.minimum(bias, 0) - high, np.maximum(bias, 0) - low])
-        return read_only(fitted * np.exp(reach))
+        return read_only(np.asarray(fitted * np.exp(reach)))
 
     def loading_intervals(self, component: int) -> Floats:
         """(2, n_columns) the middle 95 % of the refitted loadings."""

@@ -119,7 +119,8 @@ def leading_eigenpairs(symmetric: Floats, n_axes: int) -> Eigenpairs:
 def factor_eigenpairs(factor: Floats, n_axes: int, graded: bool) -> Eigenpairs:
     """At most `n_axes` eigenpairs of `factor.T @ factor`, for a wide or ill-conditioned factor."""
     if graded:
-        square = np.linalg.qr(factor, mode="r") if len(factor) > factor.shape[1] else factor
+        tall = len(factor) > factor.shape[1]
+        square = np.asarray(np.linalg.qr(factor, mode="r")) if tall else factor
         axes, singular, _ = np.linalg.svd(square.T, full_matrices=False)
         return singular[:n_axes] ** 2, axes[:, :n_axes]
     variances, vectors = leading_eigenpairs(factor @ factor.T, n_axes)

@@ -52,7 +52,7 @@ class Replicates:
     def loading_intervals(self, component: int, n_done: int) -> Floats:
         """(2, n_columns) the middle 95 % of a component's loadings."""
         space, result = self.space, self.space.result
-        shifts = self._shifts[:n_done, component].T
+        shifts: Floats = self._shifts[:n_done, component].T
         n_columns = len(result.columns)
         bounds = np.empty((2, n_columns))
         for span in spans(n_columns, COLUMNS_AT_ONCE):

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.parallel import in_lanes, spans
+from engine.data.matrix import CACHE_CELLS
+from engine.parallel import cancellable, in_lanes, spans
 from engine.progress import Progress
 from engine.stability.refit import Eigenpairs, Refit, Space
 from engine.words import count
@@ -112,7 +114,7 @@ class _Bundles:
         progress: Progress,
     ) -> None:
         self._space, size = space, space.width + 1
-        positions, weights = _sample_rows(space, budget, random)
+        positions, weights = _sample_rows(space, budget, random, progress)
         self.notes: tuple[str, ...] = ()
         if len(positions) < space.n_rows:
             self.notes += (
@@ -124,9 +126,7 @@ class _Bundles:
         n_bundles = min(n_units, budget.most_bundles, budget.bundle_cells // size**2)
         if n_bundles < n_units:
             self.notes += (f"Approximate: rows are resampled in {n_bundles:,} random bundles.",)
-        bundle_of = (random.permutation(n_units) % n_bundles).astype(np.int16)[units]
-        ends = np.cumsum(np.bincount(bundle_of))
-        members = np.split(np.argsort(bundle_of, kind="stable"), ends[:-1])
+        members = cancellable(partial(_deal, units, n_units, n_bundles, random), progress)
         step = max(CHUNK_CELLS // space.cells_per_row, 1)
         # A last column of ones makes the products hold the sums and the count as well.
         self._products = np.zeros((n_bundles, size, size))
@@ -155,7 +155,9 @@ class _Bundles:
         return self._space.fit_covariance(centred / (total - 1))
 
 
-def _sample_rows(space: Space, budget: Budget, random: np.random.Generator) -> tuple[Ints, Floats]:
+def _sample_rows(
+    space: Space, budget: Budget, random: np.random.Generator, progress: Progress
+) -> tuple[Ints, Floats]:
     """Positions, and weights under which they vary as much as all the rows would.
 
     A row's chance grows with its leverage, so that an outlier which makes an axis is never missed.
@@ -167,10 +169,21 @@ def _sample_rows(space: Space, budget: Budget, random: np.random.Generator) -> t
     if wanted >= space.n_rows:
         return np.arange(space.n_rows), np.ones(space.n_rows)
     scores = space.result.scores[:, : space.n_axes]
-    leverage = np.einsum(
-        "ij,ij,j->i", scores, scores, 1 / space.result.variances[: scores.shape[1]]
-    )
-    leverage += leverage.mean()
-    chances = np.minimum(leverage * (wanted / leverage.sum()), 1)
-    positions = np.flatnonzero(random.random(space.n_rows) < chances)
-    return positions, 1 / np.sqrt(chances[positions])
+    n_scores = scores.shape[1]  # which is also the mean leverage
+    inverse_variances = 1 / space.result.variances[:n_scores]
+    positions, weights = [], []
+    for span in spans(space.n_rows, CACHE_CELLS // n_scores):
+        progress(0)
+        chances = np.square(scores[span]) @ inverse_variances + n_scores
+        chances *= wanted / (2 * n_scores * space.n_rows)
+        chosen = np.flatnonzero(random.random(len(chances)) < chances)
+        positions.append(chosen + span.start)
+        weights.append(1 / np.sqrt(np.minimum(chances[chosen], 1)))
+    return np.concatenate(positions), np.concatenate(weights)
+
+
+def _deal(units: Ints, n_units: int, n_bundles: int, random: np.random.Generator) -> list[Ints]:
+    """For each bundle, the places in `units` that fall to it."""
+    bundle_of = (random.permutation(n_units) % n_bundles).astype(np.int16)[units]
+    ends = np.cumsum(np.bincount(bundle_of))
+    return list(np.split(np.argsort(bundle_of, kind="stable"), ends[:-1]))
