@@ -1,7 +1,10 @@
 """What is worked out from the result for more than one view: K, stability, outliers."""
 
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 from engine.analysis.choosing_k import Suggestion, suggest_k
 from engine.analysis.new_rows import Projected, project
@@ -12,6 +15,9 @@ from engine.stability import Prober, Stability, Sweep, axes_to_probe, quick_verd
 from gui.derive import Derived
 from gui.session import Session
 
+Reading = TypeVar("Reading")
+PROBE_SLOTS = ("probe", "angles", "loading intervals")
+
 
 @dataclass(frozen=True, eq=False)
 class Probe:
@@ -19,6 +25,12 @@ class Probe:
 
     result: Result
     stability: Stability
+
+
+def _judged(stability: Stability) -> Stability:
+    """With many axes the groups are slow to find, so the worker finds them. They are kept."""
+    _ = stability.groups
+    return stability
 
 
 def suggestions(session: Session) -> tuple[Suggestion, ...]:
@@ -33,7 +45,10 @@ def loadings_verdict(session: Session) -> Stability | None:
     result = session.result
     if not (result and result.nested):
         return None
-    work = partial(quick_verdict, result)
+
+    def work(progress: Progress) -> Stability:
+        return _judged(quick_verdict(result, progress))
+
     return session.derive("verdict", result.components, work, "Checking stability").ready
 
 
@@ -53,22 +68,61 @@ def probing(session: Session) -> Derived[Probe]:
     """While the next replicates are on their way, the value is the ones before."""
     prepared, perturbation = _prober(session), session.display.perturbation
     if not prepared.ready:
-        before = None if prepared.problem else session.derived.latest("probe")
+        before = session.derived.latest("probe")
+        before = before if _fits(session, before) and not prepared.problem else None
         return Derived(None, before, prepared.pending, prepared.problem)
     result, prober = prepared.ready
 
     def work(progress: Progress) -> Probe:
-        streaming = progress.previewing(lambda so_far: Probe(result, so_far))
-        return Probe(result, prober.probe(perturbation, progress=streaming))
+        due = 0.0
 
-    return session.derive("probe", (prober, perturbation), work, "Perturbing")
+        def preview(so_far: Stability) -> Probe | None:
+            """Judging takes no more than a third of the time."""
+            nonlocal due
+            if (started := time.perf_counter()) < due:
+                return None
+            probe = Probe(result, _judged(so_far))
+            due = started + 3 * (time.perf_counter() - started)
+            return probe
+
+        stability = prober.probe(perturbation, progress=progress.previewing(preview))
+        return Probe(result, _judged(stability))
+
+    series = (prober, perturbation.kind)
+    latest = session.derive("probe", (prober, perturbation), work, "Perturbing", series)
+    return latest if _fits(session, latest.value) else replace(latest, value=None)
+
+
+def _fits(session: Session, probe: Probe | None) -> bool:
+    """Replicates may lag a step behind a slider, but never stand for another fit or question."""
+    result = session.result
+    if not (probe and result):
+        return False
+    if probe.stability.perturbation.kind != session.display.perturbation.kind:
+        return False
+    remade = probe.result.dataset is not result.dataset
+    same_signs = probe.result.recipe.flipped == result.recipe.flipped
+    return remade or (probe.result.components is result.components and same_signs)
+
+
+def read_probe(
+    session: Session, slot: str, read: Callable[[Probe, int], Reading], choice: int
+) -> Reading | None:
+    """What `read` makes of the replicates in the background. `slot` is one of PROBE_SLOTS."""
+    if not (probe := probing(session).value):
+        return None
+    latest = session.derive(
+        slot, (probe, choice), lambda _: (probe, read(probe, choice)), series=probe.result
+    ).value
+    return latest[1] if latest and _fits(session, latest[0]) else None
 
 
 def sweeping(session: Session) -> Derived[Sweep]:
-    prepared, k = _prober(session), session.kept
+    prepared = _prober(session)
     if not prepared.ready:
         return Derived(None, None, prepared.pending, prepared.problem)
     prober = prepared.ready[1]
+    k = min(session.kept, prober.n_axes)
     return session.derive("sweep", (prober, k), partial(prober.sweep, k), "Trying every size")
 
 

@@ -56,17 +56,43 @@ class Derivations:
     def __init__(self, jobs: Jobs, on_change: Callable[[], None]) -> None:
         self._jobs, self._on_change = jobs, on_change
         self._known: dict[str, Derived[Any]] = {}
+        self._series: dict[str, object] = {}
+        self._wanted: dict[str, object] = {}
+
+    @property
+    def cancelled(self) -> list[str]:
+        return [slot for slot, known in self._known.items() if known.problem == CANCELLED]
+
+    def run_again(self) -> None:
+        """Forget what was cancelled, so that the views in sight ask for it anew."""
+        for slot in self.cancelled:
+            del self._known[slot]
+        self._on_change()
 
     def derive(
-        self, slot: str, key: object, work: Callable[[Progress], Value], title: str = ""
+        self,
+        slot: str,
+        key: object,
+        work: Callable[[Progress], Value],
+        title: str = "",
+        series: object = None,
     ) -> Derived[Value]:
-        """The outcome of `work` for `key`, started now if need be."""
-        known = self._known.get(slot)
+        """The outcome of `work` for `key`, started now if need be.
+
+        Within one `series`, such as the steps of a drag, a job is replaced only once it has shown
+        something. Otherwise keys that come faster than the work would freeze the picture.
+        """
+        known, self._wanted[slot] = self._known.get(slot), key
         if known and known.key == key:
             return known
+        in_series = series is not None and self._series.get(slot) == series
+        if known and in_series and known.pending and not known.previewed:
+            return known
+        self._series[slot] = series
 
         def settle(value: Value | None, problem: str = "") -> None:
-            self._known[slot] = Derived(key, value, problem=problem)
+            settled = self._wanted[slot] if problem == CANCELLED else key
+            self._known[slot] = Derived(settled, value, problem=problem)
             self._on_change()
 
         def preview(value: Value) -> None:
@@ -93,4 +119,5 @@ class Derivations:
         """The values in `keep` stay on show until their successors arrive."""
         for slot in self._known:
             self._jobs.drop(slot)
+        self._series, self._wanted = {}, {}
         self._known = {slot: Derived(object(), self.latest(slot)) for slot in keep}

@@ -11,6 +11,7 @@ from engine.errors import Cancelled
 from engine.progress import Progress
 
 Value = TypeVar("Value")
+PAINT_S = 0.04
 
 
 @dataclass(eq=False)
@@ -25,6 +26,7 @@ class Job:
     saves: bool = False
     fraction: float = 0.0
     step: str = ""
+    previewed: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
 
 
@@ -96,6 +98,11 @@ class Jobs(QObject):
             job.fraction, job.step = fraction, step
             if preview is not None and job.on_preview:
                 self._delivery.emit((job, job.on_preview, preview, False))
+                if not job.previewed:
+                    # The first picture is painted sooner if it need not compete for the GIL.
+                    job.previewed = True
+                    if job.stop.wait(PAINT_S):
+                        raise Cancelled
 
         try:
             self._delivery.emit((job, job.on_done, work(Progress(listen)), True))

@@ -38,6 +38,7 @@ def _project(session: Session, paths: list[Path]) -> None:
     def done(dataset: Dataset) -> None:
         if session.dataset is result.dataset:
             session.revise("Project a File", new_rows=dataset)
+            session.accepted.emit()
 
     session.jobs.start("second file", f"Reading {paths[0].name}", work, done, session.report)
 

@@ -36,6 +36,7 @@ class Session(QObject):
     failed = Signal(str)
     announced = Signal(str)
     opened = Signal()
+    accepted = Signal()  # a file was taken, so any complaint about the last one is over
     closing = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:

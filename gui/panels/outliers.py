@@ -15,13 +15,14 @@ class OutliersPanel(PlotChoice):
         self.notes = label(look="caption", wrap=True)
         forms = {OutlierPlot: "T² and Q", Contributions: "Causes"}
         super().__init__(session, forms, (self.select,), (self.notes,))
-        Follower(self, session, self._update, lambda: finding_outliers(session).value)
+        Follower(self, session, self._update, lambda: finding_outliers(session).state)
 
     def _update(self) -> None:
         latest = finding_outliers(self._session).value
         beyond = int(latest[1].beyond.sum()) if latest else 0
         self.select.setText(f"Select the {beyond:,} beyond" if beyond else "None beyond")
-        self.select.setEnabled(beyond > 0)
+        self.select.setVisible(latest is not None)
+        self.select.setEnabled(beyond > 0 and not finding_outliers(self._session).pending)
         self.notes.setText(" ".join(latest[1].notes) if latest else "")
         self.notes.setVisible(bool(self.notes.text()))
 

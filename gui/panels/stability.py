@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QSlider
 
 from engine.samples import PlaneSample, plane_sample
 from engine.words import count
-from gui.analyses import probing
+from gui.analyses import PROBE_SLOTS, probing
+from gui.derive import CANCELLED
 from gui.follow import Follower
 from gui.panels.export_button import export_button
 from gui.panels.plot_choice import PlotChoice
@@ -24,6 +25,7 @@ from gui.widgets import (
     Picker,
     Segmented,
     boxed,
+    button,
     column,
     label,
     row,
@@ -58,6 +60,7 @@ class PerturbationPanel(Card):
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.verdict.setMinimumHeight(38)
         self.basis = label(look="caption", wrap=True)
+        self.again = button("Run again", session.derived.run_again)
         controls = row(
             self.kind,
             8,
@@ -69,7 +72,11 @@ class PerturbationPanel(Card):
             spacing=8,
         )
         controls.setStretchFactor(self.amount, 1)
-        self.stack(controls, row(column(self.verdict, self.basis, spacing=2), margin=4))
+        self._controls = controls
+        words = column(self.verdict, self.basis, spacing=2)
+        outcome = row(words, self.again, margin=4)
+        outcome.setStretchFactor(words, 1)
+        self.stack(controls, outcome)
         Follower(self, session, self._show_settings, lambda: session.display.perturbation)
         Follower(
             self,
@@ -91,7 +98,8 @@ class PerturbationPanel(Card):
     def _show_settings(self) -> None:
         chosen = self._session.display.perturbation
         self.kind.set_value(chosen.kind)
-        self.amount.setEnabled(chosen.kind != "resampling")
+        self.amount.setVisible(chosen.kind != "resampling")
+        self._controls.setStretchFactor(self.reading, int(chosen.kind == "resampling"))
         with QSignalBlocker(self.amount):
             if chosen.kind == "rounding":
                 self.amount.setRange(-DECIMALS[1], -DECIMALS[0])
@@ -105,21 +113,24 @@ class PerturbationPanel(Card):
             "rounding": places
             if chosen.decimals >= 0
             else f"to the nearest {10**-chosen.decimals:,}",
-            "resampling": "with replacement",
+            "resampling": "Each replicate draws the rows anew, with replacement",
         }
         self.reading.setText(readings[chosen.kind])
 
     def _show_verdict(self) -> None:
         latest = probing(self._session)
         stability = latest.value.stability if latest.value else None
-        self.verdict.setText(stability.verdict(self._session.kept) if stability else latest.problem)
-        so_far = "" if stability and stability.finished else " so far"
-        basis = (
-            (f"From {count(stability.n_replicates, 'replicate')}{so_far}.", *stability.notes)
-            if stability
-            else ()
-        )
-        self.basis.setText(" ".join(basis))
+        waiting = latest.problem or "Checking…"
+        self.verdict.setText(stability.verdict(self._session.kept) if stability else waiting)
+        self.again.setVisible(latest.problem == CANCELLED)
+        basis = ""
+        if stability:
+            replicates = count(stability.n_replicates, "replicate") + " so far" * (
+                not stability.finished
+            )
+            source = f"From {replicates}, by {stability.perturbation.description}."
+            basis = " ".join([source, *stability.notes])
+        self.basis.setText(basis)
 
 
 class FanPanel(Card):
@@ -155,7 +166,7 @@ class FanPanel(Card):
         Follower(self, session, self._update, lambda: session.dataset)
 
     def _set_gap(self, percent: int) -> None:
-        self._session.remake("Change Gap", lambda _: plane_sample(percent / 100), keep=("probe",))
+        self._session.remake("Change Gap", lambda _: plane_sample(percent / 100), PROBE_SLOTS)
 
     def _update(self) -> None:
         dataset = self._session.dataset

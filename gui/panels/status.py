@@ -24,11 +24,12 @@ class StatusBar(QFrame):
         self.cancel = button("Cancel", self._jobs.cancel, "link")
         self._work = boxed(row(self.bar, self.step, self.cancel, spacing=10))
         self._work.hide()
+        self.again = button("Run cancelled work again", session.derived.run_again, "link")
         self.selected = label(look="strong")
         self.exclude = button("Exclude and refit", session.exclude_selected, "link")
         self.clear = button("Clear", session.clear_selection, "link")
         self._selection = boxed(row(self.selected, 4, self.exclude, self.clear))
-        content = row(8, self._work, self.message, self._selection, 8)
+        content = row(8, self._work, self.again, self.message, self._selection, 8)
         content.addStrut(26)
         content.setStretchFactor(self.message, 1)
         self.setLayout(content)
@@ -41,6 +42,7 @@ class StatusBar(QFrame):
         self._fade.timeout.connect(self.message.clear)
         self._jobs.changed.connect(self._watch)
         session.announced.connect(self._announce)
+        Follower(self, session, lambda: self.again.setVisible(bool(session.derived.cancelled)))
         Follower(self, session, self._show_selection, lambda: len(session.selected))
 
     def hint(self, text: str) -> None:
@@ -83,6 +85,7 @@ class Banner(QFrame):
         self.setLayout(row(6, self.text, tool(session, "close", "Dismiss", self.hide), margin=8))
         self.hide()
         session.failed.connect(self._tell)
+        session.accepted.connect(self.hide)
 
     def _tell(self, text: str) -> None:
         self.text.setText(text)

@@ -1,5 +1,6 @@
 """What every plot shares: the session, a theme, and a twin of itself for print."""
 
+import sys
 from collections.abc import Callable
 from typing import Self
 
@@ -88,5 +89,10 @@ class _Canvas(pg.GraphicsWidget):
     def paint(self, painter: QPainter, *_: object) -> None:
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self._view.draw(painter, self.rect())
+        try:
+            self._view.draw(painter, self.rect())
+        except Exception as error:
+            # An exception that leaves `paint` crashes PySide, and the user's work with it.
+            sys.excepthook(type(error), error, error.__traceback__)
+            self._view.draw_message(painter, self.rect(), "This plot could not be drawn.")
         painter.restore()

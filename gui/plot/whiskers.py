@@ -62,7 +62,7 @@ class WhiskersView(PaintedView):
             else (0, heights.max() * 1.05)
         )
         marks = ticks(low, high, max(round_step((high - low) / steps), 1 if data.floor else 0))
-        texts = [number(10**each if data.floor else each) for each in marks]
+        texts = [number(10.0**each if data.floor else each) for each in marks]
         font = use_text(painter, theme.font(step=-1), theme.muted)
         left = max(text_width(font, text) for text in texts) + 2 * em
         area = self._area = rect.adjusted(left, 0.7 * em, -6, -1.7 * em)

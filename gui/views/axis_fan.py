@@ -1,11 +1,12 @@
 """The cloud in 3D, with the fan of its perturbed axes and the plane that holds stillest."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPixmap
 
 from engine.arrays import Floats
 from engine.result import Result
@@ -33,6 +34,7 @@ class AxisFan(Stage):
         super().__init__(session, print_ratio)
         self.probe: Probe | None = None
         self._scene: tuple[object, Points, float, Floats] | None = None
+        self._backdrop: tuple[object, QPixmap] | None = None
         self.follow(self._gather, lambda: (probing(session).value, probing(session).problem))
 
     def _gather(self) -> None:
@@ -84,9 +86,18 @@ class AxisFan(Stage):
         reach = np.maximum(np.abs(points.places).max(axis=1), lengths) + 0.05
         lens = self.lens = Lens(self.camera, np.array([-reach, reach]), inner)
         titles = [result.component_label(each) for each in range(count)]
-        draw_frame(painter, lens, np.full(3, unit), titles, theme)
+
+        def draw_backdrop(onto: QPainter) -> None:
+            draw_frame(onto, lens, np.full(3, unit), titles, theme)
+            onto.setClipRect(inner)
+            points.draw(onto, lens, self.pixel_ratio, bool(self.print_ratio))
+
+        if self.print_ratio:
+            draw_backdrop(painter)
+        else:
+            key = (points, self.camera, rect, self.pixel_ratio)
+            painter.drawPixmap(0, 0, self._kept_backdrop(key, rect, draw_backdrop))
         painter.setClipRect(inner)
-        points.draw(painter, lens, self.pixel_ratio, bool(self.print_ratio))
         if count > 1:
             self._draw_plane(painter, lens, np.eye(3)[plane], fan[:MOST_RIMS, plane], lengths)
         origin = QPointF(*lens.offset[:2])
@@ -104,6 +115,20 @@ class AxisFan(Stage):
             line.setLength(line.length() + 1.3 * theme.text_px)
             use_text(painter, theme.font(bold=True), theme.text)
             draw_text(painter, line.x2(), line.y2(), names[axis], MIDDLE)
+
+    def _kept_backdrop(
+        self, key: object, rect: QRectF, draw: Callable[[QPainter], None]
+    ) -> QPixmap:
+        """The frame and the cloud stay as they are while replicates stream in."""
+        if self._backdrop is None or self._backdrop[0] != key:
+            picture = QPixmap((rect.size() * self.pixel_ratio).toSize().expandedTo(QSize(1, 1)))
+            picture.setDevicePixelRatio(self.pixel_ratio)
+            picture.fill(QColor(self.theme.surface))
+            with QPainter(picture) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                draw(painter)
+            self._backdrop = (key, picture)
+        return self._backdrop[1]
 
     def _draw_plane(
         self, painter: QPainter, lens: Lens, own: Floats, perturbed: Floats, lengths: Floats

@@ -21,7 +21,7 @@ class Contributions(BarsView):
         super().__init__(session, print_ratio)
         self.follow(self._gather, lambda: self._latest().value)
 
-    def _latest(self) -> Derived[Bars]:
+    def _latest(self) -> Derived[Bars | None]:
         result, k, rows = self.session.result, self.session.kept, self.session.selected
         if not (result and len(rows)):
             return Derived(None)
@@ -32,8 +32,10 @@ class Contributions(BarsView):
         self.set_bars(self._latest().value, "Select rows to see which columns are responsible.")
 
 
-def _bars(result: Result, k: int, rows: Ints) -> Bars:
+def _bars(result: Result, k: int, rows: Ints) -> Bars | None:
     positions = np.flatnonzero(np.isin(result.rows, rows))
+    if not len(positions):
+        return None
     some = positions[:: -(-len(positions) * len(result.columns) // MOST_CELLS)]
     parts = contributions(result, k, result.measurements(some))
     who = f"Row {rows[0] + 1:,}" if len(rows) == 1 else f"Mean of {count(len(some), 'row')}"

@@ -17,6 +17,7 @@ from gui.plot.camera import Lens
 from gui.plot.cloud import Cloud, make_cloud, without_groups
 from gui.plot.cloud_view import CloudView
 from gui.plot.frame import draw_frame, inner_rect
+from gui.plot.legend import draw_legend
 from gui.plot.paint import draw_caption, number, pen
 from gui.session import Session
 
@@ -61,7 +62,10 @@ class OutlierPlot(CloudView):
             self.draw_message(painter, rect, finding_outliers(self.session).problem)
             return
         caption = f"Dashed: {100 * found.confidence:g} % limits. {self.new_rows_caption()}"
-        inner = inner_rect(draw_caption(painter, rect, caption, theme), cloud.units[1], 0, theme)
+        rect = draw_caption(painter, rect, caption, theme)
+        if self.print_ratio:  # on screen, the projection's legend is beside it
+            rect, _ = draw_legend(painter, rect, points, self.session.display.hidden)
+        inner = inner_rect(rect, cloud.units[1], 0, theme)
         if min(inner.width(), inner.height()) < 10:
             return
         lens = self.lens = Lens(self.camera, cloud.box, inner, fill=True)

@@ -131,7 +131,8 @@ class ScreeView(ChartView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """The left button moves K from anywhere, as a thin line is hard to hit; the middle pans."""
-        if mark := self.marks.mark_at(event.position()):
+        mark = self.marks.mark_at(event.position())
+        if mark and event.button() == Qt.MouseButton.LeftButton:
             self._dragging = False
             self.session.set_k(mark.x)
             return
@@ -146,4 +147,6 @@ class ScreeView(ChartView):
             # Leaning left puts both a bar and the line just after it on that bar's K.
             self.session.set_k(self._component_at(event.position(), lean=0.13))
         else:
+            on_mark, shapes = self.marks.mark_at(event.position()), Qt.CursorShape
+            self.viewport().setCursor(shapes.PointingHandCursor if on_mark else shapes.SplitHCursor)
             super().mouseMoveEvent(event)

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from gui.analyses import Probe, probing
+from engine.arrays import Floats
+from gui.analyses import Probe, probing, read_probe
+from gui.follow import Same
 from gui.plot.bars import Bars, BarsView
 from gui.plot.heat_map import Cells, HeatMap
 from gui.plot.whiskers import Whiskers, WhiskersView
@@ -20,7 +22,26 @@ def _names(probe: Probe) -> list[str]:
 
 def _colours(count: int, theme: Theme) -> list[str]:
     """The first three match the axes in the 3D picture."""
-    return [theme.group(each) if each < 3 else theme.muted for each in range(count)]
+    return [theme.group(each) if each < 3 else theme.faint for each in range(count)]
+
+
+def _angles(probe: Probe, k: int) -> tuple[list[str], Floats, int]:
+    """The axes' names, quantiles (3, n), and K if the last of them is the subspace's, else 0."""
+    names = _names(probe)
+    angles = probe.stability.axis_angles_deg[:, : len(names)]
+    # The whole space cannot turn, and its zero would squash the log scale.
+    if k > probe.stability.n_axes or k == len(probe.result.columns):
+        k = 0
+    else:
+        angles = np.column_stack([angles, probe.stability.subspace_angles_deg(k)])
+    return names, np.quantile(angles, [0.05, 0.5, 0.95], axis=0), k
+
+
+def _loadings(probe: Probe, wanted: int) -> Bars:
+    result, axis = probe.result, min(wanted, probe.stability.n_axes - 1)
+    intervals = probe.stability.loading_intervals(axis)[..., None]
+    titles, loadings = [result.component_name(axis)], result.loadings_on([axis])
+    return Bars(result.columns, titles, loadings, "Loading and 95 % interval", intervals)
 
 
 class AnglePlot(WhiskersView):
@@ -28,24 +49,21 @@ class AnglePlot(WhiskersView):
 
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
-        self.follow(self._gather, lambda: (probing(session).value, session.kept))
+        self.follow(self._gather, lambda: Same(self._latest()))
+
+    def _latest(self) -> tuple[list[str], Floats, int] | None:
+        return read_probe(self.session, "angles", _angles, self.session.kept)
 
     def _gather(self) -> None:
-        probe, k = probing(self.session).value, self.session.kept
-        if not probe:
+        if not (latest := self._latest()):
             self.set_whiskers(None)
             return
-        names = _names(probe)
-        angles, colours = (
-            probe.stability.axis_angles_deg[:, : len(names)],
-            _colours(len(names), self.theme),
-        )
+        names, values, k = latest
+        colours = _colours(len(names), self.theme)
         caption = "Median, and the middle 90 % of replicates."
-        if k <= probe.stability.n_axes:
-            angles = np.column_stack([angles, probe.stability.subspace_angles_deg(k)])
+        if k:
             names, colours = [*names, f"Top {k}"], [*colours, self.theme.text]
             caption += f" Top {k}: their subspace’s largest angle."
-        values = np.quantile(angles, [0.05, 0.5, 0.95], axis=0)
         self.set_whiskers(
             Whiskers(names, colours, values, "Angle (°)", caption, SMALLEST_ANGLE_DEG)
         )
@@ -76,19 +94,11 @@ class LoadingIntervals(BarsView):
 
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
-        self.follow(self._gather, lambda: (probing(session).value, session.display.probed_axis))
+        self.follow(lambda: self.set_bars(self._latest()), self._latest)
 
-    def _gather(self) -> None:
-        if not (probe := probing(self.session).value):
-            self.set_bars(None)
-            return
-        result = probe.result
-        axis = min(self.session.display.probed_axis, probe.stability.n_axes - 1)
-        intervals = probe.stability.loading_intervals(axis)[..., None]
-        titles, loadings = [result.component_name(axis)], result.loadings_on([axis])
-        self.set_bars(
-            Bars(result.columns, titles, loadings, "Loading and 95 % interval", intervals)
-        )
+    def _latest(self) -> Bars | None:
+        axis = self.session.display.probed_axis
+        return read_probe(self.session, "loading intervals", _loadings, axis)
 
 
 class AxisMixing(HeatMap):

@@ -26,7 +26,7 @@ def test_exports_match_what_is_on_show(window, session, explore, view, tmp_path)
     heading, scores = export(window, "scores", tmp_path / "scores")
     assert heading == ["row", "cultivar", "PC1", "PC2"]
     assert scores[0, :2].tolist() == ["60", "class_1"]
-    drawn = view.cloud.places[:2].T * view.cloud.unit
+    drawn = view.cloud.places[:2].T * view.cloud.units[:2]
     assert scores[:, 2:].astype(float) == pytest.approx(drawn, abs=1e-5)
     axes = export(window, "axes", tmp_path / "axes")[1][:, 1:].astype(float)
     standardised = (values - values.mean(axis=0)) / values.std(axis=0, ddof=1)

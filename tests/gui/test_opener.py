@@ -70,6 +70,8 @@ def test_a_sample_opens_in_one_click(window, session, view, sample):
     assert (session.dataset.name, session.recipe.scale) == (sample.title, sample.scale)
     if sample.key in ("party", "square"):
         assert window.workspace.ica.content.listening.isVisible()
+    elif sample.key == "plane":
+        assert window.workspace.stability.content.fan.gap.isVisible()
     else:
         assert view.isVisible()
         assert view.cloud.colouring.column is not None
@@ -113,7 +115,7 @@ def test_a_stray_drop_can_be_undone(window, view):
 def test_dropping_several_tables_asks_for_one(window):
     drop(window, IRIS, SAMPLE_FILES / "wine.csv")
     assert window.banner.isVisible()
-    assert "one file at a time" in window.banner.text.text()
+    assert "Open one file, or one folder of images, at a time." in window.banner.text.text()
     assert window.session.dataset is None
 
 

@@ -3,15 +3,18 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from engine.pipeline import reduce
+from engine.recipe import Scale
 from gui.views.loading_map import LoadingMap
 from tests.gui.user import (
     CTRL,
+    as_text,
     click,
     drag,
     drop,
     has_colour,
     hover,
     open_tab,
+    paste,
     pixels,
     press,
     texts,
@@ -72,3 +75,34 @@ def test_more_components_come_on_demand(window, session, explore, tmp_path):
     assert explore.scree.slider.maximum() > first.n_components
     assert explore.projection.pickers[0].count() == session.result.n_components
     assert session.result.variances[:5] == pytest.approx(first.variances[:5])
+
+
+def marks(view):
+    view.grab()
+    return {title: mark for mark in view.marks.boxes for title in mark.title.split(", ")}
+
+
+@pytest.mark.usefixtures("wine")
+def test_a_click_adopts_each_mark_and_kaiser_needs_standardising(window, session, explore):
+    view = explore.scree.view
+    assert set(marks(view)) == {"90 %", "Elbow", "Kaiser", "Parallel", "Cross-validated"}
+    assert marks(view)["Parallel"].x == 3
+    for title in marks(view):
+        press(explore.scree.slider, Qt.Key_End)
+        mark = marks(view)[title]
+        place = view.marks.boxes[mark].center()
+        assert hover(view, place).startswith(f"Click for K = {mark.x}.")
+        assert view.viewport().cursor().shape() == Qt.PointingHandCursor
+        click(view, place)
+        assert explore.scree.slider.value() == mark.x
+    session.edit("Centre", scale=next(each for each in Scale if each is not Scale.STANDARD))
+    press(window, Qt.Key_Escape)
+    assert "Kaiser" not in marks(view)
+
+
+def test_a_note_appears_when_k_nears_the_rows(window, explore, sidebar):
+    table = np.random.default_rng(0).normal(size=(30, 10))
+    paste(window, as_text({f"m{order}": column for order, column in enumerate(table)}))
+    for key, noted in ((Qt.Key_End, True), (Qt.Key_Home, False)):
+        press(explore.scree.slider, key)
+        assert ("close to the number of rows (10)" in sidebar.notes.text.text()) == noted
