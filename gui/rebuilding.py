@@ -1,5 +1,6 @@
 """The row that the Reconstruct tab shows, and what is worked out from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -123,7 +124,7 @@ def error_text(result: Result, error: float) -> str:
 
 
 def series_colours(theme: Theme) -> SeriesColours:
-    return SeriesColours(theme.text, theme.group(1), theme.accent, theme.group(4))
+    return SeriesColours(theme.text, theme.faint, theme.accent, theme.group(4))
 
 
 def describe_column(rebuilt: Rebuilt, column: int) -> str:
@@ -138,17 +139,18 @@ def describe_column(rebuilt: Rebuilt, column: int) -> str:
     return "\n".join([trial.result.columns[column], *lines])
 
 
-def row_label(session: Session, row: int) -> str:
-    """The row's name, or else its first label; empty if it has neither."""
-    if not (session.dataset and session.recipe):
-        return ""
-    dataset, roles = session.dataset, session.recipe.roles
-    if naming := naming_column(dataset, roles):
-        return dataset.cell(row, naming)
-    for column in label_columns(dataset, roles)[:1]:
-        cell = dataset.cell(row, column)
-        return cell if column.slot is None or not cell else f"{column.name} {cell}"
-    return ""
+def row_labels(session: Session, rows: Sequence[int]) -> list[str]:
+    """Each row's name, or else its first label; empty if it has neither."""
+    dataset, recipe = session.dataset, session.recipe
+    if not (dataset and recipe and (labels := label_columns(dataset, recipe.roles))):
+        return [""] * len(rows)
+    column = naming_column(dataset, recipe.roles) or labels[0]
+    cells = [dataset.cell(row, column) for row in rows]
+    if column.slot is None:
+        return cells
+    # A bare number needs its column's name, and "class" says more than "Column 785".
+    title = "class" if column.reason == "class" and column.name[-1].isdigit() else column.name
+    return [cell and f"{title} {cell}" for cell in cells]
 
 
 def _at_or_after(rows: Ints, row: int) -> int:

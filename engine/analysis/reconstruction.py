@@ -89,7 +89,8 @@ def predicted_errors(result: Result) -> Floats:
     variances = (result.components.principal or result.components).variances
     uncomputed = 0.0 if result.complete else max(result.total_variance - variances.sum(), 0.0)
     n_rows, n_columns = result.prepared.data.shape
-    return np.sqrt((_tail_sums(variances) + uncomputed) * (n_rows - 1) / (n_rows * n_columns))
+    discarded = _tail_sums(variances) + uncomputed
+    return np.asarray(np.sqrt(discarded * (n_rows - 1) / (n_rows * n_columns)))
 
 
 def compression_ratio(result: Result, k: int) -> float:
@@ -113,15 +114,21 @@ def nearest_rows(
     result: Result, row: int, k: int, most: int, progress: Progress = SILENT
 ) -> tuple[Ints, Floats]:
     """Up to `most` other rows, nearest first, and their distances over the first `k` scores."""
-    scores = result.scores_for(k, progress.part(0, 0.8))
+    data, is_scored = result.prepared.data, k <= result.scores.shape[1]
+
+    def scores_of(block: slice) -> Floats:
+        """Projected a block at a time, as all the scores could be as large as the data."""
+        return result.scores[block, :k] if is_scored else data.read(block) @ result.weights[:, :k]
+
     position = int(np.searchsorted(result.rows, row))
-    squares = np.empty(len(scores))
-    for block in row_blocks(*scores.shape):
-        progress(0.8 + 0.2 * block.start / len(scores))
-        offsets = scores[block] - scores[position]
+    own = scores_of(slice(position, position + 1))
+    squares = np.empty(len(result.rows))
+    for block in row_blocks(len(squares), k if is_scored else len(result.columns)):
+        progress(block.start / len(squares))
+        offsets = scores_of(block) - own
         squares[block] = np.einsum("ij,ij->i", offsets, offsets)
     squares[position] = np.inf
-    most = min(most, len(scores) - 1)
+    most = min(most, len(squares) - 1)
     nearest = np.argpartition(squares, most - 1)[:most]
     nearest = nearest[np.lexsort((nearest, squares[nearest]))]
     return result.rows[nearest], np.sqrt(squares[nearest])

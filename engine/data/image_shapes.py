@@ -63,7 +63,7 @@ def with_image_shape(dataset: Dataset) -> Dataset:
     if shape := _named_shape(names):
         return replace(dataset, image_shape=shape)
     if all(map(_NUMBERED.fullmatch, names)) and (shape := _square_shape(dataset)):
-        note = f"Each row is taken for an image of {shape_text(shape)}, as its values look so."
+        note = f"The values look like pixels, so each row is shown as a {shape_text(shape)} image."
         return replace(dataset, image_shape=shape, notes=(*dataset.notes, note))
     return dataset
 

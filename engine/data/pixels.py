@@ -69,8 +69,10 @@ def possible_shapes(dataset: Dataset, roles: tuple[Role, ...]) -> list[Shape]:
 
 def to_bytes(picture: Numbers, span: tuple[float, float]) -> Numbers:
     """`picture` as uint8, with `span` stretched over 0 to 255. Gaps are black."""
-    levels = (picture.astype(np.float64) - span[0]) * (255 / (span[1] - span[0]))
-    return np.ascontiguousarray(np.nan_to_num(levels).clip(0, 255).round(), np.uint8)
+    levels = np.subtract(picture, span[0], dtype=np.float64, order="C")
+    levels *= 255 / (span[1] - span[0])
+    np.fmin(np.fmax(levels, 0, out=levels), 255, out=levels)
+    return np.asarray(np.rint(levels, out=levels), np.uint8)
 
 
 def strongest_colour(picture: Numbers) -> Numbers:

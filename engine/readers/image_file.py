@@ -70,7 +70,8 @@ def _is_deep(image: Image.Image) -> bool:
 @contextmanager
 def _opened(folder: Path, name: str) -> Iterator[Image.Image]:
     try:
-        with Image.open(folder / name, formats=_FORMATS) as image:
+        # Given a path, Pillow maps a plain TIFF, and then scrambles one that needs turning.
+        with (folder / name).open("rb") as file, Image.open(file, formats=_FORMATS) as image:
             yield image
     except Image.DecompressionBombError:
         raise InputError(f"{name} is far too large. Shrink it first.") from None

@@ -138,9 +138,7 @@ def _stack(
             changes["To match the 16-bit images, multiplied by 257 the values of"].append(name)
             picture = picture.astype(np.uint16) * _EIGHT_TO_SIXTEEN_BITS
         if picture.shape[:2] != size:
-            changes[f"To match the commonest size, {shape_text(size)}, scaled and cropped"].append(
-                name
-            )
+            changes["To match the commonest size, scaled and cropped"].append(name)
             picture = fit_to(picture, *size)
         if picture.ndim < len(shape):
             changes["To match the colour images, repeated the grey of"].append(name)

@@ -52,7 +52,8 @@ class WalkPanel(QWidget):
         self.export = export_button(session, lambda: self.view)
         self.sliders = [QSlider(Qt.Orientation.Horizontal) for _ in range(MOST_WALKED)]
         self._lines = [(label(), slider, label(look="muted")) for slider in self.sliders]
-        grid = QGridLayout(horizontalSpacing=8, verticalSpacing=4)
+        grid = QGridLayout()
+        grid.setVerticalSpacing(4)
         grid.setContentsMargins(4, 0, 8, 0)
         grid.setAlignment(Qt.AlignmentFlag.AlignTop)
         for line, (name, slider, value) in enumerate(self._lines):

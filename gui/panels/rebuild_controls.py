@@ -37,7 +37,8 @@ class RebuildControls(Card):
         self.view = RebuildErrors(session)
         self.export = export_button(session, lambda: self.view)
         self.slider = KControl(session)
-        self.noise = QSlider(Qt.Orientation.Horizontal, maximum=MOST_NOISE_PERCENT)
+        self.noise = QSlider(Qt.Orientation.Horizontal)
+        self.noise.setMaximum(MOST_NOISE_PERCENT)
         self.noise.setAccessibleName("Added noise")
         self.noise.setToolTip("Noise added to the row on show, against a column's typical SD")
         self.noise.valueChanged.connect(lambda level: choose(session, noise=level / 100))
@@ -61,7 +62,8 @@ class RebuildControls(Card):
         )
 
     def _sliders(self) -> QGridLayout:
-        grid = QGridLayout(horizontalSpacing=8, verticalSpacing=6)
+        grid = QGridLayout()
+        grid.setVerticalSpacing(6)
         lines = (("K", self.slider, self.slider.box), ("Noise", self.noise, self.level))
         for line, (title, slider, value) in enumerate(lines):
             for place, widget in enumerate((label(title, "strong"), slider, value)):
@@ -70,7 +72,8 @@ class RebuildControls(Card):
         return grid
 
     def _figures(self) -> QGridLayout:
-        grid = QGridLayout(horizontalSpacing=8, verticalSpacing=5)
+        grid = QGridLayout()
+        grid.setVerticalSpacing(5)
         values = (self.overall, self.own, self.ratio)
         for line, ((title, tip), value) in enumerate(zip(FIGURES.items(), values, strict=True)):
             value.setAlignment(Qt.AlignmentFlag.AlignRight)

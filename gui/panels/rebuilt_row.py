@@ -9,7 +9,7 @@ from engine.data.spectra import spectral_axis
 from gui.follow import Follower, Same
 from gui.panels.export_button import export_button
 from gui.plot.view import PlotView
-from gui.rebuilding import row_label, show_row, shown_row, step_row
+from gui.rebuilding import row_labels, show_row, shown_row, step_row
 from gui.session import Session
 from gui.thumbnails import session_pixels
 from gui.views.rebuilt_curves import RebuiltCurves
@@ -35,9 +35,10 @@ class RebuiltRowPanel(Card):
         self.next = tool(session, "next", "Next row", lambda: step_row(session, 1))
         for stepper in (self.previous, self.next):
             stepper.setAutoRepeat(True)
-        self.number = QSpinBox(minimum=1, alignment=Qt.AlignmentFlag.AlignCenter)
+        self.number = QSpinBox(minimum=1)
+        self.number.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.number.setAccessibleName("The row on show")
-        self.number.setMinimumWidth(54)
+        self.number.setFixedWidth(74)
         apply_on_enter(self.number)
         self.number.valueChanged.connect(self._go_to)
         self.name = ElidedLabel("muted")
@@ -81,7 +82,7 @@ class RebuiltRowPanel(Card):
             self.number.setMaximum(session.result.dataset.n_rows)
             self.number.setValue(shown + 1)
         several = f"one of {len(session.selected):,} selected" if len(session.selected) > 1 else ""
-        self.name.setText(" · ".join(filter(None, [row_label(session, shown), several])))
+        self.name.setText(" · ".join(filter(None, [*row_labels(session, [shown]), several])))
 
     def _suit_the_data(self) -> None:
         if not (result := self._session.result):

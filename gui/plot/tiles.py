@@ -86,13 +86,15 @@ class TileView(PaintedView):
             tallest = rect.height() / math.ceil(n_tiles / n_across) - above - below - GAP / 2
             return min(rect.width() / n_across - GAP, tallest * aspect)
 
-        n_across = max((n for n in range(n_tiles, 0, -1) if n_tiles % n == 0), key=width_with)
+        # Three pictures that are to be compared must not break into two and one.
+        options = (n for n in range(n_tiles, 0, -1) if n_tiles > 4 or n_tiles % n == 0)
+        n_across = max(options, key=width_with)
         width = max(math.floor(width_with(n_across)), 4)
         height = max(round(width / aspect), 4)
         across = min(rect.width() / n_across, width + 4 * GAP)
         down = height + above + below + GAP / 2
         left = rect.center().x() - (across * (n_across - 1) + width) / 2
-        top = rect.center().y() - down * (n_tiles // n_across) / 2 + above + GAP / 4
+        top = rect.center().y() - down * math.ceil(n_tiles / n_across) / 2 + above + GAP / 4
         places = (divmod(index, n_across) for index in range(n_tiles))
         return [
             QRectF(round(left + column * across), round(top + line * down), width, height)

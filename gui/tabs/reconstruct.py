@@ -10,7 +10,7 @@ from gui.panels.image_details import ComponentsPanel, NearestPanel, WalkPanel
 from gui.panels.rebuild_controls import RebuildControls
 from gui.panels.rebuilt_row import RebuiltRowPanel
 from gui.session import Session
-from gui.tabs.tab import ResultTab, split
+from gui.tabs.tab import LateTab, ResultTab, split
 from gui.thumbnails import session_pixels
 from gui.widgets import STRETCH, boxed, button, column, label, row
 
@@ -20,8 +20,8 @@ class ReconstructTab(ResultTab):
         self.row = RebuiltRowPanel(session)
         self.controls = RebuildControls(session)
         self.components = ComponentsPanel(session)
-        self.walk = WalkPanel(session)
-        self.nearest = NearestPanel(session)
+        self.walk = LateTab(lambda: WalkPanel(session))
+        self.nearest = LateTab(lambda: NearestPanel(session))
         self.details = QTabWidget()
         self.details.addTab(self.components, "Components")
         self.details.addTab(self.walk, "Walk")

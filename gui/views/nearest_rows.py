@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter
 from gui.descriptions import row_summary
 from gui.plot.paint import END, draw_caption, draw_text, number, shorten, use_text
 from gui.plot.tiles import Tile, TileView
-from gui.rebuilding import Nearest, nearest_of, row_label, show_row
+from gui.rebuilding import Nearest, nearest_of, row_labels, show_row
 from gui.session import Session
 from gui.thumbnails import as_image, session_pixels
 
@@ -27,7 +27,7 @@ class NearestRows(TileView):
         session = self.session
         nearest = self.nearest = nearest_of(session)
         rows = nearest.rows.tolist() if nearest else []
-        self._names = [row_label(session, row) for row in rows]
+        self._names = row_labels(session, rows)
         if not (nearest and (pixels := session_pixels(session))):
             self.set_tiles(())
             return

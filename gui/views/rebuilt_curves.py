@@ -22,7 +22,7 @@ class RebuiltCurves(ChartView):
         self.lower.setXLink(self.plot)
         both = pg.GraphicsLayout()
         self.setCentralItem(both)
-        both.setContentsMargins(0, 0, 0, 0)
+        both.setContentsMargins(0, 0, 10, 0)
         both.setSpacing(0)
         for order, (plot, share) in enumerate([(self.plot, 3), (self.lower, 2)]):
             both.addItem(plot, order, 0)
@@ -31,7 +31,7 @@ class RebuiltCurves(ChartView):
             plot.setDownsampling(auto=True, mode="peak")
         self.plot.hideAxis("bottom")
         self.noisy, self.original, self.rebuilt = (self.plot.plot() for _ in range(3))
-        self.difference = self.lower.plot()
+        self.noise, self.difference = self.lower.plot(), self.lower.plot()
         self._places: Floats = np.zeros(0)
         self.follow(
             self._dress, lambda: (found := rebuilt_of(session)) and found.trial.result.columns
@@ -53,7 +53,7 @@ class RebuiltCurves(ChartView):
 
     def _draw(self) -> None:
         if not (rebuilt := rebuilt_of(self.session)):
-            for curve in (self.noisy, self.original, self.rebuilt, self.difference):
+            for curve in (*self.plot.listDataItems(), *self.lower.listDataItems()):
                 curve.clear()
             return
         trial, colours = rebuilt.trial, series_colours(self.theme)
@@ -63,11 +63,13 @@ class RebuiltCurves(ChartView):
             (self.noisy, trial.noisy, colours.noisy),
             (self.original, trial.original, colours.original),
             (self.rebuilt, rebuilt.values, colours.rebuilt),
+            (self.noise, trial.noisy - trial.original, colours.noisy),
             (self.difference, rebuilt.difference, colours.difference),
         ):
             line = self.line(colour)
             curve.setData(self._places[rising], values[rising], pen=line, antialias=smooth)
-        self.noisy.setVisible(trial.noisy_error > 0)
+        for curve in (self.noisy, self.noise):
+            curve.setVisible(trial.noisy_error > 0)
         self.set_key(
             [
                 (f"Row {trial.row + 1:,}", colours.original),

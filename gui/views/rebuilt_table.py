@@ -60,7 +60,7 @@ class RebuiltTable(PaintedView):
         left = rect.left() + min(max(text_width(font, each) for each in names), rect.width() / 4)
         cell = 6 * em
         width = max(rect.right() - cell * (len(series) + 1) - left - 20, 20)
-        height = min(height, 3 * em * len(names))
+        height = min(height, 6 * em * len(names))
         self._area = QRectF(left + 14, rect.top() + 2.2 * em, width, height)
         for y, name in zip(self._middles(), names, strict=True):
             draw_text(painter, left + 4, y, shorten(font, name, left - rect.left()), END)

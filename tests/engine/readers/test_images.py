@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from engine.data.pixels import pixels_of
+from engine.errors import InputError
+from engine.readers import images, read
+
+GREY = np.arange(24, dtype=np.uint8).reshape(6, 4) * 10
+COLOUR = np.dstack([GREY, GREY // 2, 255 - GREY])
+DEEP = GREY.astype(np.uint16) * 200 + 1
+
+
+def save(folder, pictures, **options):
+    for name, picture in pictures.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture).save(folder / name, **options)
+    return folder
+
+
+def pictures_of(dataset):
+    pixels = pixels_of(dataset, dataset.roles)
+    return np.array([pixels.of_row(row) for row in range(dataset.n_rows)])
+
+
+def test_subfolders_label_and_files_name_the_rows_in_natural_order(tmp_path):
+    names = ["s2/2.png", "s2/10.PGM", "s10/1.tif"]
+    save(tmp_path, {name: GREY + order for order, name in enumerate(names)})
+    (tmp_path / "notes.txt").write_text("x")
+    (tmp_path / "s2" / "._2.png").write_text("x")
+    (tmp_path / "s2" / "loop").symlink_to(tmp_path)
+    dataset = read(tmp_path)
+    folder, file = dataset.columns[:2]
+    assert [dataset.cell(row, file) for row in range(3)] == names
+    assert [dataset.cell(row, folder) for row in range(3)] == ["s2", "s2", "s10"]
+    assert np.array_equal(pictures_of(dataset), [GREY, GREY + 1, GREY + 2])
+    assert dataset.notes[1:] == ("Skipped 1 file that is not an image: notes.txt.",)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "picture"),
+    [("png", DEEP), ("tif", DEEP), ("pgm", DEEP), ("tif", GREY / np.float32(7)), ("bmp", COLOUR)],
+)
+def test_depth_and_colour_are_kept(tmp_path, suffix, picture):
+    dataset = read(save(tmp_path, {f"a.{suffix}": picture, f"b.{suffix}": picture}))
+    assert np.array_equal(pictures_of(dataset)[0], picture)
+    assert len(dataset.notes) == 1
+
+
+def test_deep_colour_says_that_it_lost_depth(tmp_path):
+    for name in "ab":
+        deep = (COLOUR.astype(np.uint16) * 257).astype(">u2")
+        (tmp_path / f"{name}.ppm").write_bytes(b"P6 4 6 65535\n" + deep.tobytes())
+    dataset = read(tmp_path)
+    assert np.array_equal(pictures_of(dataset)[0], COLOUR)
+    assert "at 8 bits in 2 images" in dataset.notes[1]
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_exif_turns_images_upright(tmp_path, suffix):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    save(tmp_path, {f"b.{suffix}": np.rot90(GREY)}, exif=exif)
+    assert np.array_equal(pictures_of(read(save(tmp_path, {"a.png": GREY}))), [GREY, GREY])
+
+
+def test_mixed_images_are_made_alike_with_notes(tmp_path):
+    clear = np.zeros((6, 4, 4), np.uint8)
+    large = np.full((12, 20), 9, np.uint8)
+    dataset = read(save(tmp_path, {"a.png": DEEP, "b.png": COLOUR, "c.png": large, "d.png": clear}))
+    deep, colour, resized, white = pictures_of(dataset)
+    assert np.array_equal(deep, np.dstack([DEEP] * 3))
+    assert np.array_equal(colour, COLOUR.astype(int) * 257)
+    assert (resized == 9 * 257).all()
+    assert (white == 65535).all()
+    for words in ("cropped 1 image: c.png", "257", "repeated the grey", "transparent"):
+        assert words in " ".join(dataset.notes)
+
+
+def test_refusals_name_the_cause(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="holds 1 image"):
+        read(save(tmp_path, {"a.png": GREY}))
+    with pytest.raises(InputError, match="Open the folder"):
+        read(tmp_path / "a.png")
+    with pytest.raises(InputError, match=r"no common scale.*b\.tif is float32"):
+        read(save(tmp_path, {"b.tif": GREY.astype(np.float32)}))
+    (tmp_path / "b.tif").write_text("not an image")
+    with pytest.raises(InputError, match=r"b\.tif cannot be decoded"):
+        read(tmp_path)
+    monkeypatch.setattr(images, "decode", None)
+    photo = np.zeros((600, 800), np.uint8)
+    with pytest.raises(InputError, match="320,000 values"):
+        read(save(tmp_path / "large", {"a.png": photo, "b.png": photo}))
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [(GREY, GREY), (GREY[..., None], GREY), (COLOUR, COLOUR), (COLOUR.transpose(2, 0, 1), COLOUR)],
+)
+def test_arrays_of_images(tmp_path, stored, shown):
+    np.save(tmp_path / "stack.npy", np.array([stored, stored]))
+    assert np.array_equal(pictures_of(read(tmp_path / "stack.npy"))[1], shown)
+
+
+def test_names_give_a_shape_only_in_line_order(tmp_path):
+    path = tmp_path / "table.csv"
+    for order, shape in (("C", (6, 4)), ("F", None)):
+        names = np.array([[f"{down}x{across}" for across in range(1, 5)] for down in range(1, 7)])
+        header = ",".join(names.ravel(order))
+        np.savetxt(
+            path, [GREY.ravel(), GREY.ravel() + 1], delimiter=",", header=header, comments=""
+        )
+        assert read(path).image_shape == shape
+
+
+def test_a_square_count_of_other_values_is_no_image(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(50, 100))
+    for values in (noise, noise.cumsum(axis=1)):
+        np.save(tmp_path / "table.npy", values)
+        assert read(tmp_path / "table.npy").image_shape is None
+
+
+def test_real_images(shared):
+    faces = read(shared / "images" / "orl_faces")
+    assert (faces.n_rows, faces.image_shape) == (400, (112, 92))
+    stored = (shared / "images" / "orl_faces" / "s2" / "1.pgm").read_bytes()
+    assert faces.values[10].tobytes() == stored[-112 * 92 :]
+    assert read(shared / "images" / "mnist_5k.csv.gz").image_shape == (28, 28)
