@@ -99,6 +99,8 @@ def contributions(result: Result, k: int, values: Numbers) -> tuple[Floats, Floa
         scores, residuals = space.split(result.prepared.data.centre(values[span]))
         t2 += _squared_lengths(space.axes @ scores.T) / len(values)
         q += _squared_lengths(residuals.T) / len(values)
+    if not leaves_residual(result, k) and q.sum() < ROUNDING * space.deviations[-1] ** 2:
+        q[:] = 0  # only rounding, which should not be blamed on any column
     return t2, q
 
 

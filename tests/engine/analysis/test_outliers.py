@@ -55,13 +55,13 @@ def test_about_one_normal_row_in_a_hundred_passes_each_limit(n_rows, n_columns):
 
 
 def test_a_partial_spectrum_gives_nearly_the_same_limits(monkeypatch):
-    values = correlated(1100, 1000, rank=3, noise=1)
+    values = correlated(1100, 1000, rank=20)
     whole = fit(values, scale=Scale.NONE)
     monkeypatch.setattr(pca, "SMALL_SIDE", 100)
-    partial = fit(values, scale=Scale.NONE, k=3)
+    partial = fit(values, scale=Scale.NONE)
     assert not partial.complete
     for measure in (find_outliers, lambda result, k: project(result, result.dataset, k)):
-        found, expected = measure(partial, 3), measure(whole, 3)
+        found, expected = measure(partial, 20), measure(whole, 20)
         assert_allclose(found.q, expected.q, rtol=1e-6)
         assert found.q_limit == pytest.approx(expected.q_limit, rel=0.02)
 
@@ -71,6 +71,7 @@ def test_nothing_left_over(values):
     found = find_outliers(fit(values), 99)
     assert found.q_limit is None
     assert not found.q.any()
+    assert not contributions(fit(values), 99, values)[1].any()
     assert "nothing is left over" in found.notes[0]
 
 
