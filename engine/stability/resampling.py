@@ -16,6 +16,7 @@ from engine.words import count
 EXACT_SECONDS = 0.08
 CHUNK_CELLS = 1_000_000
 SPARE_SCORES = 20
+FEWEST_ROWS_PER_COLUMN = 10  # from which passes over the rows are most of a refit's cost
 MOST_SAMPLED_ROWS = 20_000
 FEWEST_SAMPLED_ROWS = 200
 
@@ -90,12 +91,27 @@ class _Rows:
         counts = draw_counts(self._n_units, random)
         if self._units is not None:
             counts = counts[self._units]
+        if (
+            self._space.n_rows >= FEWEST_ROWS_PER_COLUMN * self._space.width
+            and not self._space.graded
+        ):
+            return self._space.fit_covariance(self._covariance(counts))
         drawn = np.flatnonzero(counts)
         weights, factor = counts[drawn].astype(float), self._rows.take(drawn, axis=0)
         total = weights.sum()
         factor -= np.dot(weights / total, factor)
         factor *= np.sqrt(weights / (total - 1))[:, None]
         return self._space.fit_factor(factor)
+
+    def _covariance(self, counts: Ints) -> Floats:
+        """Rows drawn equally often share one product, which saves centring and weighting them."""
+        width, total = self._space.width, counts.sum()
+        products, sums = np.zeros((width, width)), np.zeros(width)
+        for times in range(1, int(counts.max()) + 1):
+            block = self._rows.take(np.flatnonzero(counts == times), axis=0)
+            products += times * (block.T @ block)
+            sums += np.dot(np.full(len(block), float(times)), block)
+        return np.asarray((products - np.outer(sums, sums / total)) / (total - 1))
 
 
 class _Bundles:
