@@ -95,7 +95,7 @@ def read_many(paths: Sequence[Path], progress: Progress = SILENT) -> Dataset:
         if not path.name.lower().endswith(SOUND_SUFFIXES + _UNSUPPORTED_SOUND):
             raise InputError(
                 f"Only sound files can be opened together, and {path.name} is not one. "
-                "Open one file at a time, or a folder of images."
+                "Open one file, or one folder of images, at a time."
             )
     from engine.readers.sound import joint_format, side_by_side
 
