@@ -9,6 +9,9 @@ from typing import TypeVar
 from engine.analysis.choosing_k import Suggestion, suggest_k
 from engine.analysis.new_rows import Projected, project
 from engine.analysis.outliers import Outliers, find_outliers
+from engine.arrays import Ints
+from engine.data.dataset import Role
+from engine.errors import InputError
 from engine.progress import Progress
 from engine.result import Result
 from engine.stability import Prober, Stability, Sweep, axes_to_probe, quick_verdict
@@ -25,6 +28,7 @@ class Probe:
 
     result: Result
     stability: Stability
+    trials: int | None
 
 
 def _judged(stability: Stability) -> Stability:
@@ -52,15 +56,32 @@ def loadings_verdict(session: Session) -> Stability | None:
     return session.derive("verdict", result.components, work, "Checking stability").ready
 
 
+def trial_column(session: Session) -> int | None:
+    """The column of trials, for as long as it is a label and the rows are resampled."""
+    column, result = session.display.trials, session.result
+    if column is None or not result or session.display.perturbation.kind != "resampling":
+        return None
+    return column if result.recipe.roles[column] is Role.LABEL else None
+
+
+def _trial_codes(result: Result, index: int) -> Ints:
+    column = result.dataset.columns[index]
+    codes = result.dataset.categories(column).codes
+    if len(empty := result.rows[codes[result.rows] < 0]):
+        raise InputError(f"Row {empty[0] + 1:,} has no {column.name}. Exclude it to use trials.")
+    return codes
+
+
 def _prober(session: Session) -> Derived[tuple[Result, Prober]]:
     if not (result := session.result):
         return Derived(None)
-    n_axes = axes_to_probe(result, session.kept)
+    n_axes, trials = axes_to_probe(result, session.kept), trial_column(session)
 
     def work(progress: Progress) -> tuple[Result, Prober]:
-        return result, Prober(result, n_axes, result.recipe.seed, None, progress)
+        units = None if trials is None else _trial_codes(result, trials)
+        return result, Prober(result, n_axes, result.recipe.seed, units, progress)
 
-    key = (result.components, result.recipe.flipped, n_axes)
+    key = (result.components, result.recipe.flipped, n_axes, trials)
     return session.derive("prober", key, work, "Preparing to perturb")
 
 
@@ -71,7 +92,7 @@ def probing(session: Session) -> Derived[Probe]:
         before = session.derived.latest("probe")
         before = before if _fits(session, before) and not prepared.problem else None
         return Derived(None, before, prepared.pending, prepared.problem)
-    result, prober = prepared.ready
+    (result, prober), trials = prepared.ready, trial_column(session)
 
     def work(progress: Progress) -> Probe:
         due = 0.0
@@ -81,12 +102,12 @@ def probing(session: Session) -> Derived[Probe]:
             nonlocal due
             if (started := time.perf_counter()) < due:
                 return None
-            probe = Probe(result, _judged(so_far))
+            probe = Probe(result, _judged(so_far), trials)
             due = started + 3 * (time.perf_counter() - started)
             return probe
 
         stability = prober.probe(perturbation, progress=progress.previewing(preview))
-        return Probe(result, _judged(stability))
+        return Probe(result, _judged(stability), trials)
 
     series = (prober, perturbation.kind)
     latest = session.derive("probe", (prober, perturbation), work, "Perturbing", series)
@@ -96,7 +117,7 @@ def probing(session: Session) -> Derived[Probe]:
 def _fits(session: Session, probe: Probe | None) -> bool:
     """Replicates may lag a step behind a slider, but never stand for another fit or question."""
     result = session.result
-    if not (probe and result):
+    if not (probe and result) or probe.trials != trial_column(session):
         return False
     if probe.stability.perturbation.kind != session.display.perturbation.kind:
         return False

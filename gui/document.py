@@ -45,6 +45,7 @@ class Display:
     span_s, lane_form: the time in sight and how traces are drawn; None suits the recording.
     heard_source: None to hear `heard_channel`, which with `hear_rest` lacks the muted sources.
     pair: the channels in the joint scatter.
+    trials: a label column; rows that agree in it are resampled together.
     probed_axis: the component whose loadings are shown with intervals.
     image_shape: the user's own, in place of the data set's.
     reconstruct: the Reconstruct tab's choices.
@@ -69,6 +70,7 @@ class Display:
     unmixing: bool = False
     frequency_hz: int = 1000
     perturbation: Perturbation = field(default_factory=lambda: Perturbation("resampling"))
+    trials: int | None = None
     probed_axis: int = 0
     image_shape: tuple[int, ...] | None = None
     reconstruct: Mapping[str, Any] = field(default_factory=dict)

@@ -7,9 +7,10 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QSlider
 
+from engine.data.dataset import Role
 from engine.samples import PlaneSample, plane_sample
 from engine.words import count
-from gui.analyses import PROBE_SLOTS, probing
+from gui.analyses import PROBE_SLOTS, probing, trial_column
 from gui.derive import CANCELLED
 from gui.follow import Follower
 from gui.panels.export_button import export_button
@@ -53,6 +54,12 @@ class PerturbationPanel(Card):
         self.amount.valueChanged.connect(self._set_amount)
         self.reading = label(look="muted")
         self.reading.setMinimumWidth(176)
+        self._labels: list[int | None] = [None]
+        self.trials = Picker(
+            "What is drawn: single rows, or whole trials that a label names",
+            20,
+            lambda index: session.show(trials=self._labels[index]),
+        )
         self.k = KControl(session)
         self.k.setFixedWidth(130)
         self.verdict = label(look="verdict", wrap=True)
@@ -65,6 +72,7 @@ class PerturbationPanel(Card):
             self.kind,
             8,
             self.amount,
+            self.trials,
             self.reading,
             label("K", "strong"),
             self.k,
@@ -77,6 +85,7 @@ class PerturbationPanel(Card):
         outcome = row(words, self.again, margin=4)
         outcome.setStretchFactor(words, 1)
         self.stack(controls, outcome)
+        Follower(self, session, self._list_labels, lambda: (session.result, trial_column(session)))
         Follower(self, session, self._show_settings, lambda: session.display.perturbation)
         Follower(
             self,
@@ -95,10 +104,19 @@ class PerturbationPanel(Card):
         else:
             self._change(decimals=-value)
 
+    def _list_labels(self) -> None:
+        if result := self._session.result:
+            labels = [index for index, role in enumerate(result.recipe.roles) if role is Role.LABEL]
+            self._labels = [None, *labels]
+            names = (f"Whole trials, by {result.dataset.columns[each].name}" for each in labels)
+            self.trials.set_items(["Single rows", *names])
+            self.trials.setCurrentIndex(self._labels.index(trial_column(self._session)))
+
     def _show_settings(self) -> None:
         chosen = self._session.display.perturbation
         self.kind.set_value(chosen.kind)
         self.amount.setVisible(chosen.kind != "resampling")
+        self.trials.setVisible(chosen.kind == "resampling")
         self._controls.setStretchFactor(self.reading, int(chosen.kind == "resampling"))
         with QSignalBlocker(self.amount):
             if chosen.kind == "rounding":
@@ -113,7 +131,7 @@ class PerturbationPanel(Card):
             "rounding": places
             if chosen.decimals >= 0
             else f"to the nearest {10**-chosen.decimals:,}",
-            "resampling": "Each replicate draws the rows anew, with replacement",
+            "resampling": "drawn with replacement",
         }
         self.reading.setText(readings[chosen.kind])
 

@@ -111,6 +111,40 @@ def test_a_fast_drag_does_not_starve_the_picture(window, tab, hold_probes):
     assert sizes[-1] > 1e-7
 
 
+def test_replicates_stream_in_before_the_slider_is_let_go(window, session, tab):
+    open_sample(window, "digits")
+    visit(window)
+    click(tab.controls.kind.buttons["noise"])
+    slider, seen = tab.controls.amount, []
+    slider.setValue(slider.minimum())
+    settle(window)
+    session.changed.connect(lambda: seen.append(tab.controls.basis.text()))
+    path = [QPointF(x, slider.height() / 2) for x in (8, 90)]
+    drag(slider, path, on_step=lambda: wait_until(lambda: "so far" in "".join(seen)))
+    assert seen[-1].startswith("From 200 replicates, by noise")
+
+
+@pytest.mark.usefixtures("wine")
+def test_the_sweep_says_why_it_is_empty(window, tab, hold_probes):
+    visit(window)
+    hold_probes()
+    click(tab.angles.form.buttons[AngleSweep], wait=False)
+    cancel(window)
+    assert "Cancelled." in texts(tab.angles.view)
+
+
+def test_whole_trials_are_resampled(window, tab):
+    random = np.random.default_rng(0)
+    table = np.repeat(random.normal(size=(3, 8)), 50, axis=1) + 0.01 * random.normal(size=(3, 400))
+    trials = np.repeat(list("abcdefgh"), 50)
+    paste(window, as_text({"trial": trials, **dict(zip("xyz", table, strict=True))}))
+    visit(window)
+    by_rows = median_angles(tab)["PC1"]
+    pick(tab.controls.trials, "Whole trials, by trial")
+    assert "Resampled 8 groups" in tab.controls.basis.text()
+    assert median_angles(tab)["PC1"] > 3 * by_rows
+
+
 @pytest.mark.usefixtures("wine")
 def test_cancelled_work_can_be_run_again(window, tab, hold_probes):
     visit(window)
