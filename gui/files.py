@@ -55,7 +55,13 @@ def ask_for_folder(parent: QWidget, name: str, on_choice: Callable[[Path], None]
         places = (paths[0] / (f"{name}_{order}" if order > 1 else name) for order in count(1))
         on_choice(next(place for place in places if not place.exists()))
 
-    dialog = _dialog(parent, f"Choose where to put the folder {name}", "", chosen)
+    ask_for_existing_folder(parent, f"Choose where to put the folder {name}", chosen)
+
+
+def ask_for_existing_folder(
+    parent: QWidget, title: str, on_choice: Callable[[list[Path]], None]
+) -> None:
+    dialog = _dialog(parent, title, "", on_choice)
     dialog.setFileMode(QFileDialog.FileMode.Directory)
     dialog.open()
 

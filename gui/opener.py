@@ -5,13 +5,12 @@ from pathlib import Path
 
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
-from engine.readers import SUFFIXES, read_many, read_pasted
-from engine.recipe import Scale
+from engine.readers import SUFFIXES, default_scale, read_many, read_pasted
 from engine.samples import Sample
 from engine.words import count
-from gui.files import _dialog, ask_to_open, remember
+from gui.files import ask_for_existing_folder, ask_to_open, remember
 from gui.session import Session
 
 
@@ -23,9 +22,7 @@ class Opener:
         ask_to_open(self._window, "Open", SUFFIXES, self.open_paths)
 
     def ask_folder(self) -> None:
-        dialog = _dialog(self._window, "Open a folder of images", "", self.open_paths)
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.open()
+        ask_for_existing_folder(self._window, "Open a folder of images", self.open_paths)
 
     def open_paths(self, paths: list[Path]) -> None:
         """Several files are the channels of one recording."""
@@ -34,14 +31,8 @@ class Opener:
         def opened() -> None:
             if len(paths) == 1:
                 remember(paths[0])
-            self._suit_images()
 
-        self._session.open(name, partial(read_many, paths), on_open=opened)
-
-    def _suit_images(self) -> None:
-        """Pixels share one unit, and standardising would blow up those that hardly change."""
-        if (document := self._session.document) and document.dataset.image_shape:
-            self._session.edit(document.change, merge=True, scale=Scale.NONE)
+        self._session.open(name, partial(read_many, paths), default_scale(paths[0]), opened)
 
     def record(self) -> None:
         from gui.panels.record_dialog import RecordDialog

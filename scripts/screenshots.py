@@ -5,6 +5,7 @@ from pathlib import Path
 from PySide6.QtTest import QTest
 
 from engine.samples import sample
+from gui.rebuilding import choose
 from gui.window import Window
 from tests.benchmarks.screen import open_window, settle
 
@@ -32,6 +33,11 @@ def main() -> None:
         window.session.show(three_d=True)
         window.workspace.explore.details.setCurrentIndex(1)
         shoot(window, "explore-3d")
+        open_sample(window, "digits", "Light")
+        window.workspace.tabs.setCurrentWidget(window.workspace.reconstruct)
+        window.session.set_k(12)
+        choose(window.session, row=3, noise=0.8)
+        shoot(window, "reconstruct")
         open_sample(window, "plane", "Light")
         shoot(window, "stability")
         open_sample(window, "party", "Light")

@@ -14,7 +14,7 @@ from engine.data.dataset import Dataset, Role
 from engine.data.transpose import transpose
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.readers import read
+from engine.readers import default_scale, read
 from engine.recipe import Gaps, Recipe, Scale
 from engine.words import listing
 
@@ -36,8 +36,7 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--scale",
         choices=[scale.value for scale in Scale],
-        default=Scale.STANDARD,
-        help="standardise each column (the default), or only centre it",
+        help="standardise each column (the default, except for a folder of images), or only centre it",
     )
     group.add_argument(
         "--gaps",
@@ -58,7 +57,7 @@ def load_table(options: argparse.Namespace, progress: Progress) -> tuple[Dataset
         dataset = transpose(dataset, _roles(dataset, before))
     recipe = Recipe(
         _roles(dataset, named),
-        Scale(options.scale),
+        Scale(options.scale or default_scale(options.file)),
         Gaps(options.gaps),
         parse_numbers(options.exclude, "--exclude", "row", dataset.n_rows),
         seed=options.seed,

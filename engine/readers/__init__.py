@@ -11,6 +11,7 @@ from engine.data.dataset import Dataset
 from engine.data.image_shapes import with_image_shape
 from engine.errors import InputError
 from engine.progress import SILENT, Progress
+from engine.recipe import Scale
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
 
@@ -105,6 +106,11 @@ def read_many(paths: Sequence[Path], progress: Progress = SILENT) -> Dataset:
         parts.append(read(path, progress.part(index * share, (index + 1) * share)))
         joint_format(parts)  # refuses too much sound before the rest is read
     return side_by_side(parts, progress.part(0.6, 1, "Joining the files"))
+
+
+def default_scale(path: Path) -> Scale:
+    """A folder holds images, and standardising would blow up the pixels that hardly change."""
+    return Scale.NONE if path.is_dir() else Scale.STANDARD
 
 
 def read_pasted(text: str, progress: Progress = SILENT) -> Dataset:
