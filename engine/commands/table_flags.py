@@ -36,7 +36,7 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--scale",
         choices=[scale.value for scale in Scale],
-        help="standardise each column (the default, except for a folder of images), or only centre it",
+        help="standardise each column (the default, but not for images), or only centre it",
     )
     group.add_argument(
         "--gaps",

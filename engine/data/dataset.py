@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from engine.arrays import Floats, Ints, Numbers
+
+if TYPE_CHECKING:
+    from engine.neural.trials import Trials
 
 
 class Role(StrEnum):
@@ -79,6 +83,7 @@ class Dataset:
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
     signal: Signal | None = None
+    trials: "Trials | None" = None
     image_shape: tuple[int, ...] | None = None
 
     @property
