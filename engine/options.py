@@ -14,6 +14,7 @@ Options = Mapping[str, Value]
 class Option:
     """One of `choices` (value to caption), or else a whole number from `least` to `most`.
 
+    With `free_text` and no choices it is any text, for a flag whose choices depend on the file.
     A default of None means that the method decides. The flag is `--name`, with dashes.
     """
 
@@ -24,6 +25,7 @@ class Option:
     choices: Mapping[int | str, str] | None = None
     least: int = 1
     most: int = 1_000_000
+    free_text: bool = False
 
 
 def settle_options(declared: Sequence[Option], given: Options) -> Options:
@@ -36,7 +38,7 @@ def settle_options(declared: Sequence[Option], given: Options) -> Options:
         if option.choices is not None and value not in option.choices:
             raise InputError(f"{option.title} can be {listing(list(option.choices))}, not {value}.")
         whole = isinstance(value, int) and option.least <= value <= option.most
-        if option.choices is None and not whole:
+        if option.choices is None and not whole and not option.free_text:
             raise InputError(
                 f"{option.title} must be from {option.least:,} to {option.most:,}, not {value}."
             )

@@ -98,6 +98,12 @@ def _uniform_noises(progress: Progress) -> "Party":
     return Party(voices, np.array([[1.0, 0.6], [0.25, 0.8]]), None)
 
 
+def _reaching(progress: Progress) -> Dataset:
+    from engine.neural.simulation import simulate_reaching
+
+    return simulate_reaching().dataset
+
+
 def sample(key: str) -> Sample:
     return next(each for each in SAMPLES if each.key == key)
 
@@ -152,5 +158,12 @@ SAMPLES: tuple[Sample, ...] = (
         "Two simulated noises that show how ICA works",
         Scale.NONE,
         partial(stage_party, _uniform_noises),
+    ),
+    Sample(
+        "reaching",
+        "Reaching",
+        "50 simulated neurons in reaches to 8 targets",
+        Scale.NONE,
+        _reaching,
     ),
 )

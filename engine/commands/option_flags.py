@@ -6,20 +6,25 @@ from collections.abc import Iterable
 from engine.options import Option, Options
 
 
-def add_option_flags(parser: argparse.ArgumentParser, declared: Iterable[Option]) -> None:
+def add_option_flags(
+    parser: argparse.ArgumentParser,
+    declared: Iterable[Option],
+    title: str = "options of the methods",
+) -> None:
     """One flag for each name; the first to declare a name describes it."""
-    group = parser.add_argument_group("options of the methods")
+    group = parser.add_argument_group(title)
     first: dict[str, Option] = {}
     for option in declared:
         first.setdefault(option.name, option)
     for option in first.values():
         default = "" if option.default is None else f" Default: {option.default}."
         choices = None if option.choices is None else list(option.choices)
+        kind, placeholder = (str, "NAME") if option.free_text else (int, "N")
         group.add_argument(
             flag_of(option.name),
-            type=int if choices is None else type(choices[0]),
+            type=kind if choices is None else type(choices[0]),
             choices=choices,
-            metavar="N" if choices is None else None,
+            metavar=placeholder if choices is None else None,
             help=(option.meaning + default).replace("%", "%%"),
         )
 

@@ -42,6 +42,7 @@ def test_cards_and_credits():
         "plane",
         "party",
         "square",
+        "reaching",
     ]
     credits = (resources.ROOT / "CREDITS").read_text(encoding="utf-8")
     assert all(path.name in credits for path in (resources.ROOT / "samples").iterdir())

@@ -1,0 +1,135 @@
+"""From a source of trials to a data set whose rows are time bins."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.arrays import Floats, Ints, read_only
+from engine.data.dataset import Categories, Column, Dataset, Role
+from engine.data.names import unique_names
+from engine.errors import InputError
+from engine.neural import settings
+from engine.neural.binning import Grid, fill_grid, lay_grid
+from engine.neural.smoothing import smooth
+from engine.neural.source import Origin, TrialSource, check_size
+from engine.neural.trials import Trials
+from engine.options import Option, Options
+from engine.progress import Progress
+from engine.words import count, listing
+
+_LABELS = ("trial", "condition", "time_s")
+_FEWEST_UNITS = 3
+_WIDEST_SMOOTHING_BINS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """What `Trials.source` holds. `units` (n_kept,) indexes the source's units."""
+
+    origin: Origin
+    source: TrialSource
+    grid: Grid
+    units: Ints
+    options: tuple[Option, ...]
+
+
+def build(name: str, origin: Origin, given: Options, progress: Progress) -> Dataset:
+    """The kept units fill the first slots of the values, in order, and `time_s` the last."""
+    source = origin.source(given, progress.part(0, 0.3))
+    check_size(len(source.numbers), len(source.unit_names))
+    options = settings.options_for(source)
+    chosen = {option.name: settings.chosen(option, given) for option in options}
+    for option, default in ((settings.CONDITION, "none"), (settings.ALIGN, "start")):
+        # With nothing to choose from, a name that was asked for is still not passed over.
+        only = settings.choice(option, [default], default)
+        chosen[option.name] = chosen.get(option.name) or settings.chosen(only, given)
+    seconds = {key: value / 1000 for key, value in chosen.items() if isinstance(value, int)}
+    event = str(chosen["align"]) if chosen["align"] in source.events else None
+    grid = lay_grid(
+        source, event, (seconds.get("from_ms"), seconds.get("to_ms")), seconds["bin_ms"]
+    )
+    sd_bins = seconds["smooth_ms"] / grid.bin_s
+    if sd_bins > _WIDEST_SMOOTHING_BINS:
+        raise InputError(
+            f"Smoothing can span at most {_WIDEST_SMOOTHING_BINS:,} bins. Use wider bins."
+        )
+    binned = fill_grid(source, grid, progress.part(0.3, 0.7, "Binning"))
+
+    notes = [*source.notes, _summary(source, grid, chosen, event), *grid.notes]
+    units = np.arange(binned.shape[1])
+    if source.has_spikes:
+        rates_hz = binned.mean(axis=0) / grid.bin_s
+        if (rates_hz >= 1).sum() < min(_FEWEST_UNITS, np.count_nonzero(rates_hz)):
+            options = (*options[:-1], replace(settings.LEAST_RATE, default=0))
+        units = _active_units(
+            source, rates_hz, int(settings.chosen(options[-1], given) or 0), notes
+        )
+    times_s = (grid.offset_s + (grid.bins() + 0.5) * grid.bin_s).round(9) + 0.0
+    unsmoothed = np.column_stack([binned[:, units], times_s])
+    del binned
+    if chosen.get("square_root") == "yes":
+        np.sqrt(unsmoothed[:, :-1], out=unsmoothed[:, :-1])
+    values = smooth(unsmoothed, grid.starts, sd_bins, progress.part(0.7, 1, "Smoothing"))
+    values[:, -1] = times_s
+
+    label = settings.conditions_on_offer(source)[str(chosen["condition"])]
+    trials = Trials(
+        starts=grid.starts,
+        numbers=source.numbers[grid.trials],
+        conditions=_conditions(label, grid.trials),
+        times_s=read_only(times_s),
+        bin_s=grid.bin_s,
+        events={key: each[grid.trials] - grid.anchors_s for key, each in source.events.items()},
+        unsmoothed=read_only(unsmoothed),
+        source=Binned(origin, source, grid, units, options),
+        options=dict(given),
+    )
+    columns = _columns(trials, [source.unit_names[unit] for unit in units])
+    return Dataset(name, read_only(values), columns, tuple(notes), trials=trials)
+
+
+def _summary(source: TrialSource, grid: Grid, chosen: Options, event: str | None) -> str:
+    steps = [f"in bins of {grid.bin_s * 1000:,g} ms"]
+    if event:
+        steps.insert(0, f"aligned to {event}")
+    if chosen["condition"] in source.labels:
+        steps.insert(0, f"grouped by {chosen['condition']}")
+    if chosen.get("square_root") == "yes":
+        steps.append("square-rooted")
+    if chosen["smooth_ms"]:
+        steps.append(f"smoothed over {chosen['smooth_ms']:,} ms")
+    return f"{count(len(grid.trials), 'trial')}, {listing(steps)}."
+
+
+def _active_units(source: TrialSource, rates_hz: Floats, least_hz: int, notes: list[str]) -> Ints:
+    is_active = (rates_hz >= least_hz) & (rates_hz > 0)
+    if not is_active.any():
+        raise InputError(
+            f"No unit reaches {least_hz} Hz; the fastest has {rates_hz.max():.3g} Hz."
+            if rates_hz.any()
+            else "There is no spike in the window."
+        )
+    if quiet := [source.unit_names[unit] for unit in np.flatnonzero(~is_active)]:
+        why = f"below {least_hz} Hz" if least_hz else "with no spikes"
+        notes.append(f"Left out {count(len(quiet), 'unit')} {why}: {listing(quiet, 40)}.")
+    return np.flatnonzero(is_active)
+
+
+def _conditions(label: Categories, trials: Ints) -> Categories:
+    """Only the conditions that occur; an empty cell becomes one more, at the end."""
+    names = (*label.names, "(empty)")
+    used, codes = np.unique(label.codes[trials] % len(names), return_inverse=True)
+    return Categories(codes, tuple(names[code] for code in used))
+
+
+def _columns(trials: Trials, unit_names: list[str]) -> tuple[Column, ...]:
+    row_trials = np.repeat(np.arange(len(trials)), np.diff(trials.starts))
+    numbers = Categories(row_trials, tuple(str(number) for number in trials.numbers))
+    conditions = Categories(trials.conditions.codes[row_trials], trials.conditions.names)
+    names = unique_names([*_LABELS, *unit_names])[0][len(_LABELS) :]
+    return (
+        Column("trial", Role.LABEL, "id", text=numbers),
+        Column("condition", Role.LABEL, "class", text=conditions),
+        Column("time_s", Role.LABEL, "time", slot=len(names)),
+        *(Column(name, slot=slot) for slot, name in enumerate(names)),
+    )
