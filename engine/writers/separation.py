@@ -54,7 +54,7 @@ def write_files(files: Mapping[str, Write], folder: Path, progress: Progress) ->
 
 
 def recording_suffix(channels: Channels) -> str:
-    return edf_suffix(channels.dataset) or ".wav"
+    return ".wav" if channels.signal.audible else edf_suffix(channels.dataset) or ".csv"
 
 
 def write_cleaned(
@@ -72,9 +72,14 @@ def write_cleaned(
 def write_recording(
     channels: Channels, values: Floats, notes: list[str], path: Path, progress: Progress
 ) -> Notes:
-    """`values` (n_frames, n_slots), in the recording's own format."""
-    if not channels.signal.audible:
+    """`values` (n_frames, n_slots), in the recording's own format, or CSV if it has none."""
+    if edf_suffix(channels.dataset):
         return write_edf(path, channels.dataset, values, progress)
+    if not channels.signal.audible:
+        numeric = [each for each in channels.dataset.columns if each.slot is not None]
+        traces = [(each.name, values[:, each.slot]) for each in numeric]
+        _write_timed(channels, traces, path, progress)
+        return ()
     gain = headroom([values])
     scaled = [f"Scaled by {gain:.3g}, so that it does not clip."] * (gain < 1)
     _write_sound(channels, values, gain, notes + scaled, path, progress)
@@ -94,9 +99,15 @@ def _write_sound(
 
 
 def _write_traces(separation: Separation, path: Path, progress: Progress) -> None:
-    times_s = np.arange(separation.sources.shape[1]) / separation.channels.signal.rate_hz
-    sources = zip(separation.names, separation.sources, strict=True)
-    write_csv(path, [("time_s", times_s), *sources], progress)
+    sources = list(zip(separation.names, separation.sources, strict=True))
+    _write_timed(separation.channels, sources, path, progress)
+
+
+def _write_timed(
+    channels: Channels, traces: list[tuple[str, Floats]], path: Path, progress: Progress
+) -> None:
+    times_s = np.arange(len(traces[0][1])) / channels.signal.rate_hz
+    write_csv(path, [("time_s", times_s), *traces], progress)
 
 
 def _write_matrix(separation: Separation, mixing: bool, path: Path, progress: Progress) -> None:

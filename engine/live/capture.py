@@ -1,0 +1,74 @@
+"""The samples that a stream keeps, and the data set that they become."""
+
+from collections import deque
+
+import numpy as np
+
+from engine.arrays import Floats, read_only
+from engine.audio.recording import recording, silence_broken
+from engine.data.dataset import Column, Dataset, Signal
+from engine.data.names import unique_names
+from engine.errors import InputError
+from engine.live.ring import Ring
+from engine.live.source import Source
+from engine.words import count, listing
+
+MOST_BYTES = 128_000_000
+LONGEST_S = 600
+FEWEST_SAMPLES = 1000  # a slow stream is kept for longer
+_MOST_BREAKS = 10_000
+
+
+class Capture:
+    """Keeps the last `limit_s` seconds. The caller does any locking."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        n_channels = len(source.channel_names)
+        wanted = max(round(LONGEST_S * source.rate_hz), FEWEST_SAMPLES)
+        capacity = min(wanted, MOST_BYTES // (n_channels * source.dtype.itemsize))
+        self.ring = Ring(capacity, n_channels, source.dtype)
+        self.limit_s = capacity / source.rate_hz
+        self._breaks: deque[tuple[int, str]] = deque(maxlen=_MOST_BREAKS)
+
+    @property
+    def seconds(self) -> float:
+        return len(self.ring) / self._source.rate_hz
+
+    def mark_break(self, what: str) -> None:
+        """`what` happened here, as in "The stream was paused"."""
+        if not self._breaks or self._breaks[-1] != (self.ring.n_written, what):
+            self._breaks.append((self.ring.n_written, what))
+
+    def notes(self) -> list[str]:
+        source, ring = self._source, self.ring
+        notes, first = list(source.notes), ring.n_written - len(ring)
+        if first:
+            notes.append(
+                f"These are the last {self.limit_s:,.0f} s, which is the limit; "
+                f"{count(first, 'earlier sample')} had been let go."
+            )
+        places: dict[str, list[str]] = {}
+        for sample, what in self._breaks:
+            if first < sample < ring.n_written:
+                places.setdefault(what, []).append(f"{(sample - first) / source.rate_hz:,.1f} s")
+        return notes + [
+            f"{what} near {listing(times)}; the samples on either side are joined."
+            for what, times in places.items()
+        ]
+
+
+def as_dataset(source: Source, samples: Floats, notes: list[str]) -> Dataset:
+    """`samples` (n, n_channels) is taken over, not copied."""
+    name = f"Capture of {source.name}"
+    if not len(samples):
+        raise InputError("Nothing has been captured yet.")
+    if source.audible:
+        notes = notes + silence_broken(samples)
+        return recording(name, samples, source.rate_hz, source.channel_names, notes)
+    if n_gaps := int(np.count_nonzero(np.isnan(samples))):
+        notes = [*notes, f"NaN or infinity arrived in {count(n_gaps, 'cell')}, now gaps."]
+    names, renamed = unique_names(source.channel_names)
+    columns = tuple(Column(title, slot=slot) for slot, title in enumerate(names))
+    signal = Signal(source.rate_hz, audible=False)
+    return Dataset(name, read_only(samples), columns, (*notes, *renamed), signal)

@@ -1,0 +1,187 @@
+"""A running source: a thread reads it, keeps its samples, fits and projects them."""
+
+import math
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.data.dataset import Dataset
+from engine.live.capture import Capture, as_dataset
+from engine.live.fit import N_AXES, RunningFit
+from engine.live.ring import Ring
+from engine.live.source import Chunk, Source, SourceLost
+from engine.parallel import single_threaded_blas
+from engine.words import listing
+
+POLL_S = 0.008
+RETRY_S = 0.5
+STALL_S = 1.0
+NAN_TOLD_FOR_S = 2.0
+RATE_OVER_S = 3.0
+WARM_UP_S = 0.5
+CALIBRATION_S = 5.0
+HISTORY_S = 10.0
+HISTORY_SAMPLES = (100, 50_000)
+LARGEST_VALUE = 1e100  # anything larger is as useless as infinity, and its square would overflow
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """`latents` (n, 3) are the newest of the `n_projected`, oldest first.
+
+    `arrived_s` is when the oldest sample that no earlier snapshot held had arrived, if any did.
+    """
+
+    latents: Floats
+    n_projected: int
+    shares: Floats
+    arrived_s: float | None
+
+
+class Stream:
+    """Runs from `start` to `stop`. Any thread may read its attributes and set `paused`."""
+
+    def __init__(
+        self, source: Source, forgetting_s: float, standardise: bool = False, frozen: bool = False
+    ) -> None:
+        """Axes that start `frozen` are first learnt for `CALIBRATION_S`."""
+        self.source = source
+        rate_hz = source.rate_hz
+        self.fit = RunningFit(len(source.channel_names), rate_hz, forgetting_s, standardise)
+        self.capture = Capture(source)
+        self.history = Ring(int(np.clip(HISTORY_S * rate_hz, *HISTORY_SAMPLES)), N_AXES)
+        self.paused = False
+        self.problem = ""  # what is wrong with the source just now
+        self.failure: Exception | None = None  # what ended the stream
+        self.n_dropped = 0
+        self.measured_hz = 0.0
+        self._n_learnt = 0
+        self._freeze_at = max(CALIBRATION_S * rate_hz, 20) if frozen else math.inf
+        self._arrived_s: float | None = None
+        self._heard_s = self._turned_s = 0.0
+        self._nan = (-math.inf, "")
+        self._arrivals: deque[tuple[float, int]] = deque()
+        self._lock = threading.Lock()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="live", daemon=True)
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive() and not self._stopping.is_set()
+
+    @property
+    def calibrating(self) -> bool:
+        return self._n_learnt < self._freeze_at < math.inf
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self, wait_s: float | None = None) -> None:
+        """Waits for the source to be closed, for `wait_s` at most. The capture stays."""
+        self._stopping.set()
+        self._thread.join(wait_s)
+
+    def set_frozen(self, frozen: bool) -> None:
+        self._freeze_at = 0 if frozen else math.inf
+
+    def snapshot(self) -> Snapshot:
+        with self._lock:
+            arrived_s, self._arrived_s = self._arrived_s, None
+            return Snapshot(self.history.copy(), self.history.n_written, self.fit.shares, arrived_s)
+
+    def dataset(self) -> Dataset:
+        """What has been captured. Raises `InputError` if that is nothing."""
+        with self._lock:
+            samples, notes = self.capture.ring.copy(), self.capture.notes()
+        return as_dataset(self.source, samples, notes)
+
+    def _run(self) -> None:
+        try:
+            self.capture.ring.reserve()
+            # BLAS's threads would spin between these small products, on the core that draws.
+            with single_threaded_blas():
+                self._heard_s = self._turned_s = time.monotonic()
+                while not self._stopping.wait(POLL_S):
+                    self._poll()
+        except Exception as error:
+            self.failure = error
+        finally:
+            self.source.close()
+
+    def _poll(self) -> None:
+        try:
+            if self.paused:
+                self._interrupt("The stream was paused", "")
+                self.source.idle()
+                self._heard_s = time.monotonic()
+                return
+            chunk = self.source.read()
+        except SourceLost as error:
+            self._interrupt("The source was lost", f"{error} Waiting for it to return.")
+            self._stopping.wait(RETRY_S)
+            return
+        now_s = time.monotonic()
+        if chunk:
+            self._take(chunk, now_s)
+        elif (silence_s := now_s - self._heard_s) > STALL_S + 3 / self.source.rate_hz:
+            stalled = f"“{self.source.name}” has sent nothing for {silence_s:,.0f} s."
+            self._interrupt("", f"{stalled} Waiting for more.")
+        if self.fit.axes is not None:
+            self.fit.frozen = self._n_learnt >= self._freeze_at
+            self.fit.turn(now_s - self._turned_s)
+        self._turned_s = now_s
+
+    def _interrupt(self, what: str, problem: str) -> None:
+        self.problem, self.measured_hz = problem, 0.0
+        self._arrivals.clear()
+        if what:
+            self._break(what)
+
+    def _break(self, what: str) -> None:
+        with self._lock:
+            self.capture.mark_break(what)
+
+    def _take(self, chunk: Chunk, now_s: float) -> None:
+        self._heard_s = now_s
+        samples = chunk.samples.astype(np.float64)
+        learnt = samples
+        if (broken := ~(np.abs(samples) < LARGEST_VALUE)).any():
+            samples[broken] = np.nan
+            learnt = samples[~broken.all(axis=1)]
+            self._nan = now_s, self._nan_sentence(np.flatnonzero(broken.any(axis=0)).tolist())
+        self.problem = self._nan[1] if now_s - self._nan[0] < NAN_TOLD_FOR_S else ""
+        if chunk.n_dropped:
+            self.n_dropped += chunk.n_dropped
+            self._break("Samples were dropped")
+        self.fit.moments.add(learnt)
+        self._n_learnt += len(learnt)
+        with self._lock:
+            self.capture.ring.write(samples)
+        if self.fit.axes is None and self._n_learnt >= max(WARM_UP_S * self.source.rate_hz, 4):
+            self.fit.turn(0.0)
+            samples = self.capture.ring.copy()[-self.history.capacity :]
+        if self.fit.axes is not None:
+            latents = self.fit.project(samples)
+            with self._lock:
+                self.history.write(latents)
+                self._arrived_s = self._arrived_s or chunk.arrived_s
+        self._measure_rate(now_s)
+
+    def _nan_sentence(self, channels: list[int]) -> str:
+        names = self.source.channel_names
+        if len(channels) == len(names):
+            return "NaN or infinity is arriving on every channel. Blank samples are not drawn."
+        broken = listing([names[each] for each in channels], most=3)
+        return f"NaN or infinity is arriving on {broken}. The channel’s mean stands in for it."
+
+    def _measure_rate(self, now_s: float) -> None:
+        arrivals = self._arrivals
+        arrivals.append((now_s, self.capture.ring.n_written))
+        while len(arrivals) > 2 and now_s - arrivals[1][0] > RATE_OVER_S:
+            arrivals.popleft()
+        if (span_s := now_s - arrivals[0][0]) > RATE_OVER_S / 6:
+            self.measured_hz = (arrivals[-1][1] - arrivals[0][1]) / span_s

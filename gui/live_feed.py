@@ -1,0 +1,113 @@
+"""The stream that is on show, and the newest frame of it, which the live views share."""
+
+import time
+from collections import deque
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from engine.arrays import Floats
+from engine.live.fit import N_AXES
+from engine.live.stream import Snapshot, Stream
+from gui.clock import FrameClock
+from gui.follow import on_show
+from gui.session import Session
+
+STOP_WAIT_S = 0.05
+DELAYED_FRAMES = 60
+HEADROOM = 1.3
+EMPTIEST = 0.45
+GROW_S, SHRINK_S = 0.12, 0.8
+THINNEST = 0.3
+
+
+class LiveFeed(QObject):
+    """Takes a snapshot for each frame while `page` is in sight.
+
+    reach: (3,) how far each axis is drawn on either side of zero. It glides to fit the latents.
+    delays_s: for recent frames, the longest that a sample took from arriving to being painted.
+    """
+
+    advanced = Signal()
+    switched = Signal()  # started, stopped, paused or resumed
+
+    def __init__(self, session: Session, page: QWidget) -> None:
+        super().__init__(page)
+        self._session = session
+        self.stream: Stream | None = None
+        self.snapshot: Snapshot | None = None
+        self.reach: Floats = np.ones(N_AXES)
+        self.delays_s: deque[float] = deque(maxlen=DELAYED_FRAMES)
+        self._goal: Floats | None = None
+        self._unpainted_s: float | None = None
+        self._timed_from_s = 0.0
+        self._clock = FrameClock(page, self._tick)
+        on_show(page, self._restart_timing)
+        session.closing.connect(lambda: self.stop(None))
+
+    @property
+    def running(self) -> bool:
+        return bool(self.stream and self.stream.running)
+
+    @property
+    def titles(self) -> list[str]:
+        return [f"PC{axis + 1}" for axis in range(self.stream.fit.n_axes if self.stream else 0)]
+
+    def start(self, stream: Stream) -> None:
+        self.stop()
+        self.stream, self.snapshot, self._goal = stream, None, None
+        stream.start()
+        self.set_paused(False)
+        self.advanced.emit()
+
+    def stop(self, wait_s: float | None = STOP_WAIT_S) -> None:
+        if self.stream:
+            self.stream.stop(wait_s)
+            self.switched.emit()
+
+    def set_paused(self, paused: bool) -> None:
+        if self.stream:
+            self.stream.paused = paused
+            self._restart_timing()
+            self._clock.start()
+            self.switched.emit()
+
+    def painted(self) -> None:
+        """The stage calls this when it has drawn the snapshot."""
+        if self._unpainted_s is not None and self._unpainted_s >= self._timed_from_s:
+            self.delays_s.append(time.monotonic() - self._unpainted_s)
+        self._unpainted_s = None
+
+    def _restart_timing(self) -> None:
+        self._timed_from_s = time.monotonic()
+        self.delays_s.clear()
+
+    def _tick(self, elapsed_s: float) -> bool:
+        if not (stream := self.stream):
+            return False
+        snapshot = stream.snapshot()
+        if len(snapshot.latents):
+            before, self.snapshot = self.reach, snapshot
+            self._unpainted_s = self._unpainted_s or snapshot.arrived_s
+            self._fit_reach(snapshot.latents, elapsed_s)
+            if snapshot.arrived_s is not None or self.reach is not before:
+                self.advanced.emit()
+        if stream.failure:
+            failure, stream.failure = stream.failure, None
+            self.stop()
+            self._session.report(failure)
+        return stream.running and not stream.paused
+
+    def _fit_reach(self, latents: Floats, elapsed_s: float) -> None:
+        needed = np.array([np.fmax.reduce(np.abs(axis), initial=0) for axis in latents.T])
+        if not needed.any():
+            return
+        needed = np.maximum(needed, THINNEST * needed.max())
+        if self._goal is None:
+            self.reach = self._goal = HEADROOM * needed
+        fits = (needed <= self._goal) & (needed >= EMPTIEST * self._goal)
+        goal = self._goal = np.where(fits, self._goal, HEADROOM * needed)
+        if np.abs(np.log(goal / self.reach)).max() > 0.01:
+            ease = -np.expm1(-elapsed_s / np.where(goal > self.reach, GROW_S, SHRINK_S))
+            self.reach = self.reach * (goal / self.reach) ** ease

@@ -1,0 +1,63 @@
+"""The stream's state as a moving head with a fading tail, in 2D or 3D."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
+
+from gui.live_feed import LiveFeed
+from gui.plot.camera import Lens
+from gui.plot.curves import draw_curve, draw_tail
+from gui.plot.frame import draw_frame, inner_rect
+from gui.plot.paint import draw_caption, number, tint
+from gui.plot.stage import Stage
+from gui.session import Session
+
+TAIL_S = 1.5
+TAIL_SAMPLES = (20, 1500)
+PATH_TAILS = 6  # the faint path is this many tails long
+MOST_TAIL_POINTS, MOST_PATH_POINTS = 300, 700
+
+
+class LiveStage(Stage):
+    title = "Live trajectory"
+
+    def __init__(self, session: Session, feed: LiveFeed) -> None:
+        super().__init__(session)
+        self._feed = feed
+        self.head: tuple[float, float] | None = None  # in pixels
+        self.set_three_d(True)
+        self.camera = replace(self.camera, lift=1.0)
+        feed.advanced.connect(self.repaint_soon)
+        feed.switched.connect(self.repaint_soon)
+        self.follow(self.repaint_soon, tuple)
+
+    def draw(self, painter: QPainter, rect: QRectF) -> None:
+        feed, theme = self._feed, self.theme
+        if not (feed.stream and feed.snapshot):
+            waiting = "Waiting for the first samples…"
+            idle = "Choose a source and press Start, to watch its channels move as one point."
+            self.draw_message(painter, rect, waiting if feed.running else idle)
+            return
+        latents, rate_hz = feed.snapshot.latents, feed.stream.source.rate_hz
+        n_tail = int(np.clip(TAIL_S * rate_hz, *TAIL_SAMPLES))
+        n_path = min(PATH_TAILS * n_tail, feed.stream.history.capacity)
+        tail_s, path_s = (number(each / rate_hz, 2) for each in (n_tail, n_path))
+        caption = f"Tail: the last {tail_s} s. Grey: the last {path_s} s."
+        rect = draw_caption(painter, rect, caption, theme)
+        unit = float(feed.reach.max())
+        inner = inner_rect(rect, unit, self.camera.ease, theme)
+        lens = self.lens = Lens(self.camera, np.array([-feed.reach, feed.reach]) / unit, inner)
+        draw_frame(painter, lens, np.full(3, unit), feed.titles, theme)
+        painter.setClipRect(inner)
+        for n_samples, most in ((n_path, MOST_PATH_POINTS), (n_tail, MOST_TAIL_POINTS)):
+            # The same samples are picked in every frame, or the line would shimmer.
+            stride, recent = -(-n_samples // most), latents[-n_samples:]
+            first = (len(recent) - feed.snapshot.n_projected) % stride
+            x, y, _ = lens.project(np.vstack([recent[first::stride], recent[-1:]]).T / unit)
+            if most == MOST_PATH_POINTS:
+                draw_curve(painter, x, y, tint(theme.faint, 0.55))
+        draw_tail(painter, x, y, theme.accent, 2.0)
+        self.head = float(x[-1]), float(y[-1])
+        feed.painted()
