@@ -7,6 +7,7 @@ from engine.data.dataset import Dataset, Role
 from engine.errors import InputError
 from engine.neural.binning import spikes_of
 from engine.neural.building import Binned, build
+from engine.neural.origins import origin_of
 from engine.neural.settings import TRIAL_FLAGS, options_for
 from engine.neural.source import Origin
 from engine.options import Option, Options
@@ -69,4 +70,4 @@ def _binned(dataset: Dataset) -> Binned | None:
 def _origin(dataset: Dataset, roles: tuple[Role, ...] | None) -> Origin | None:
     if binned := _binned(dataset):
         return binned.origin
-    return None
+    return origin_of(dataset, roles or dataset.roles)

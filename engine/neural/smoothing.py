@@ -1,5 +1,7 @@
 """Gaussian smoothing that never reaches from one trial into the next."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from engine.arrays import Floats, Ints
@@ -18,7 +20,7 @@ def smooth(values: Floats, starts: Ints, sd_bins: float, progress: Progress = SI
     if reach == 0:
         return values
     smoothed = np.empty_like(values)
-    for start, stop in zip(starts[:-1], starts[1:], strict=True):
+    for start, stop in pairwise(starts):
         for first in range(start, stop, _BLOCK_ROWS):
             progress(first / len(values))
             last = min(first + _BLOCK_ROWS, stop)

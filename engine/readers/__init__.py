@@ -32,6 +32,8 @@ _MODULES = {
     **dict.fromkeys((suffix + ".gz" for suffix in _TEXT), "text"),
     ".npy": "npy",
     ".npz": "npz",
+    ".mat": "mat",
+    ".nwb": "nwb",
     **dict.fromkeys(SOUND_SUFFIXES, "sound"),
     **dict.fromkeys((".edf", ".bdf"), "edf"),
 }
@@ -39,7 +41,7 @@ _MODULES = {
 SUFFIXES: tuple[str, ...] = tuple(_MODULES)
 
 _UNSUPPORTED = (
-    *(".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet", ".feather", ".h5", ".hdf5", ".mat"),
+    *(".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet", ".feather", ".h5", ".hdf5"),
     *(".sav", ".dta", ".rds", ".rdata", ".pkl", ".pickle", ".json", ".xml", ".html", ".pdf"),
     *(".docx", ".zip", ".bz2", ".xz"),
 )
@@ -50,7 +52,7 @@ _UNSUPPORTED_SOUND = (
 
 
 def read(path: Path, progress: Progress = SILENT) -> Dataset:
-    """A file's table, sound or signal, or a folder's images. Unknown endings are read as text."""
+    """A file's table, trials, sound or signal, or a folder's images. Unknown endings are text."""
     name = path.name.lower()
     module = next((module for end, module in _MODULES.items() if name.endswith(end)), "text")
     progress = progress.part(0, 1, f"Reading {path.name}")
@@ -109,8 +111,10 @@ def read_many(paths: Sequence[Path], progress: Progress = SILENT) -> Dataset:
 
 
 def default_scale(path: Path) -> Scale:
-    """A folder holds images, and standardising would blow up the pixels that hardly change."""
-    return Scale.NONE if path.is_dir() else Scale.STANDARD
+    """Standardising would blow up the pixels that hardly change, or the units that hardly fire."""
+    return (
+        Scale.NONE if path.is_dir() or path.suffix.lower() in (".mat", ".nwb") else Scale.STANDARD
+    )
 
 
 def read_pasted(text: str, progress: Progress = SILENT) -> Dataset:

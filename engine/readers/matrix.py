@@ -10,7 +10,7 @@ from engine.data.dataset import Categories, Column, Dataset, number_text
 from engine.data.image_shapes import shape_of_slices
 from engine.data.roles import assemble
 from engine.errors import InputError
-from engine.progress import Progress
+from engine.progress import SILENT, Progress
 
 REAL_KINDS = "biuf"
 TEXT_KINDS = "USMm"
@@ -102,6 +102,14 @@ def _with_labels(
         else:
             columns.append(replace(_text_column(key, cells, progress), reason="separate array"))
     return (np.hstack(joined) if len(joined) > 1 else values), columns
+
+
+def categories_of(cells: Numbers) -> Categories:
+    """(n_cells,) numbers or text, in sorted order."""
+    levels, codes = np.unique(cells, return_inverse=True)
+    known = _text_column("", levels, SILENT).text
+    assert known
+    return Categories(known.codes[codes], known.names)
 
 
 def _text_column(name: str, cells: Numbers, progress: Progress) -> Column:

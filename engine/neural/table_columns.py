@@ -1,0 +1,104 @@
+"""Finds the columns of a table that say when, which trial and which unit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.data.dataset import Categories, Column, Dataset, Role
+from engine.data.names import words_of
+from engine.errors import InputError
+from engine.neural.clocks import names_a_clock, names_an_event
+from engine.words import count
+
+_TRIAL = {"trial", "trials", "epoch", "sweep", "repetition", "rep"}
+_UNIT = ({"unit", "units", "neuron", "cell", "cluster"}, {"electrode", "channel"})
+_NUMBER = {"id", "ids", "no", "nr", "num", "number", "index", "idx", "name", "spike", "#"}
+_MOST_BESIDE_SPIKES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """With a `unit` column each row is a spike. `others` are the remaining columns in use."""
+
+    dataset: Dataset
+    time: Column
+    trial: Column | None
+    unit: Column | None
+    others: tuple[Column, ...]
+    measured: frozenset[Column]
+
+    def numbers(self, column: Column) -> Floats:
+        return self.dataset.values[:, column.slot].astype(np.float64)
+
+    def usable_rows(self, notes: list[str]) -> Ints:
+        keys = [column for column in (self.trial, self.unit) if column]
+        is_usable = np.isfinite(self.numbers(self.time))
+        for column in keys:
+            is_usable &= self.dataset.categories(column).codes >= 0
+        names = " or ".join(column.name for column in (self.time, *keys))
+        if not is_usable.any():
+            raise InputError(f"Every row lacks {names}.")
+        if n_lacking := int((~is_usable).sum()):
+            notes.append(f"Left out {count(n_lacking, 'row')} with no {names}.")
+        return np.flatnonzero(is_usable)
+
+    def grouped(self, rows: Ints, keys: Sequence[Column]) -> Ints:
+        """For each of `rows`, a code for its cells in `keys`."""
+        codes = np.zeros(len(rows), np.intp)
+        for column in keys:
+            cells = self.dataset.categories(column)
+            joint = codes * (len(cells.names) + 1) + cells.codes[rows] + 1
+            codes = np.unique(joint, return_inverse=True)[1]
+        return codes
+
+    def of_trials(
+        self, rows: Ints, trials: Ints, unit_s: float
+    ) -> tuple[Ints, dict[str, Categories], dict[str, Floats]]:
+        """The trials' numbers, and the labels and events: columns that no trial changes."""
+        firsts = rows[np.unique(trials, return_index=True)[1]]
+        numbers = np.arange(1, len(firsts) + 1)
+        labels, events = {}, {}
+        for column in filter(None, (self.trial, *self.others)):
+            is_event = column.slot is not None and names_an_event(column.name)
+            if column in self.measured and not (is_event or self.unit):
+                continue
+            cells = self.dataset.categories(column)
+            if (cells.codes[rows] != cells.codes[firsts][trials]).any():
+                continue
+            own = [cells.names[code] for code in cells.codes[firsts] if code >= 0]
+            is_whole = all(each.isdecimal() and len(each) < 18 for each in own)
+            if column is self.trial and is_whole and len(set(map(int, own))) == len(firsts):
+                numbers = np.array([int(each) for each in own])
+            elif is_event:
+                events[column.name] = self.numbers(column)[firsts] * unit_s
+            else:
+                labels[column.name] = Categories(cells.codes[firsts], cells.names)
+        return numbers, labels, events
+
+
+def find_layout(dataset: Dataset, roles: tuple[Role, ...]) -> Layout | None:
+    """From names and roles alone; None without a column of times."""
+    pairs = list(zip(dataset.columns, roles, strict=True))
+    used = [column for column, role in pairs if role is not Role.IGNORED]
+    # Plain text tests first, as there may be 100,000 columns.
+    short = [each for each in used if len(used) < 1000 or each.role is Role.LABEL]
+    clocks = [each for each in short if each.reason == "time" or names_a_clock(each.name)]
+    time = next((each for each in clocks if each.slot is not None), None)
+    if time is None:
+        return None
+
+    def named(words: set[str]) -> Column | None:
+        cores = ((each, set(words_of(each.name)) - _NUMBER) for each in short)
+        return next((each for each, core in cores if len(core) == 1 and core <= words), None)
+
+    trial = named(_TRIAL)
+    measured = {column for column, role in pairs if role is Role.MEASUREMENT} - {time, trial}
+    unit = named(_UNIT[0]) or named(_UNIT[1])
+    if len(measured) > _MOST_BESIDE_SPIKES:
+        unit = None
+    if not (unit or measured):
+        return None
+    others = tuple(each for each in used if each not in (time, trial, unit))
+    return Layout(dataset, time, trial, unit, others, frozenset(measured - {unit}))

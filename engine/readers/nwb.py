@@ -1,0 +1,139 @@
+"""Neurodata Without Borders 2: the units' spikes, or else the largest time series, in trials."""
+
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.data.dataset import Dataset
+from engine.errors import InputError
+from engine.neural.building import build
+from engine.neural.sampled import recording, spans_of, without_gaps
+from engine.neural.source import Samples, Spikes, TrialSource, check_size
+from engine.progress import Progress
+from engine.readers.hdf5 import check_values, opened
+from engine.readers.nwb_trials import with_trials_table
+from engine.words import count, listing
+
+_BLOCK_VALUES = 1_000_000
+
+
+def read(path: Path, progress: Progress) -> Dataset:
+    with opened(path) as file:
+        try:
+            table = file.get("intervals/trials")
+            table = table if table is not None and len(table["id"]) else None
+            has_spikes = "units/spike_times" in file and len(file["units/spike_times"])
+            reader = _spikes if has_spikes else _series
+            source = reader(file, table, progress.part(0, 0.6))
+        except InputError:
+            raise
+        except (KeyError, IndexError, ValueError, TypeError) as error:
+            raise InputError(f"its tables are not laid out as NWB 2 asks ({error}).") from None
+    return build(path.name, source, {}, progress.part(0.6, 1))
+
+
+def _spikes(file: Any, table: Any, progress: Progress) -> TrialSource:
+    units = file["units"]
+    stored = units["spike_times"]
+    check_size(1, len(units["id"]), len(stored))
+    names = [f"unit {number}" for number in units["id"][:]]
+    trains = []
+    ends = units["spike_times_index"][:].tolist()
+    if len(ends) != len(names) or ends != sorted(ends) or ends[-1] != len(stored):
+        raise InputError("its spike_times_index does not match its units and their spikes.")
+    for start, end in pairwise([0, *ends]):
+        progress(start / len(stored))
+        train = stored[start:end].astype(np.float64)
+        trains.append(np.sort(train[np.isfinite(train)]))
+    notes = []
+    if n_unknown := len(stored) - sum(map(len, trains)):
+        notes.append(f"Left out {count(n_unknown, 'spike')} with no time.")
+    seen_s = np.array([train[[0, -1]] for train in trains if len(train)] or [[0.0, 0.0]])
+    source = TrialSource(
+        Spikes(trains, unbroken="obs_intervals" not in units),
+        names,
+        np.array([1]),
+        np.array([[seen_s.min(), seen_s.max()]]),
+        np.zeros(1),
+        notes=tuple(notes),
+    )
+    if table is None:
+        return replace(source, notes=(*notes, "There is no trials table, so it is one long trial."))
+    source = with_trials_table(source, table)
+    if "obs_intervals" in units and (partial := _not_always_observed(units, source)):
+        note = f"Not recorded in every trial, and counted as silent there: {listing(partial)}."
+        return replace(source, notes=(*source.notes, note))
+    return source
+
+
+def _not_always_observed(units: Any, source: TrialSource) -> list[str]:
+    middles_s = source.spans_s.mean(axis=1)
+    each_unit = np.split(units["obs_intervals"][:], units["obs_intervals_index"][:-1])
+    partial = []
+    for name, intervals_s in zip(source.unit_names, each_unit, strict=True):
+        begun, ended = (np.searchsorted(np.sort(side), middles_s) for side in intervals_s.T)
+        if (begun <= ended).any():
+            partial.append(name)
+    return partial
+
+
+def _series(file: Any, table: Any, progress: Progress) -> TrialSource:
+    found = {}
+
+    def collect(name: str, node: Any) -> None:
+        is_timed = hasattr(node, "keys") and ("starting_time" in node or "timestamps" in node)
+        data = node.get("data") if is_timed else None
+        if data is not None and data.ndim in (1, 2) and data.dtype.kind in "iuf" and len(data) > 1:
+            found[name] = data.size
+
+    file.visititems(collect)
+    if not found:
+        raise InputError("it holds neither units with spike times nor a time series.")
+    name = max(found, key=found.__getitem__)
+    check_values(found[name])
+    first_s, step_s = _clock(file[name], name)
+    values = _in_true_units(file[name], progress)
+    unit = file[name]["data"].attrs.get("unit", "its own units")
+    notes = [f"There are no spikes, so {name} was read, in {unit}."]
+    if others := [other for other in found if other != name]:
+        notes.append(f"Time series that were not read: {listing(others)}.")
+    names = [f"channel {index + 1}" for index in range(values.shape[1])]
+    source = recording(Samples([values], step_s), names, notes, first_s)
+    if table is not None:
+        source = with_trials_table(replace(source, notes=tuple(notes)), table)
+        ends = np.ceil((source.spans_s - first_s) / step_s - 1e-6).clip(0, len(values))
+        trials = [values[start:stop] for start, stop in ends.astype(np.intp)]
+        spans_s = spans_of(trials, first_s + ends[:, 0] * step_s, step_s)
+        source = replace(source, data=Samples(trials, step_s), spans_s=spans_s)
+    return without_gaps(source, progress.part(1, 1))
+
+
+def _clock(series: Any, name: str) -> tuple[float, float]:
+    """The time of the first sample, and the step."""
+    if "starting_time" in series:
+        rate_hz = float(series["starting_time"].attrs["rate"])
+        if not 0 < rate_hz < np.inf:
+            raise InputError(f"{name} has a rate of {rate_hz:g} Hz.")
+        return float(series["starting_time"][()]), 1 / rate_hz
+    times_s = series["timestamps"][:]
+    even_s, step_s = np.linspace(times_s[0], times_s[-1], len(times_s), retstep=True)
+    if not np.abs(times_s - even_s).max() < step_s / 2:
+        raise InputError(f"{name} is not evenly sampled. Save it as a table with a time column.")
+    return float(times_s[0]), float(step_s)
+
+
+def _in_true_units(series: Any, progress: Progress) -> Floats:
+    data = series["data"]
+    gains = float(data.attrs.get("conversion", 1)) * np.asarray(series.get("channel_conversion", 1))
+    offset = float(data.attrs.get("offset", 0))
+    values = np.empty((len(data), data.size // len(data)), np.result_type(data.dtype, np.float32))
+    block_rows = max(1, _BLOCK_VALUES // values.shape[1])
+    for start in range(0, len(values), block_rows):
+        progress(start / len(values))
+        block = data[start : start + block_rows].reshape(-1, values.shape[1])
+        values[start : start + block_rows] = block * gains + offset
+    return values
