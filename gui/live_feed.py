@@ -4,7 +4,7 @@ import time
 from collections import deque
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from engine.arrays import Floats
@@ -30,6 +30,7 @@ class LiveFeed(QObject):
     """
 
     advanced = Signal()
+    shown = Signal(float)  # new samples reached the screen, with this delay in seconds
     switched = Signal()  # started, stopped, paused or resumed
 
     def __init__(self, session: Session, page: QWidget) -> None:
@@ -43,6 +44,7 @@ class LiveFeed(QObject):
         self._unpainted_s: float | None = None
         self._timed_from_s = 0.0
         self._clock = FrameClock(page, self._tick)
+        self.shown.connect(lambda delay_s: self.delays_s.append(delay_s))
         on_show(page, self._restart_timing)
         session.closing.connect(lambda: self.stop(None))
 
@@ -75,9 +77,10 @@ class LiveFeed(QObject):
 
     def painted(self) -> None:
         """The stage calls this when it has drawn the snapshot."""
-        if self._unpainted_s is not None and self._unpainted_s >= self._timed_from_s:
-            self.delays_s.append(time.monotonic() - self._unpainted_s)
-        self._unpainted_s = None
+        arrived_s, self._unpainted_s = self._unpainted_s, None
+        if arrived_s is not None and arrived_s >= self._timed_from_s:
+            # By the next turn of the event loop, the whole window has been painted and sent.
+            QTimer.singleShot(0, self, lambda: self.shown.emit(time.monotonic() - arrived_s))
 
     def _restart_timing(self) -> None:
         self._timed_from_s = time.monotonic()

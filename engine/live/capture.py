@@ -37,8 +37,7 @@ class Capture:
 
     def mark_break(self, what: str) -> None:
         """`what` happened here, as in "The stream was paused"."""
-        if not self._breaks or self._breaks[-1] != (self.ring.n_written, what):
-            self._breaks.append((self.ring.n_written, what))
+        self._breaks.append((self.ring.n_written, what))
 
     def notes(self) -> list[str]:
         source, ring = self._source, self.ring

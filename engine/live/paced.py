@@ -50,7 +50,7 @@ class PacedSource(Source):
 
 
 class Simulation(PacedSource):
-    notes = ("This data is simulated: a population of neurons during reaches.",)
+    notes = ("The values are the firing rates of simulated neurons, in spikes a second.",)
 
     def __init__(self, n_channels: int, rate_hz: float, seed: int = 0) -> None:
         from engine.neural.simulation import ReachingStream

@@ -65,6 +65,7 @@ class Stream:
         self._heard_s = self._turned_s = 0.0
         self._nan = (-math.inf, "")
         self._arrivals: deque[tuple[float, int]] = deque()
+        self._breaks: set[str] = set()  # what has happened since the last samples
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="live", daemon=True)
@@ -139,11 +140,7 @@ class Stream:
         self.problem, self.measured_hz = problem, 0.0
         self._arrivals.clear()
         if what:
-            self._break(what)
-
-    def _break(self, what: str) -> None:
-        with self._lock:
-            self.capture.mark_break(what)
+            self._breaks.add(what)
 
     def _take(self, chunk: Chunk, now_s: float) -> None:
         self._heard_s = now_s
@@ -156,16 +153,21 @@ class Stream:
         self.problem = self._nan[1] if now_s - self._nan[0] < NAN_TOLD_FOR_S else ""
         if chunk.n_dropped:
             self.n_dropped += chunk.n_dropped
-            self._break("Samples were dropped")
+            self._breaks.add("Samples were dropped")
         self.fit.moments.add(learnt)
         self._n_learnt += len(learnt)
+        breaks, self._breaks = sorted(self._breaks), set()
         with self._lock:
+            for what in breaks:
+                self.capture.mark_break(what)
             self.capture.ring.write(samples)
         if self.fit.axes is None and self._n_learnt >= max(WARM_UP_S * self.source.rate_hz, 4):
             self.fit.turn(0.0)
             samples = self.capture.ring.copy()[-self.history.capacity :]
         if self.fit.axes is not None:
             latents = self.fit.project(samples)
+            if breaks and self.history.n_written:
+                latents = np.vstack([np.full(N_AXES, np.nan), latents])  # no line across a break
             with self._lock:
                 self.history.write(latents)
                 self._arrived_s = self._arrived_s or chunk.arrived_s

@@ -18,7 +18,7 @@ AXES_TIPS = ("The axes glide after the recent data", "The axes stay as they are"
 FIGURES = {
     "Rate": ("Samples that arrived each second, lately", 76),
     "Delay": ("The longest time from arrival to screen in the last 60 frames", 56),
-    "Dropped": ("Samples that the source should have delivered, and did not", 56),
+    "Dropped": ("Samples that the source should have delivered, and did not", 68),
     "Captured": ("Past the limit, the oldest samples make way for the newest", 104),
 }
 TELL_EVERY_MS = 250
@@ -44,7 +44,7 @@ class LiveControls(Card):
         self.figures = {title: label(look="strong") for title in FIGURES}
         self.status = label(wrap=True)
         self.stack(
-            row(self.choice, STRETCH, self.start, self.pause, self.keep),
+            row(self.choice, 4, self.standardise, STRETCH, self.start, self.pause, self.keep),
             row(2, self.status, *(boxed(self._figure(title)) for title in FIGURES), spacing=8),
         )
         self.status.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
@@ -92,7 +92,7 @@ class LiveControls(Card):
     def _keep(self) -> None:
         if stream := self._feed.stream:
             self._feed.set_paused(True)
-            scale = Scale.STANDARD if self.standardise.isChecked() else Scale.CENTRE
+            scale = Scale.STANDARD if self.standardise.isChecked() else Scale.NONE
             self._session.open("the capture", lambda _: stream.dataset(), scale)
 
     def _steer(self, frozen: bool) -> None:

@@ -10,7 +10,9 @@ from gui.session import Session
 from gui.tabs.tab import split
 from gui.views.live_stage import LiveStage
 from gui.views.live_traces import LiveTraces
-from gui.widgets import STRETCH, Card, Segmented, column, label, row, tool
+from gui.widgets import STRETCH, Card, Picker, Segmented, column, label, row, tool
+
+SMOOTHING_S = {"Off": 0.0, "20 ms": 0.02, "100 ms": 0.1, "500 ms": 0.5}
 
 
 class LiveTab(QWidget):
@@ -27,10 +29,14 @@ class LiveTab(QWidget):
         self.reset = tool(session, "fit", "Reset the view (or double-click)", self.stage.reset_view)
         self.spin = tool(session, "spin", "Rotate by itself, in 3D", self._spin)
         self.spin.setCheckable(True)
+        self.smoothing = Picker("Smooths the picture, not the data", 5, lambda _: self._smooth())
+        self.smoothing.set_items(list(SMOOTHING_S))
+        controls.choice.kind.chosen.connect(self._suit_kind)
+        self._suit_kind()
         left, right = Card(), Card()
         axes = (label("Axes", "muted"), controls.axes, 4, label("Forget after", "muted"))
-        fitting = (*axes, controls.forgetting, 4, controls.standardise)
-        left.stack(row(self.space, 6, *fitting, STRETCH, self.reset, self.spin), self.stage)
+        looks = (label("Smooth", "muted"), self.smoothing, self.reset, self.spin)
+        left.stack(row(self.space, 6, *axes, controls.forgetting, STRETCH, *looks), self.stage)
         right.stack(self.traces)
         plots = split(Qt.Orientation.Horizontal, (left, 630), (right, 400))
         plots.setStretchFactor(1, 1)
@@ -39,6 +45,15 @@ class LiveTab(QWidget):
         layout.setContentsMargins(8, 4, 8, 8)
         self.setLayout(layout)
         feed.switched.connect(self._suit_channels)
+
+    def _suit_kind(self) -> None:
+        """Only the simulation is known to hold nothing but noise at high frequencies."""
+        simulated = self.controls.choice.kind.value == "simulation"
+        self.smoothing.setCurrentText("100 ms" if simulated else "Off")
+        self._smooth()
+
+    def _smooth(self) -> None:
+        self.stage.set_smoothing(SMOOTHING_S[self.smoothing.currentText()])
 
     def _suit_channels(self) -> None:
         has_depth = len(self.feed.titles) == 3
