@@ -14,7 +14,7 @@ MOST_BINS = 5_000_000
 MOST_VALUES = 100_000_000
 # In bins. 0.3 / 0.1 is 2.9999999999999996, and yet a spike at 0.3 s belongs to bin 3.
 _SLACK = 1e-6
-_LONGEST_OVER_MEDIAN = 2
+_LONGEST_OVER_MEDIAN = 1.25
 _BLOCK_VALUES = 2_000_000
 
 
@@ -123,8 +123,8 @@ def _window(
             reach_s = np.full_like(reach_s, limit_s) if is_unbroken else reach_s
         else:
             # A few very long waits would otherwise fill most of the picture.
-            usual_s = float(np.median(reach_s))
-            limit_s = _LONGEST_OVER_MEDIAN * max(usual_s, 0.5) if event else np.inf
+            usual_s, long_s = np.quantile(reach_s, [0.5, 0.9], method="higher")
+            limit_s = max(_LONGEST_OVER_MEDIAN * usual_s, long_s, 0.5) if event else np.inf
             if n_cut := int((reach_s > limit_s).sum()):
                 notes.append(
                     f"Cut {count(n_cut, 'unusually long trial')} at {sign * limit_s * 1000:,.0f} "
@@ -185,7 +185,7 @@ def spikes_of(source: TrialSource, grid: Grid, trial: int, units: Ints) -> tuple
 
 
 def _binned_samples(source: TrialSource, data: Samples, grid: Grid, trial: int) -> Floats:
-    own = grid.trials[trial]
+    own = int(grid.trials[trial])
     width = round(grid.bin_s / data.step_s)
     zero = round((grid.edges_s[trial] - source.spans_s[own, 0]) / data.step_s)
     first = zero + grid.firsts[trial] * width

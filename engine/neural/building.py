@@ -39,7 +39,10 @@ def build(name: str, origin: Origin, given: Options, progress: Progress) -> Data
     check_size(len(source.numbers), len(source.unit_names))
     options = settings.options_for(source)
     chosen = {option.name: settings.chosen(option, given) for option in options}
-    for option, default in ((settings.CONDITION, "none"), (settings.ALIGN, "start")):
+    for option, default in (
+        (settings.CONDITION, settings.NO_CONDITION),
+        (settings.ALIGN, settings.TRIAL_START),
+    ):
         # With nothing to choose from, a name that was asked for is still not passed over.
         only = settings.choice(option, [default], default)
         chosen[option.name] = chosen.get(option.name) or settings.chosen(only, given)
@@ -56,9 +59,9 @@ def build(name: str, origin: Origin, given: Options, progress: Progress) -> Data
     binned = fill_grid(source, grid, progress.part(0.3, 0.7, "Binning"))
 
     notes = [*source.notes, _summary(source, grid, chosen, event), *grid.notes]
-    units = np.arange(binned.shape[1])
+    units: Ints = np.arange(binned.shape[1])
     if source.has_spikes:
-        rates_hz = binned.mean(axis=0) / grid.bin_s
+        rates_hz = (binned.mean(axis=0) / grid.bin_s).round(9)
         if (rates_hz >= 1).sum() < min(_FEWEST_UNITS, np.count_nonzero(rates_hz)):
             options = (*options[:-1], replace(settings.LEAST_RATE, default=0))
         units = _active_units(
@@ -84,7 +87,7 @@ def build(name: str, origin: Origin, given: Options, progress: Progress) -> Data
         source=Binned(origin, source, grid, units, options),
         options=dict(given),
     )
-    columns = _columns(trials, [source.unit_names[unit] for unit in units])
+    columns = _columns(trials, source.names_of(units))
     return Dataset(name, read_only(values), columns, tuple(notes), trials=trials)
 
 
@@ -109,7 +112,7 @@ def _active_units(source: TrialSource, rates_hz: Floats, least_hz: int, notes: l
             if rates_hz.any()
             else "There is no spike in the window."
         )
-    if quiet := [source.unit_names[unit] for unit in np.flatnonzero(~is_active)]:
+    if quiet := source.names_of(np.flatnonzero(~is_active)):
         why = f"below {least_hz} Hz" if least_hz else "with no spikes"
         notes.append(f"Left out {count(len(quiet), 'unit')} {why}: {listing(quiet, 40)}.")
     return np.flatnonzero(is_active)

@@ -37,7 +37,7 @@ class ChannelTable:
         check_size(len(numbers), len(channels))
 
         cuts = np.flatnonzero(np.diff(trials)) + 1
-        clocks_s = np.split(layout.numbers(layout.time)[rows] * unit_s, cuts)
+        clocks_s = np.split(layout.times(layout.time)[rows] * unit_s, cuts)
         step_s = self._step_s(clocks_s, len(channels))
         slots = np.array([channel.slot for channel in channels])
         matrices, is_uneven = [], False
@@ -76,7 +76,7 @@ class ChannelTable:
     def _in_order(self, rows: Ints, notes: list[str], progress: Progress) -> tuple[Ints, Ints]:
         """Rows by trial and time, and their trials. Labels tell apart trials of one number."""
         layout = self.layout
-        times = layout.numbers(layout.time)[rows]
+        times = layout.times(layout.time)[rows]
         labels = [each for each in layout.others if each not in layout.measured]
         labels = [each for each in labels if each.reason not in ("row counter", "row names")]
         labels = labels[:_MOST_TRIED_LABELS]

@@ -69,7 +69,7 @@ def without_gaps(source: TrialSource, progress: Progress) -> TrialSource:
                 trial[:, unit] = means[unit]
                 n_absent += 1
         trials.append(trial)
-    empty = [source.unit_names[unit] for unit in np.flatnonzero(sizes == 0)]
+    empty = source.names_of(np.flatnonzero(sizes == 0))
     notes = {
         f"Left out {count(len(empty), 'empty channel')}: {listing(empty, 40)}.": len(empty),
         f"Trimmed the empty ends of {count(n_padded, 'trial')}.": n_padded,
@@ -80,7 +80,7 @@ def without_gaps(source: TrialSource, progress: Progress) -> TrialSource:
     return replace(
         source,
         data=replace(data, trials=trials),
-        unit_names=[source.unit_names[unit] for unit in kept],
+        unit_names=source.names_of(kept),
         spans_s=spans_s,
         notes=(*source.notes, *(note for note, number in notes.items() if number)),
     )

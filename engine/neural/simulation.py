@@ -55,8 +55,9 @@ class _Reach(NamedTuple):
         angle = self.angle + 1.9 * _ease(moved)
         height = 0.5 * planned + 2.6 * _ease(moved)
         left = 1 - _ease((times_s - self.movement_s - _REACH_S) / _RETURN_S)
-        state = np.column_stack([radius * np.cos(angle), radius * np.sin(angle), height])
-        return self.vigour * left[:, None] * state
+        state: Floats = np.column_stack([radius * np.cos(angle), radius * np.sin(angle), height])
+        state *= self.vigour * left[:, None]
+        return state
 
 
 def _ease(fraction: Floats) -> Floats:

@@ -65,6 +65,9 @@ class TrialSource:
     def has_spikes(self) -> bool:
         return isinstance(self.data, Spikes) or self.data.are_counts
 
+    def names_of(self, units: Ints) -> list[str]:
+        return [self.unit_names[unit] for unit in units.tolist()]
+
     def source(self, options: Options, progress: Progress) -> "TrialSource":
         return self
 

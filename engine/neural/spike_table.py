@@ -7,13 +7,15 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.data.names import words_of
 from engine.errors import InputError
-from engine.neural.clocks import clock_unit
+from engine.neural.clocks import clock_unit, names_an_event
 from engine.neural.source import Spikes, TrialSource, check_size, end_to_end, spikes_by_unit
 from engine.neural.table_columns import Layout
 from engine.options import Options
 from engine.progress import Progress
+from engine.words import listing
 
 _VALUES = {"value", "count", "counts", "rate", "spikes"}
+_FULL_GRID = 0.8
 _SPLITTING = {"condition", "cond", "session", "block", "subject", "stimulus", "direction"}
 _SLOWEST_HZ = 0.1
 # A silence in which this many spikes were due means that the trial was not running.
@@ -27,13 +29,6 @@ class SpikeTable:
     def source(self, options: Options, progress: Progress) -> TrialSource:
         layout = self.layout
         assert layout.unit
-        for column in layout.measured:
-            if _VALUES.intersection(words_of(column.name)):
-                raise InputError(
-                    f"With the column {layout.unit.name}, each row must be one spike, but there "
-                    f"is also {column.name}. Give each {layout.unit.name} a column of its own, or "
-                    f"ignore {column.name}."
-                )
         notes = [*layout.dataset.notes, "Each row was taken as one spike."]
         rows = layout.usable_rows(notes)
         cells = layout.dataset.categories(layout.unit)
@@ -44,9 +39,10 @@ class SpikeTable:
         trials = layout.grouped(rows, [layout.trial, *keys] if layout.trial else [])
         n_spikes = np.bincount(trials)
         check_size(len(n_spikes), len(used), len(rows))
+        self._check_rows_are_spikes(rows, len(used))
         progress(0.5)
 
-        times = layout.numbers(layout.time)[rows]
+        times = layout.times(layout.time)[rows]
         seen = np.full((len(n_spikes), 2), [np.inf, -np.inf])
         np.minimum.at(seen[:, 0], trials, times)
         np.maximum.at(seen[:, 1], trials, times)
@@ -68,6 +64,23 @@ class SpikeTable:
             tuple(notes),
             timing,
         )
+
+    def _check_rows_are_spikes(self, rows: Ints, n_units: int) -> None:
+        """Not if they hold a value, or if every unit has a row at every time."""
+        layout = self.layout
+        assert layout.unit
+        names = [each.name for each in layout.others if each in layout.measured]
+        names = [name for name in names if not names_an_event(name)]
+        if not names:
+            return
+        n_moments = layout.grouped(rows, [*filter(None, [layout.trial]), layout.time]).max() + 1
+        is_grid = len(rows) >= _FULL_GRID * n_moments * n_units
+        if is_grid or any(_VALUES.intersection(words_of(name)) for name in names):
+            raise InputError(
+                f"With the column {layout.unit.name}, each row must be one spike, but the rows "
+                f"hold {listing(names)}. Give each channel a column of its own, or ignore either "
+                f"{layout.unit.name} or those values."
+            )
 
 
 def _spans(seen_s: Floats, n_spikes: Ints, notes: list[str]) -> tuple[Floats, Floats]:

@@ -1,7 +1,9 @@
 """Finds the columns of a table that say when, which trial and which unit."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +18,7 @@ _TRIAL = {"trial", "trials", "epoch", "sweep", "repetition", "rep"}
 _UNIT = ({"unit", "units", "neuron", "cell", "cluster"}, {"electrode", "channel"})
 _NUMBER = {"id", "ids", "no", "nr", "num", "number", "index", "idx", "name", "spike", "#"}
 _MOST_BESIDE_SPIKES = 8
+_CALENDAR_FROM = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,17 +32,25 @@ class Layout:
     others: tuple[Column, ...]
     measured: frozenset[Column]
 
-    def numbers(self, column: Column) -> Floats:
-        return self.dataset.values[:, column.slot].astype(np.float64)
+    def times(self, column: Column) -> Floats:
+        """(n_rows,) a column of times. Calendar times count from the table's first."""
+        return _numbers(self.dataset, column) - self._origin
+
+    @cached_property
+    def _origin(self) -> float:
+        earliest = float(np.fmin.reduce(_numbers(self.dataset, self.time)))
+        return earliest if _CALENDAR_FROM <= earliest < np.inf else 0.0
 
     def usable_rows(self, notes: list[str]) -> Ints:
         keys = [column for column in (self.trial, self.unit) if column]
-        is_usable = np.isfinite(self.numbers(self.time))
+        is_usable = np.isfinite(self.times(self.time))
         for column in keys:
             is_usable &= self.dataset.categories(column).codes >= 0
         names = " or ".join(column.name for column in (self.time, *keys))
         if not is_usable.any():
             raise InputError(f"Every row lacks {names}.")
+        if self._origin:
+            notes.append(f"{self.time.name} is counted from its earliest value.")
         if n_lacking := int((~is_usable).sum()):
             notes.append(f"Left out {count(n_lacking, 'row')} with no {names}.")
         return np.flatnonzero(is_usable)
@@ -72,10 +83,29 @@ class Layout:
             if column is self.trial and is_whole and len(set(map(int, own))) == len(firsts):
                 numbers = np.array([int(each) for each in own])
             elif is_event:
-                events[column.name] = self.numbers(column)[firsts] * unit_s
+                events[column.name] = self.times(column)[firsts] * unit_s
             else:
                 labels[column.name] = Categories(cells.codes[firsts], cells.names)
         return numbers, labels, events
+
+
+def _numbers(dataset: Dataset, column: Column) -> Floats:
+    """Text is read as numbers, or else as ISO dates, which give seconds."""
+    if column.slot is not None:
+        return dataset.values[:, column.slot].astype(np.float64)
+    cells = dataset.categories(column)
+    try:
+        if column.reason == "date":
+            with warnings.catch_warnings(action="ignore"):  # that time zones become UTC
+                moments = np.array(cells.names, "datetime64[us]")
+            levels = moments.astype(np.int64) / 1e6
+        else:
+            levels = np.array(cells.names, np.float64)
+    except ValueError:
+        raise InputError(
+            f"{column.name} must hold numbers, or dates written like 2024-03-01 14:30:00."
+        ) from None
+    return np.append(levels, np.nan)[cells.codes]
 
 
 def find_layout(dataset: Dataset, roles: tuple[Role, ...]) -> Layout | None:
@@ -85,9 +115,10 @@ def find_layout(dataset: Dataset, roles: tuple[Role, ...]) -> Layout | None:
     # Plain text tests first, as there may be 100,000 columns.
     short = [each for each in used if len(used) < 1000 or each.role is Role.LABEL]
     clocks = [each for each in short if each.reason == "time" or names_a_clock(each.name)]
-    time = next((each for each in clocks if each.slot is not None), None)
-    if time is None:
+    clocks += [each for each in short if each.reason == "date" and each.slot is None]
+    if not clocks:
         return None
+    time = min(clocks, key=lambda each: each.slot is None)
 
     def named(words: set[str]) -> Column | None:
         cores = ((each, set(words_of(each.name)) - _NUMBER) for each in short)

@@ -12,7 +12,7 @@ def opened(path: Path) -> Any:
     import h5py
 
     try:
-        return h5py.File(path, "r", locking=False)
+        return h5py.File(path, "r")
     except PermissionError:
         raise
     except OSError:

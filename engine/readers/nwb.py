@@ -52,7 +52,7 @@ def _spikes(file: Any, table: Any, progress: Progress) -> TrialSource:
     notes = []
     if n_unknown := len(stored) - sum(map(len, trains)):
         notes.append(f"Left out {count(n_unknown, 'spike')} with no time.")
-    seen_s = np.array([train[[0, -1]] for train in trains if len(train)] or [[0.0, 0.0]])
+    seen_s = np.array([train[[0, -1]] for train in trains if len(train)] or [np.zeros(2)])
     source = TrialSource(
         Spikes(trains, unbroken="obs_intervals" not in units),
         names,
