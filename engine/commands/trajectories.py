@@ -1,0 +1,88 @@
+"""`eigenlens trajectories`: the latent paths of trials."""
+
+import argparse
+from pathlib import Path
+
+from engine.commands.option_flags import add_option_flags, given_options
+from engine.commands.out_folder import claim
+from engine.commands.report import Report
+from engine.neural.conversion import TRIAL_FLAGS, as_trials
+from engine.neural.latents import OPTIONS, Dimension, Latents, choose_dimension, fit_latents
+from engine.progress import Progress
+from engine.readers import default_scale, read
+from engine.recipe import Recipe, Scale
+from engine.words import count
+from engine.writers.latents import write_latents
+
+CROSS_VALIDATE = "cv"
+_METHOD_FLAGS = tuple(option for option in OPTIONS if option.name != "k")
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    meaning = "trials (NWB, MAT, NPY or NPZ), a table of spikes or channels, or a recording"
+    parser.add_argument("file", type=Path, metavar="FILE", help=meaning)
+    meaning = f"how many latents to find, or {CROSS_VALIDATE} to choose by cross-validation"
+    parser.add_argument("-k", type=_k_or_rule, metavar="K", help=meaning)
+    meaning = "standardise each unit, or only centre it"
+    parser.add_argument("--scale", choices=[scale.value for scale in Scale], help=meaning)
+    add_option_flags(parser, _METHOD_FLAGS)
+    add_option_flags(parser, TRIAL_FLAGS, "trials and bins")
+
+
+def _k_or_rule(text: str) -> int | str:
+    if text != CROSS_VALIDATE and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"use a whole number or {CROSS_VALIDATE}, not {text}")
+    return text if text == CROSS_VALIDATE else int(text)
+
+
+def run(options: argparse.Namespace, progress: Progress) -> Report:
+    report = Report()
+    with report.timing("read"):
+        dataset = read(options.file, progress.part(0, 0.1))
+        binning = given_options(options, TRIAL_FLAGS)
+        if binning or dataset.trials is None:
+            dataset = as_trials(dataset, None, binning, progress.part(0.1, 0.2))
+    scale = Scale(options.scale or default_scale(options.file))
+    recipe = Recipe(dataset.roles, scale, seed=options.seed)
+    given, dimension = given_options(options, _METHOD_FLAGS), None
+    with report.timing("fit"):
+        if options.k == CROSS_VALIDATE:
+            dimension = choose_dimension(dataset, recipe, given, progress.part(0.2, 0.6))
+        given = {**given, "k": dimension.best if dimension else options.k}
+        latents = fit_latents(dataset, recipe, given, progress.part(0.6 if dimension else 0.2, 0.9))
+    report.notes += [*latents.notes, *(dimension.notes if dimension else ())]
+    _describe(latents, dimension, report)
+    if options.out is not None:
+        (path,) = claim(options.out, ["latents.csv"], [options.file], report)
+        with report.timing("write"):
+            write_latents(latents, path, progress.part(0.9, 1))
+    return report
+
+
+def _describe(latents: Latents, dimension: Dimension | None, report: Report) -> None:
+    trials = latents.dataset.trials
+    assert trials
+    report.fields = {
+        "method": latents.method,
+        "converged": latents.converged,
+        "n_trials": len(latents.kept),
+        "n_units": len(latents.unit_names),
+        "conditions": list(trials.conditions.names),
+        "bin_s": trials.bin_s,
+        "k": len(latents.names),
+        "shares": latents.shares.tolist(),
+    }
+    if dimension:
+        report.fields["cross_validation"] = {
+            "score_name": dimension.score_name,
+            "ks": dimension.ks.tolist(),
+            "scores": dimension.scores.tolist(),
+            "errors": dimension.errors.tolist(),
+        }
+    sizes = (
+        count(len(latents.kept), "trial"),
+        count(len(latents.unit_names), "unit"),
+        count(len(trials.conditions.names), "condition"),
+    )
+    labels = map(latents.label, range(len(latents.names)))
+    report.summary = [f"{latents.dataset.name}: {', '.join(sizes)}", latents.status, "", *labels]
