@@ -29,7 +29,7 @@ class ChannelTable:
         rows = layout.usable_rows(notes)
         unit_s, timing = clock_unit(layout.time.name, False, options, notes)
         rows, trials = self._in_order(rows, notes, progress.part(0, 0.3))
-        numbers, labels, events = layout.of_trials(rows, trials, unit_s)
+        numbers, labels, events = layout.of_trials(rows, trials, unit_s, notes)
         channels = [c for c in layout.others if c in layout.measured and c.name not in events]
         channels = [channel for channel in channels if channel.slot is not None]
         if not channels:

@@ -16,6 +16,7 @@ from engine.words import listing
 
 _VALUES = {"value", "count", "counts", "rate", "spikes"}
 _FULL_GRID = 0.8
+_STRAY = 0.1
 _SPLITTING = {"condition", "cond", "session", "block", "subject", "stimulus", "direction"}
 _SLOWEST_HZ = 0.1
 # A silence in which this many spikes were due means that the trial was not running.
@@ -31,12 +32,11 @@ class SpikeTable:
         assert layout.unit
         notes = [*layout.dataset.notes, "Each row was taken as one spike."]
         rows = layout.usable_rows(notes)
-        cells = layout.dataset.categories(layout.unit)
+        cells = layout.cells(layout.unit)
         used, units = np.unique(cells.codes[rows], return_inverse=True)
         progress(0.2)
-        # Trial numbers may start again in each condition.
-        keys = [each for each in layout.others if _SPLITTING.intersection(words_of(each.name))]
-        trials = layout.grouped(rows, [layout.trial, *keys] if layout.trial else [])
+        trials = self._trials(rows, notes)
+        progress(0.4)
         n_spikes = np.bincount(trials)
         check_size(len(n_spikes), len(used), len(rows))
         self._check_rows_are_spikes(rows, len(used))
@@ -48,7 +48,7 @@ class SpikeTable:
         np.maximum.at(seen[:, 1], trials, times)
         is_slow = len(rows) < _SLOWEST_HZ * len(used) * np.diff(seen).sum()
         unit_s, timing = clock_unit(layout.time.name, bool(is_slow), options, notes)
-        numbers, labels, events = layout.of_trials(rows, trials, unit_s)
+        numbers, labels, events = layout.of_trials(rows, trials, unit_s, notes)
         spans_s, zeros_s = _spans(seen * unit_s, n_spikes, notes)
         shifts_s = end_to_end(spans_s)
         progress(0.7)
@@ -64,6 +64,26 @@ class SpikeTable:
             tuple(notes),
             timing,
         )
+
+    def _trials(self, rows: Ints, notes: list[str]) -> Ints:
+        """Each row's trial. Their numbers may start again in each condition or session."""
+        layout = self.layout
+        numbered = layout.grouped(rows, [layout.trial] if layout.trial else [])
+        keys = [each for each in layout.others if _SPLITTING.intersection(words_of(each.name))]
+        if not (layout.trial and keys):
+            return numbered
+        trials = layout.grouped(rows, [layout.trial, *keys])
+        if trials.max() == numbered.max():
+            return numbered
+        names = listing([key.name for key in keys])
+        sizes = np.bincount(trials)[trials]
+        is_stray = (sizes < _STRAY * np.median(sizes)) & (sizes < np.bincount(numbered)[numbered])
+        if is_stray.any():
+            raise InputError(
+                f"Row {rows[is_stray][0] + 1:,} differs from the rest of its trial in {names}."
+            )
+        notes.append(f"Trials of one number are told apart by {names}, and numbered anew.")
+        return trials
 
     def _check_rows_are_spikes(self, rows: Ints, n_units: int) -> None:
         """Not if they hold a value, or if every unit has a row at every time."""

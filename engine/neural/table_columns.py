@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,13 @@ class Layout:
     unit: Column | None
     others: tuple[Column, ...]
     measured: frozenset[Column]
+    _cells: dict[Column, Categories] = field(default_factory=dict)
+
+    def cells(self, column: Column) -> Categories:
+        """Kept, because every new binning asks again."""
+        if column not in self._cells:
+            self._cells[column] = self.dataset.categories(column)
+        return self._cells[column]
 
     def times(self, column: Column) -> Floats:
         """(n_rows,) a column of times. Calendar times count from the table's first."""
@@ -45,7 +52,7 @@ class Layout:
         keys = [column for column in (self.trial, self.unit) if column]
         is_usable = np.isfinite(self.times(self.time))
         for column in keys:
-            is_usable &= self.dataset.categories(column).codes >= 0
+            is_usable &= self.cells(column).codes >= 0
         names = " or ".join(column.name for column in (self.time, *keys))
         if not is_usable.any():
             raise InputError(f"Every row lacks {names}.")
@@ -59,13 +66,13 @@ class Layout:
         """For each of `rows`, a code for its cells in `keys`."""
         codes = np.zeros(len(rows), np.intp)
         for column in keys:
-            cells = self.dataset.categories(column)
+            cells = self.cells(column)
             joint = codes * (len(cells.names) + 1) + cells.codes[rows] + 1
             codes = np.unique(joint, return_inverse=True)[1]
         return codes
 
     def of_trials(
-        self, rows: Ints, trials: Ints, unit_s: float
+        self, rows: Ints, trials: Ints, unit_s: float, notes: list[str]
     ) -> tuple[Ints, dict[str, Categories], dict[str, Floats]]:
         """The trials' numbers, and the labels and events: columns that no trial changes."""
         firsts = rows[np.unique(trials, return_index=True)[1]]
@@ -75,8 +82,13 @@ class Layout:
             is_event = column.slot is not None and names_an_event(column.name)
             if column in self.measured and not (is_event or self.unit):
                 continue
-            cells = self.dataset.categories(column)
-            if (cells.codes[rows] != cells.codes[firsts][trials]).any():
+            cells = self.cells(column)
+            if len(changed := rows[cells.codes[rows] != cells.codes[firsts][trials]]):
+                if "condition" in words_of(column.name):
+                    notes.append(
+                        f"{column.name} changes within a trial, at row {changed[0] + 1:,}, so it "
+                        "cannot group the trials."
+                    )
                 continue
             own = [cells.names[code] for code in cells.codes[firsts] if code >= 0]
             is_whole = all(each.isdecimal() and len(each) < 18 for each in own)

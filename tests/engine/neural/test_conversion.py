@@ -133,3 +133,11 @@ def test_other_data_is_told_what_is_needed(key):
 def test_tables_that_do_not_fit(header, rows, message):
     with pytest.raises(InputError, match=message):
         as_trials(table(header, rows))
+
+
+def test_numbers_that_start_again_split_trials_of_spikes_but_a_typing_slip_does_not():
+    header = "trial,condition,unit,time"
+    rows = [(1, side, 1, step / 20) for side in ("left", "right") for step in range(20)]
+    assert len(as_trials(table(header, rows)).trials) == 2
+    with pytest.raises(InputError, match="Row 41 differs"):
+        as_trials(table(header, [*rows, (1, "RIGHT", 1, 0.5)]))
