@@ -9,12 +9,11 @@ from typing import TypeVar
 from engine.analysis.choosing_k import Suggestion, suggest_k
 from engine.analysis.new_rows import Projected, project
 from engine.analysis.outliers import Outliers, find_outliers
-from engine.arrays import Ints
 from engine.data.dataset import Role
-from engine.errors import InputError
 from engine.progress import Progress
 from engine.result import Result
-from engine.stability import Prober, Stability, Sweep, axes_to_probe, quick_verdict
+from engine.stability import Perturbation, Prober, Stability, Sweep, axes_to_probe, quick_verdict
+from engine.stability.trials import trial_codes
 from gui.derive import Derived
 from gui.session import Session
 
@@ -50,10 +49,19 @@ def loadings_verdict(session: Session) -> Stability | None:
     if not (result and result.nested):
         return None
 
-    def work(progress: Progress) -> Stability:
-        return _judged(quick_verdict(result, progress))
+    trials = session.display.trials
 
-    return session.derive("verdict", result.components, work, "Checking stability").ready
+    def work(progress: Progress) -> Stability:
+        if trials is None:
+            return _judged(quick_verdict(result, progress))
+        # Rows of one trial are alike, so resampling them singly would flatter every axis.
+        units = trial_codes(result, result.dataset.columns[trials])
+        prober = Prober(result, axes_to_probe(result, 3), result.recipe.seed, units)
+        return _judged(
+            prober.probe(Perturbation("resampling"), progress=progress.previewing(lambda _: None))
+        )
+
+    return session.derive("verdict", (result.components, trials), work, "Checking stability").ready
 
 
 def trial_column(session: Session) -> int | None:
@@ -64,21 +72,13 @@ def trial_column(session: Session) -> int | None:
     return column if result.recipe.roles[column] is Role.LABEL else None
 
 
-def _trial_codes(result: Result, index: int) -> Ints:
-    column = result.dataset.columns[index]
-    codes = result.dataset.categories(column).codes
-    if len(empty := result.rows[codes[result.rows] < 0]):
-        raise InputError(f"Row {empty[0] + 1:,} has no {column.name}. Exclude it to use trials.")
-    return codes
-
-
 def _prober(session: Session) -> Derived[tuple[Result, Prober]]:
     if not (result := session.result):
         return Derived(None)
     n_axes, trials = axes_to_probe(result, session.kept), trial_column(session)
 
     def work(progress: Progress) -> tuple[Result, Prober]:
-        units = None if trials is None else _trial_codes(result, trials)
+        units = None if trials is None else trial_codes(result, result.dataset.columns[trials])
         return result, Prober(result, n_axes, result.recipe.seed, units, progress)
 
     key = (result.components, result.recipe.flipped, n_axes, trials)

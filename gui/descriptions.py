@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from engine.arrays import Ints
 from engine.data.dataset import Column, Dataset, Role
 from engine.result import Result
+from engine.words import count
 from gui.plot.paint import number
 
 MOST_LABELS = 6
@@ -41,3 +45,18 @@ def describe_loadings(result: Result, column: int, components: Sequence[int]) ->
     loadings = zip(components, result.loadings_on(components)[column], strict=True)
     values = (f"{result.component_name(index)} {number(value)}" for index, value in loadings)
     return "\n".join([result.columns[column], *values])
+
+
+def trials_holding(dataset: Dataset, rows: Ints) -> Ints:
+    """The trials that have any of the ascending `rows`."""
+    assert dataset.trials
+    return np.flatnonzero(np.diff(np.searchsorted(rows, dataset.trials.starts)))
+
+
+def describe_rows(dataset: Dataset, rows: Ints, kind: str = "") -> str:
+    """'3 rows', or '2 trials' if the rows are whole trials."""
+    if dataset.trials and len(rows):
+        touched = trials_holding(dataset, rows)
+        if np.diff(dataset.trials.starts)[touched].sum() == len(rows):
+            return count(len(touched), f"{kind}trial")
+    return count(len(rows), f"{kind}row")

@@ -28,11 +28,42 @@ class Document:
     separate: object = None
     muted: frozenset[int] = frozenset()
     new_rows: Dataset | None = None
+    latent_options: Options = field(default_factory=dict)
 
     @property
     def source(self) -> Dataset:
         """The data as it was read."""
         return (self.upright or self).dataset
+
+
+def within(wanted: tuple[int, ...], available: int) -> tuple[int, ...]:
+    """The components for the x, y and z axes, with spare ones for any that do not exist."""
+    existing = [each for each in wanted if each < available]
+    spare = [each for each in range(min(available, 3)) if each not in existing]
+    return tuple((existing + spare)[: min(available, 3)])
+
+
+def swapped_in(current: tuple[int, ...], axis: int, component: int) -> tuple[int, ...]:
+    """Picking a component that is on another axis swaps the two."""
+    chosen = [current[axis] if each == component else each for each in current]
+    chosen[axis] = component
+    return tuple(chosen)
+
+
+@dataclass(frozen=True)
+class TrajectoryLook:
+    """`heads` is on from playing or scrubbing until Stop; `hidden` holds colour codes."""
+
+    components: tuple[int, ...] = (0, 1, 2)
+    three_d: bool = True
+    by_epoch: bool = False
+    trials: bool = True
+    means: bool = True
+    heads: bool = False
+    hidden: frozenset[int] = frozenset()
+
+    def components_of(self, available: int) -> tuple[int, ...]:
+        return within(self.components, available)
 
 
 @dataclass(frozen=True)
@@ -72,6 +103,7 @@ class Display:
     perturbation: Perturbation = field(default_factory=lambda: Perturbation("resampling"))
     trials: int | None = None
     probed_axis: int = 0
+    trajectories: TrajectoryLook = field(default_factory=TrajectoryLook)
     image_shape: tuple[int, ...] | None = None
     reconstruct: Mapping[str, Any] = field(default_factory=dict)
 

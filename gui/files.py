@@ -1,6 +1,7 @@
 """File dialogs, and the list of recent files."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -69,6 +70,18 @@ def ask_for_existing_folder(
 def export_name(session: Session, what: str, suffix: str) -> str:
     stem = session.dataset.name.split(".")[0] if session.dataset else ""
     return f"{stem} {what}.{suffix}".lower().replace(" ", "_").removesuffix(".")
+
+
+def ask_to_write(
+    session: Session,
+    parent: QWidget,
+    what: str,
+    suffix: str,
+    write: Callable[[Path, Progress], object],
+) -> None:
+    """Ask where to save `what`, then write it in the background."""
+    name = export_name(session, what, suffix)
+    ask_to_save(parent, name, lambda path: write_in_background(session, path, partial(write, path)))
 
 
 def write_in_background(session: Session, path: Path, write: Callable[[Progress], object]) -> None:

@@ -25,7 +25,12 @@ class MenuBar(QMenuBar):
     """`named` finds an action by the text that it starts with."""
 
     def __init__(
-        self, window: QWidget, session: Session, opener: Opener, appearance: Appearance
+        self,
+        window: QWidget,
+        session: Session,
+        opener: Opener,
+        appearance: Appearance,
+        show_live: Callable[[], None],
     ) -> None:
         super().__init__(window)
         self._session, self._opener = session, opener
@@ -37,6 +42,7 @@ class MenuBar(QMenuBar):
         self.recent.aboutToShow.connect(self._list_recent)
         self._add(file, "Open Image Folder…", opener.ask_folder)
         self._add(file, "Record…", opener.record, "Ctrl+R")
+        self._add(file, "Live Stream", show_live, "Ctrl+L")
         samples = file.addMenu("Open Sample")
         for sample in SAMPLES:
             self._add(samples, sample.title, partial(opener.open_sample, sample))

@@ -13,7 +13,7 @@ from engine.progress import Progress
 from engine.readers import SUFFIXES, read
 from engine.writers.tables import write_projected
 from gui.analyses import projecting
-from gui.files import ask_to_open, ask_to_save, export_name, write_in_background
+from gui.files import ask_to_open, ask_to_write
 from gui.session import Session
 
 
@@ -50,7 +50,4 @@ def remove_projected(session: Session) -> None:
 def ask_to_export_projected(session: Session, parent: QWidget) -> None:
     if ready := projecting(session).ready:
         write = partial(write_projected, ready[1], ready[0], session.kept)
-        name = export_name(session, "projected", "csv")
-        ask_to_save(
-            parent, name, lambda path: write_in_background(session, path, partial(write, path))
-        )
+        ask_to_write(session, parent, "projected", "csv", write)

@@ -16,9 +16,10 @@ from engine.pipeline import reduce
 from engine.progress import Progress
 from engine.recipe import Recipe, Scale
 from engine.result import Result
+from engine.stability.trials import own_trial_column
 from gui.colouring import Colouring, colour_rows
 from gui.derive import Derivations, explain
-from gui.document import Display, Document, History
+from gui.document import Display, Document, History, within
 from gui.jobs import Jobs
 from gui.playhead import Playhead
 from gui.theme import LIGHT, Theme
@@ -78,10 +79,7 @@ class Session(QObject):
     @property
     def components(self) -> tuple[int, ...]:
         """The components on the x, y and z axes; fewer than three if the fit has fewer."""
-        available = self.result.n_components if self.result else 0
-        wanted = [each for each in self.display.components if each < available]
-        spare = [each for each in range(min(available, 3)) if each not in wanted]
-        return tuple((wanted + spare)[: min(available, 3)])
+        return within(self.display.components, self.result.n_components if self.result else 0)
 
     @property
     def shown_components(self) -> tuple[int, ...]:
@@ -115,10 +113,15 @@ class Session(QObject):
         self.jobs.start("load", f"Reading {name}", load, opened, self.report)
 
     def remake(
-        self, change: str, make: Callable[[Progress], Dataset], keep: tuple[str, ...] = ()
+        self,
+        change: str,
+        make: Callable[[Progress], Dataset],
+        keep: tuple[str, ...] = (),
+        carry: Callable[[Dataset], Recipe] | None = None,
     ) -> None:
-        """Swap in another version of simulated data, keeping the settings, the display, and the
-        derived values in `keep`. It arrives fitted, so that a slider can drive it."""
+        """Swap in another version of the data, keeping the settings, the display, and the
+        derived values in `keep`. It arrives fitted, so that a slider can drive it. `carry` gives
+        its recipe, where rows and columns need matching up."""
         if not (before := self.document):
             return
         refit = self.result is not None
@@ -126,6 +129,7 @@ class Session(QObject):
         def work(progress: Progress) -> tuple[Document, Result | None]:
             dataset = replace(make(progress), name=before.dataset.name)
             recipe = replace(before.recipe, roles=dataset.roles, excluded=np.empty(0, np.intp))
+            recipe = carry(dataset) if carry else recipe
             document = replace(
                 before,
                 dataset=dataset,
@@ -144,7 +148,7 @@ class Session(QObject):
             self._result_wanted |= refit
             self.refresh()
 
-        self.jobs.start("load", "Simulating", work, made, self.report)
+        self.jobs.start("load", "Preparing the data", work, made, self.report)
         self.changed.emit()
 
     def revise(self, change: str, merge: bool = False, **parts: Any) -> None:
@@ -234,7 +238,7 @@ class Session(QObject):
         self.changed.emit()
 
     def want_result(self) -> None:
-        """A table is fitted as it opens, but a recording only once a view asks."""
+        """A table is fitted as it opens, but recordings and trials only once a view asks."""
         if not self._result_wanted:
             self._result_wanted = True
             self.refresh()
@@ -279,9 +283,9 @@ class Session(QObject):
         self.derived.clear(keep)
         self.dataset, self.result, self._fitted = dataset, None, None
         self.selected = self.selected[:0]
-        self.display = Display()
+        self.display = Display(trials=own_trial_column(dataset))
         self._source = self.document.source if self.document else None
-        self._result_wanted = dataset.signal is None
+        self._result_wanted = dataset.signal is None and dataset.trials is None
 
     def _fit_done(self, result: Result) -> None:
         self.result = result

@@ -21,7 +21,7 @@ class Window(QMainWindow):
         session = self.session = Session(self)
         self.appearance = Appearance(session)
         self.opener = Opener(session, self)
-        self.menus = MenuBar(self, session, self.opener, self.appearance)
+        self.menus = MenuBar(self, session, self.opener, self.appearance, self.show_live)
         self.status = StatusBar(session)
         self.banner = Banner(session)
         self.welcome = Welcome(self.opener)
@@ -43,6 +43,10 @@ class Window(QMainWindow):
         self._pages.setCurrentWidget(self.workspace if dataset else self.welcome)
         if dataset:
             self.banner.hide()
+
+    def show_live(self) -> None:
+        self.workspace.show_live()
+        self._pages.setCurrentWidget(self.workspace)
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QStatusTipEvent):

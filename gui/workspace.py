@@ -1,40 +1,54 @@
 """The window's content while data is open: the sidebar and the tabs."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from engine.samples import PlaneSample
 from engine.stability import Perturbation
+from gui.late import Late
 from gui.opener import Opener
 from gui.panels.sidebar import Sidebar
 from gui.session import Session
 from gui.tabs.data import DataTab
 from gui.tabs.explore import ExploreTab
-from gui.tabs.tab import LateTab
 from gui.widgets import row
 
 if TYPE_CHECKING:
     from gui.tabs.ica import IcaTab
+    from gui.tabs.live import LiveTab
     from gui.tabs.reconstruct import ReconstructTab
     from gui.tabs.stability import StabilityTab
+    from gui.tabs.trajectories import TrajectoriesTab
+
+
+def _late(name: str, *arguments: object) -> Late[Any]:
+    """The tab `name`Tab of gui.tabs, which is not even imported until it is shown."""
+    return Late(
+        lambda: getattr(import_module(f"gui.tabs.{name.lower()}"), f"{name}Tab")(*arguments)
+    )
 
 
 class Workspace(QWidget):
     def __init__(self, session: Session, opener: Opener) -> None:
         super().__init__()
-        self._session, self._opener = session, opener
+        self._session = session
         self.sidebar = Sidebar(session)
         self.explore = ExploreTab(session)
-        self.stability = LateTab(self._build_stability)
-        self.reconstruct = LateTab(self._build_reconstruct)
-        self.ica = LateTab(self._build_ica)
+        self.stability: Late[StabilityTab] = _late("Stability", session)
+        self.reconstruct: Late[ReconstructTab] = _late("Reconstruct", session, opener)
+        self.ica: Late[IcaTab] = _late("Ica", session, opener)
+        self.trajectories: Late[TrajectoriesTab] = _late("Trajectories", session, opener)
+        self.live: Late[LiveTab] = _late("Live", session, opener)
         self.data = DataTab(session)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.explore, "Explore")
         self.tabs.addTab(self.stability, "Stability")
         self.tabs.addTab(self.reconstruct, "Reconstruct")
         self.tabs.addTab(self.ica, "ICA")
+        self.tabs.addTab(self.trajectories, "Trajectories")
+        self.tabs.addTab(self.live, "Live")
         self.tabs.addTab(self.data, "Data")
         self.tabs.currentChanged.connect(self._suit_sidebar)
         self.sidebar.columns_wanted.connect(lambda: self.tabs.setCurrentWidget(self.data))
@@ -43,27 +57,27 @@ class Workspace(QWidget):
     def welcome_data(self) -> None:
         """Turn to the tab that suits what was opened."""
         dataset = self._session.dataset
+        self._enable_data_tabs(True)
         if isinstance(dataset, PlaneSample):
             self._session.show(perturbation=Perturbation("noise", size=1e-5))
             self.tabs.setCurrentWidget(self.stability)
+        elif dataset and dataset.trials:
+            self.tabs.setCurrentWidget(self.trajectories)
         else:
             self.tabs.setCurrentWidget(self.ica if dataset and dataset.signal else self.explore)
         self._suit_sidebar()
 
+    def show_live(self) -> None:
+        self.tabs.setCurrentWidget(self.live)
+        self._enable_data_tabs(self._session.dataset is not None)
+
+    def _enable_data_tabs(self, enabled: bool) -> None:
+        for index in range(self.tabs.count()):
+            self.tabs.setTabEnabled(index, enabled or self.tabs.widget(index) is self.live)
+
     def _suit_sidebar(self) -> None:
-        self.sidebar.set_separating(self.tabs.currentWidget() in (self.ica, self.data))
-
-    def _build_stability(self) -> "StabilityTab":
-        from gui.tabs.stability import StabilityTab
-
-        return StabilityTab(self._session)
-
-    def _build_reconstruct(self) -> "ReconstructTab":
-        from gui.tabs.reconstruct import ReconstructTab
-
-        return ReconstructTab(self._session, self._opener)
-
-    def _build_ica(self) -> "IcaTab":
-        from gui.tabs.ica import IcaTab
-
-        return IcaTab(self._session, self._opener)
+        current = self.tabs.currentWidget()
+        self.sidebar.setVisible(current is not self.live)
+        self.sidebar.set_tasks(
+            current in (self.ica, self.data), current in (self.trajectories, self.data)
+        )

@@ -40,6 +40,8 @@ def main() -> None:
         shoot(window, "reconstruct")
         open_sample(window, "plane", "Light")
         shoot(window, "stability")
+        open_sample(window, "reaching", "Dark")
+        shoot(window, "trajectories")
         open_sample(window, "party", "Light")
         window.workspace.sidebar.separation.separate.click()
         window.session.show(heard_source=0)

@@ -9,14 +9,13 @@ from engine.arrays import Ints
 from engine.commands.out_folder import claim
 from engine.commands.report import Report
 from engine.commands.table_flags import add_table_flags, load_table
-from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.pipeline import reduce
 from engine.progress import Progress
-from engine.recipe import Recipe
 from engine.result import Result
 from engine.stability import Perturbation, Prober, Stability, axes_to_probe
 from engine.stability.prober import MOST_AXES
+from engine.stability.trials import own_trial_column, trial_codes
 from engine.words import count
 from engine.writers.stability import STABILITY_TABLES, write_stability
 
@@ -49,12 +48,11 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
         options.label.append(options.trials)
     with report.timing("read"):
         dataset, recipe = load_table(options, progress.part(0, 0.2))
-    units = None if options.trials is None else _trials(dataset, recipe, options.trials)
     with report.timing("fit"):
         # Two components past K show whether K cuts a group, and where that group ends.
         recipe = replace(recipe, k=options.k, at_least=min(options.k or 1, MOST_AXES) + 2)
         result = reduce(dataset, recipe, progress.part(0.2, 0.3))
-        k = result.k_for(recipe)
+        k, units = result.k_for(recipe), _trials(result, options.trials)
         report.notes += result.notes
         if options.k is None and k > MOST_AXES:
             report.notes.append(f"K is {MOST_AXES}, the most that can be probed.")
@@ -87,14 +85,12 @@ def _perturbation(options: argparse.Namespace) -> Perturbation:
     return Perturbation("resampling")
 
 
-def _trials(dataset: Dataset, recipe: Recipe, name: str) -> Ints:
-    column = next((column for column in dataset.columns if column.name == name), None)
-    if column is None:
+def _trials(result: Result, name: str | None) -> Ints | None:
+    names = [column.name for column in result.dataset.columns]
+    if name is not None and name not in names:
         raise InputError(f"--trials takes the name of one column, not {name!r}.")
-    codes = dataset.categories(column).codes
-    if len(empty := np.setdiff1d(np.flatnonzero(codes < 0), recipe.excluded)):
-        raise InputError(f"Row {empty[0] + 1} has no {name}. Fill the cell or exclude the row.")
-    return codes
+    index = own_trial_column(result.dataset) if name is None else names.index(name)
+    return None if index is None else trial_codes(result, result.dataset.columns[index])
 
 
 def _fields(result: Result, found: Stability, k: int) -> dict[str, object]:

@@ -63,7 +63,8 @@ class Verdict:
         clauses = []
         if several:
             first, *others = map(self._names, several)
-            kind = "pair" if all(len(group) == 2 for group in several) else "group"
+            named = several[:1] if len(several) > MOST_GROUPS_NAMED else several
+            kind = "pair" if all(len(group) == 2 for group in named) else "group"
             clause = f"{first} are stable only as a {kind}"
             if len(several) > MOST_GROUPS_NAMED:
                 others = [f"{len(others)} later groups"]

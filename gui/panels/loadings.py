@@ -49,11 +49,7 @@ class LoadingsPanel(PlotChoice):
         self.verdict.setText(
             stability.verdict_on(self._session.shown_components) if stability else ""
         )
-        basis = (
-            ("By resampling the rows; see the Stability tab.", *stability.notes)
-            if stability
-            else ()
-        )
+        basis = ("By resampling; see the Stability tab.", *stability.notes) if stability else ()
         self.verdict.setToolTip(as_tooltip("\n".join(basis)))
 
 

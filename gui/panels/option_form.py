@@ -61,6 +61,13 @@ class OptionForm(QWidget):
 
 
 class _NumberBox(QSpinBox):
+    def stepBy(self, steps: int) -> None:
+        """A step up from the automatic value leads to zero, not to a far negative limit."""
+        if self.specialValueText() and self.value() == self.minimum() < 0 < steps:
+            self.setValue(0)
+        else:
+            super().stepBy(steps)
+
     def fixup(self, text: str) -> str:
         """Emptying the box brings back its automatic value."""
         return text or self.specialValueText()

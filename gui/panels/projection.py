@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QToolButton
 
 from engine.data.dataset import Role
+from gui.document import swapped_in
 from gui.follow import Follower
 from gui.panels.export_button import export_button
 from gui.session import Session
@@ -140,11 +141,7 @@ class ProjectionPanel(Card):
         self.view.setStatusTip(lasso or f"{drag}, scroll to zoom, Shift-drag to select")
 
     def _pick_component(self, axis: int, component: int) -> None:
-        """Picking a component that is on another axis swaps the two."""
-        current = self._session.components
-        chosen = [current[axis] if each == component else each for each in current]
-        chosen[axis] = component
-        self._session.show(components=tuple(chosen))
+        self._session.show(components=swapped_in(self._session.components, axis, component))
 
     def _pick_colour(self, index: int) -> None:
         self._session.show(colour_by=self._colour_choices[index], hidden=frozenset())

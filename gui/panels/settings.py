@@ -29,18 +29,23 @@ class Outcome(QLabel):
         self.setStyleSheet("" if converged else f"color: {theme.warning}; font-weight: 600")
 
 
+def scale_choice(session: Session) -> Segmented:
+    choice = Segmented(
+        {Scale.STANDARD: "Standardise", Scale.NONE: "Centre only"},
+        (
+            "Every column counts the same: PCA of the correlations",
+            "Columns keep their units: PCA of the covariances",
+        ),
+    )
+    choice.chosen.connect(lambda scale: session.edit("Change Scaling", scale=Scale(scale)))
+    return choice
+
+
 class FitSettings(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.scale = Segmented(
-            {Scale.STANDARD: "Standardise", Scale.NONE: "Centre only"},
-            (
-                "Every column counts the same: PCA of the correlations",
-                "Columns keep their units: PCA of the covariances",
-            ),
-        )
-        self.scale.chosen.connect(lambda scale: session.edit("Change Scaling", scale=Scale(scale)))
+        self.scale = scale_choice(session)
         self.gaps = Segmented(
             {Gaps.FILL: "Fill gaps", Gaps.DROP: "Drop rows"},
             (

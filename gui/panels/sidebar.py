@@ -1,5 +1,7 @@
 """What is open, how it is prepared, and the notes on what was done to it."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QScrollArea
 
@@ -7,12 +9,19 @@ from engine.analysis.choosing_k import k_note
 from engine.data.dataset import Role
 from engine.words import count
 from gui.analyses import projecting, suggestions
+from gui.descriptions import describe_rows
 from gui.follow import Follower
+from gui.late import Late
 from gui.new_rows import ask_to_project, remove_projected
 from gui.panels.settings import FitSettings, SeparationSettings
 from gui.separating import separation_of
 from gui.session import Session
 from gui.widgets import STRETCH, ElidedLabel, boxed, button, column, label, row
+
+if TYPE_CHECKING:
+    from engine.neural.latents import Latents
+
+    from gui.panels.trial_details import LatentSettings
 
 WIDTH = 232
 
@@ -52,7 +61,9 @@ class Sidebar(QFrame):
         )
         self.fit = FitSettings(session)
         self.separation = SeparationSettings(session)
-        self._separating = False
+        self.latents = Late(self._build_latent_settings)
+        self.latents.hide()
+        self._separating = self._tracing = False
         self.notes = Notes()
         self.setLayout(
             column(
@@ -65,6 +76,7 @@ class Sidebar(QFrame):
                 14,
                 self.fit,
                 self.separation,
+                self.latents,
                 14,
                 label("NOTES", "heading"),
                 self.notes,
@@ -73,9 +85,14 @@ class Sidebar(QFrame):
         )
         Follower(self, session, self._update)
 
-    def set_separating(self, separating: bool) -> None:
-        """Whether a recording gets the controls and notes for separating, or for fitting."""
-        self._separating = separating
+    def _build_latent_settings(self) -> "LatentSettings":
+        from gui.panels.trial_details import LatentSettings
+
+        return LatentSettings(self._session)
+
+    def set_tasks(self, separating: bool, tracing: bool) -> None:
+        """Whether a recording, and whether trials, get their own controls and notes."""
+        self._separating, self._tracing = separating, tracing
         self._update()
 
     def _update(self) -> None:
@@ -85,29 +102,44 @@ class Sidebar(QFrame):
         dataset, recipe = document.dataset, document.recipe
         self.name.setText(dataset.name)
         separating = self._separating and dataset.signal is not None
-        self.fit.setVisible(not separating)
+        tracing = self._tracing and dataset.trials is not None
+        fitting = not (separating or tracing)
+        self.fit.setVisible(fitting)
+        self.latents.setVisible(tracing)
         self.separation.setVisible(separating)
         measured = recipe.roles.count(Role.MEASUREMENT)
         if dataset.signal:
             rate_hz = dataset.signal.rate_hz
             rows = f"{dataset.n_rows / rate_hz:,.1f} s at {rate_hz:,g} Hz"
             self.shape.setText(f"{rows}\n{count(measured, 'channel')}")
+        elif dataset.trials:
+            bins = f"in bins of {1000 * dataset.trials.bin_s:.4g} ms"
+            self.shape.setText(
+                f"{count(len(dataset.trials), 'trial')} {bins}\n{count(measured, 'channel')}"
+            )
         else:
             rows = count(dataset.n_rows, "row")
             if result and len(result.rows) < dataset.n_rows:
                 rows = f"{len(result.rows):,} of {rows}"
             measured = len(result.columns) if result else measured
             self.shape.setText(f"{rows}\n{count(measured, 'measurement')}")
-        self.transposed.setVisible(dataset.signal is None)
+        self.transposed.setVisible(not (dataset.signal or dataset.trials))
         self.transposed.setChecked(document.upright is not None)
-        self.restore.setText(f"Restore {count(len(recipe.excluded), 'excluded row')}")
+        self.restore.setText(f"Restore {describe_rows(dataset, recipe.excluded, 'excluded ')}")
         self.restore.setVisible(len(recipe.excluded) > 0 and not separating)
-        outcome = separation_of(self._session) if separating else result
-        self.project.setVisible(result is not None and not separating)
+        outcome = (
+            self._latents() if tracing else separation_of(self._session) if separating else result
+        )
+        self.project.setVisible(result is not None and fitting)
         self.project.setText(
             "Remove the projected rows" if document.new_rows else "Project another file…"
         )
-        self.notes.set_notes((*(outcome or dataset).notes, *(() if separating else self._asides())))
+        self.notes.set_notes((*(outcome or dataset).notes, *(self._asides() if fitting else ())))
+
+    def _latents(self) -> "Latents | None":
+        from gui.trajectories import fitting_latents
+
+        return fitting_latents(self._session).ready
 
     def _asides(self) -> list[str]:
         """Notes on K and on the projected rows."""

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
-from engine.words import count
+from gui.descriptions import describe_rows
 from gui.follow import Follower
 from gui.session import Session
 from gui.widgets import ElidedLabel, boxed, button, label, row, tool
@@ -52,7 +52,8 @@ class StatusBar(QFrame):
 
     def _show_selection(self) -> None:
         selected = len(self._session.selected)
-        self.selected.setText(f"{count(selected, 'row')} selected")
+        if dataset := self._session.dataset:
+            self.selected.setText(f"{describe_rows(dataset, self._session.selected)} selected")
         self._selection.setVisible(selected > 0)
 
     def _announce(self, text: str) -> None:

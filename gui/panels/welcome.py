@@ -23,7 +23,8 @@ class Welcome(QWidget):
         logo = QLabel(pixmap=QIcon(str(ICONS / "app.svg")).pixmap(56))
         headline = label("Drop a table or a recording here", "hero")
         formats = label(
-            "CSV, TSV, text, NPY, NPZ, sound from several microphones, EDF or BDF", "muted"
+            "CSV, TSV, text, NPY, NPZ, NWB, MAT, images, sound, EDF or BDF",
+            "muted",
         )
         for each in (logo, headline, formats):
             each.setAlignment(Qt.AlignmentFlag.AlignCenter)

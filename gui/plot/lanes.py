@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPixmap, QWheelEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QScrollBar
 
 from gui.document import LaneForm
@@ -120,13 +120,7 @@ class LanesView(PaintedView):
             self.pixel_ratio,
         )
         if self._picture is None or self._picture[0] != state:
-            pixmap = QPixmap((rect.size() * self.pixel_ratio).toSize())
-            pixmap.setDevicePixelRatio(self.pixel_ratio)
-            pixmap.fill(QColor(self.theme.surface))
-            with QPainter(pixmap) as offscreen:
-                offscreen.setRenderHint(QPainter.RenderHint.Antialiasing)
-                self._draw_lanes(offscreen, rect)
-            self._picture = (state, pixmap)
+            self._picture = (state, self.snapshot(rect, lambda own: self._draw_lanes(own, rect)))
         painter.drawPixmap(0, 0, self._picture[1])
         painter.setClipRect(self.area.adjusted(-1, 0, 1, 0))
         if loop_s := self.session.display.loop_s:

@@ -1,7 +1,7 @@
 """The key to a colouring: groups that can be clicked, or a colour bar."""
 
 import math
-from collections.abc import Set
+from collections.abc import Collection
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
@@ -21,7 +21,7 @@ MOST_NAME_LINES = 4
 
 
 def draw_legend(
-    painter: QPainter, rect: QRectF, points: Points, hidden: Set[int]
+    painter: QPainter, rect: QRectF, points: Points, hidden: Collection[int]
 ) -> tuple[QRectF, dict[int, QRectF]]:
     """Draws down the right of `rect`. Returns the room left, and where each group's entry lies."""
     colouring, theme = points.colouring, points.theme

@@ -6,7 +6,7 @@ from typing import Self
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QSizePolicy, QToolTip
 
 from gui.follow import Follower
@@ -75,6 +75,16 @@ class PaintedView(PlotView):
 
     def repaint_soon(self) -> None:
         self.centralWidget.update()
+
+    def snapshot(self, rect: QRectF, draw: Callable[[QPainter], None]) -> QPixmap:
+        """What `draw` paints, kept as pixels to go under something that moves."""
+        pixmap = QPixmap((rect.size() * self.pixel_ratio).toSize())
+        pixmap.setDevicePixelRatio(self.pixel_ratio)
+        pixmap.fill(QColor(self.theme.surface))
+        with QPainter(pixmap) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            draw(painter)
+        return pixmap
 
     def draw_message(self, painter: QPainter, rect: QRectF, text: str) -> None:
         use_text(painter, self.theme.font(), self.theme.muted)

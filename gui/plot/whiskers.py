@@ -35,6 +35,7 @@ class Whiskers:
     axis_title: str
     caption: str
     floor: float | None = None
+    from_zero: bool = True
 
 
 class WhiskersView(PaintedView):
@@ -61,8 +62,11 @@ class WhiskersView(PaintedView):
             if data.floor
             else (0, heights.max() * 1.05)
         )
+        if not data.from_zero:
+            margin = np.ptp(heights) * 0.05 or 1
+            low, high = heights.min() - margin, heights.max() + margin
         marks = ticks(low, high, max(round_step((high - low) / steps), 1 if data.floor else 0))
-        texts = [number(10.0**each if data.floor else each) for each in marks]
+        texts = [number(10.0**each if data.floor else each, 7) for each in marks]
         font = use_text(painter, theme.font(step=-1), theme.muted)
         left = max(text_width(font, text) for text in texts) + 2 * em
         area = self._area = rect.adjusted(left, 0.7 * em, -6, -1.7 * em)

@@ -5,12 +5,13 @@ from PySide6.QtWidgets import QTabWidget
 
 from engine.samples import sample
 from gui.follow import Follower
+from gui.late import Late
 from gui.opener import Opener
 from gui.panels.image_details import ComponentsPanel, NearestPanel, WalkPanel
 from gui.panels.rebuild_controls import RebuildControls
 from gui.panels.rebuilt_row import RebuiltRowPanel
 from gui.session import Session
-from gui.tabs.tab import LateTab, ResultTab, split
+from gui.tabs.tab import ResultTab, split
 from gui.thumbnails import session_pixels
 from gui.widgets import STRETCH, boxed, button, column, label, row
 
@@ -20,8 +21,8 @@ class ReconstructTab(ResultTab):
         self.row = RebuiltRowPanel(session)
         self.controls = RebuildControls(session)
         self.components = ComponentsPanel(session)
-        self.walk = LateTab(lambda: WalkPanel(session))
-        self.nearest = LateTab(lambda: NearestPanel(session))
+        self.walk = Late(lambda: WalkPanel(session))
+        self.nearest = Late(lambda: NearestPanel(session))
         self.details = QTabWidget()
         self.details.addTab(self.components, "Components")
         self.details.addTab(self.walk, "Walk")

@@ -1,18 +1,12 @@
-"""What the tabs share: splitters, late building, and a notice for when there is nothing to draw."""
-
-from collections.abc import Callable
-from functools import cached_property
-from typing import Generic, TypeVar
+"""What the tabs share: splitters, and a notice for when there is nothing to draw."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QSplitter, QStackedWidget, QWidget
 
 from gui.derive import CANCELLED
-from gui.follow import Follower, on_show
+from gui.follow import Follower
 from gui.session import Session
 from gui.widgets import STRETCH, button, column, label, row
-
-Content = TypeVar("Content", bound=QWidget)
 
 
 def split(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter:
@@ -23,23 +17,6 @@ def split(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter
         splitter.setStretchFactor(order, 0 if order else 1)
     splitter.setSizes([size for _, size in parts])
     return splitter
-
-
-class LateTab(QWidget, Generic[Content]):
-    """Builds its content when it is first shown, so that more tabs do not slow the launch."""
-
-    def __init__(self, build: Callable[[], Content]) -> None:
-        super().__init__()
-        self._build = build
-        self._layout = column()
-        self.setLayout(self._layout)
-        on_show(self, lambda: self.content.show())
-
-    @cached_property
-    def content(self) -> Content:
-        content = self._build()
-        self._layout.addWidget(content)
-        return content
 
 
 class Notice(QWidget):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import pairwise
 from types import SimpleNamespace
 
-from PySide6.QtCore import QEvent, QEventLoop, QObject, QSettings, Qt, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -77,3 +77,13 @@ def frames_per_second(widget, move, seconds=2.0):
         frames += 1
     widget.removeEventFilter(counter)
     return frames / (time.perf_counter() - start)
+
+
+def dragging(widget):
+    middle = widget.rect().center()
+    QTest.mousePress(widget, Qt.MouseButton.LeftButton, pos=middle)
+    rate = frames_per_second(
+        widget, lambda frame: QTest.mouseMove(widget, middle + QPoint(10 + frame % 40, frame % 7))
+    )
+    QTest.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=middle)
+    return rate

@@ -13,10 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyqtgraph as pg
-from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from tests.benchmarks.screen import frames_per_second, open_window, settle, watch_stalls
+from tests.benchmarks.screen import dragging, frames_per_second, open_window, settle, watch_stalls
 from tests.benchmarks.timing import best_of, machine
 
 FIRST_PAINT = """
@@ -86,16 +85,6 @@ def cancelling(window, folder):
             window.session.jobs.shut_down()
             worst_s = max(worst_s, time.perf_counter() - start)
     print(f"cancel: the work has stopped within {worst_s:.2f} s (target: 0.3 s)")
-
-
-def dragging(widget):
-    middle = widget.rect().center()
-    QTest.mousePress(widget, Qt.MouseButton.LeftButton, pos=middle)
-    rate = frames_per_second(
-        widget, lambda frame: QTest.mouseMove(widget, middle + QPoint(10 + frame % 40, frame % 7))
-    )
-    QTest.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=middle)
-    return rate
 
 
 def drawing(window, path):

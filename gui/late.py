@@ -1,0 +1,27 @@
+"""A widget that is built only when it is first shown, so that it does not slow the launch."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from PySide6.QtWidgets import QWidget
+
+from gui.follow import on_show
+from gui.widgets import column
+
+Content = TypeVar("Content", bound=QWidget)
+
+
+class Late(QWidget, Generic[Content]):
+    def __init__(self, build: Callable[[], Content]) -> None:
+        super().__init__()
+        self._build = build
+        self._layout = column()
+        self.setLayout(self._layout)
+        on_show(self, lambda: self.content.show())
+
+    @cached_property
+    def content(self) -> Content:
+        content = self._build()
+        self._layout.addWidget(content)
+        return content

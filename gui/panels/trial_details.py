@@ -1,0 +1,184 @@
+"""Beside the trajectories: time courses, how trials are cut and binned, and the dimension."""
+
+from functools import partial
+
+import numpy as np
+from engine.neural.latents import OPTIONS
+from PySide6.QtWidgets import QScrollArea, QWidget
+
+from engine.neural.conversion import trial_options
+from gui.descriptions import trials_holding
+from gui.follow import Follower, Same
+from gui.panels.export_button import export_button
+from gui.panels.option_form import OptionForm
+from gui.panels.settings import Outcome, scale_choice
+from gui.session import Session
+from gui.trajectories import (
+    bin_again,
+    cross_validating,
+    describe_trial,
+    fitting_latents,
+    inspected_trial,
+    select_trials,
+    set_latent_option,
+)
+from gui.views.dimension_plot import DimensionPlot
+from gui.views.latent_times import LatentTimes
+from gui.views.trial_raster import TrialRaster
+from gui.widgets import STRETCH, ElidedLabel, boxed, button, column, label, row, tool
+
+
+class TimePanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.latents, self.raster = LatentTimes(session), TrialRaster(session)
+        self.name = ElidedLabel("strong")
+        self.previous = tool(session, "previous", "Previous trial", partial(self._step, -1))
+        self.next = tool(session, "next", "Next trial", partial(self._step, 1))
+        self.exclude = button("Exclude", self._toggle_excluded, "link")
+        first = row(
+            4,
+            label("Condition means; the selected trial on top", "caption"),
+            STRETCH,
+            export_button(session, lambda: self.latents),
+        )
+        second = row(
+            self.previous,
+            self.next,
+            self.name,
+            self.exclude,
+            export_button(session, lambda: self.raster),
+            spacing=2,
+        )
+        second.setStretchFactor(self.name, 1)
+        layout = column(first, self.latents, second, self.raster, margin=8, spacing=2)
+        layout.setStretchFactor(self.latents, 3)
+        layout.setStretchFactor(self.raster, 2)
+        self.setLayout(layout)
+        Follower(
+            self,
+            session,
+            self._update,
+            lambda: (session.document, Same(session.selected), fitting_latents(session).ready),
+        )
+
+    def _is_excluded(self) -> bool:
+        document = self._session.document
+        if not (document and document.dataset.trials):
+            return False
+        return inspected_trial(self._session) in trials_holding(
+            document.dataset, document.recipe.excluded
+        )
+
+    def _update(self) -> None:
+        if (dataset := self._session.dataset) and dataset.trials:
+            self.name.setText(describe_trial(dataset, inspected_trial(self._session)))
+            self.exclude.setText("Restore" if self._is_excluded() else "Exclude")
+
+    def _step(self, offset: int) -> None:
+        if (dataset := self._session.dataset) and dataset.trials:
+            select_trials(
+                self._session,
+                np.array([(inspected_trial(self._session) + offset) % len(dataset.trials)]),
+            )
+
+    def _toggle_excluded(self) -> None:
+        session, restoring = self._session, self._is_excluded()
+        select_trials(session, np.array([inspected_trial(session)]))
+        if restoring and session.recipe:
+            session.edit(
+                "Restore Rows", excluded=np.setdiff1d(session.recipe.excluded, session.selected)
+            )
+        else:
+            session.exclude_selected()
+
+
+class BinningPanel(QScrollArea):
+    """The options come from the file, so the form is made anew with each binning."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(widgetResizable=True)
+        self._session = session
+        self.form: OptionForm | None = None
+        Follower(
+            self, session, self._rebuild, lambda: (session.dataset, session.jobs.running("load"))
+        )
+
+    def _rebuild(self) -> None:
+        session, dataset = self._session, self._session.dataset
+        if not (dataset and dataset.trials) or session.jobs.running("load"):
+            return
+        options = trial_options(dataset)
+        self.form = OptionForm(
+            options, lambda name, value: bin_again(session, **{name: value}), len(options)
+        )
+        self.form.show_values(dataset.trials.options)
+        words = label(
+            "Check these against your experiment. Hover on one to see what it does.",
+            "caption",
+            wrap=True,
+        )
+        if old := self.takeWidget():
+            old.deleteLater()
+        self.setWidget(boxed(column(self.form, words, STRETCH, margin=14, spacing=10), "scrolled"))
+
+
+class DimensionPanel(QWidget):
+    """Cross-validation is slow, so it runs only while this page is in sight."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.view = DimensionPlot(session)
+        self.adopt = button("", self._adopt)
+        self.words = label(look="caption", wrap=True)
+        top = row(self.adopt, STRETCH, export_button(session, lambda: self.view))
+        layout = column(top, self.view, self.words, margin=8)
+        layout.setStretchFactor(self.view, 1)
+        self.setLayout(layout)
+        Follower(self, session, self._update, lambda: cross_validating(session).state)
+
+    def _update(self) -> None:
+        latest = cross_validating(self._session)
+        found = latest.ready
+        self.adopt.setText(
+            f"Use K = {found.best}"
+            if found
+            else "Cross-validating…"
+            if latest.pending
+            else "No answer"
+        )
+        self.adopt.setEnabled(found is not None)
+        self.words.setText(" ".join(found.notes) if found else latest.problem)
+
+    def _adopt(self) -> None:
+        if found := cross_validating(self._session).ready:
+            set_latent_option(self._session, "k", int(found.best))
+
+
+class LatentSettings(QWidget):
+    """The sidebar's controls for trajectories."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.scale = scale_choice(session)
+        self.form = OptionForm(OPTIONS, partial(set_latent_option, session))
+        self.status = Outcome()
+        self.setLayout(column(label("LATENTS", "heading"), self.scale, self.form, self.status))
+        Follower(
+            self,
+            session,
+            self._update,
+            lambda: (session.document, fitting_latents(session).state, session.theme),
+        )
+
+    def _update(self) -> None:
+        if document := self._session.document:
+            found = fitting_latents(self._session).ready
+            self.scale.set_value(document.recipe.scale)
+            self.form.show_values(document.latent_options)
+            self.status.tell(
+                found.status if found else "", not found or found.converged, self._session.theme
+            )

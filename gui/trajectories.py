@@ -1,0 +1,120 @@
+"""What the Trajectories tab derives from the session, and the gestures that change its trials."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from engine.neural.latents import Dimension, Latents, choose_dimension, fit_latents
+
+from engine.arrays import Ints, read_only
+from engine.data.dataset import Dataset
+from engine.neural.conversion import as_trials, raster
+from engine.options import Value
+from engine.recipe import Recipe, Scale
+from gui.derive import Derived
+from gui.descriptions import trials_holding
+from gui.follow import Same
+from gui.plot.paths import Paths, lay_out
+from gui.session import Session
+
+
+def _fit_key(session: Session) -> tuple[object, ...]:
+    recipe = session.recipe
+    return (session.dataset, recipe.roles, recipe.scale, Same(recipe.excluded)) if recipe else ()
+
+
+def fitting_latents(session: Session) -> Derived[Latents]:
+    """During a refit the value is the fit before, whose signs the new one follows."""
+    document = session.document
+    if not (document and document.dataset.trials):
+        return Derived(None)
+    options, like = document.latent_options, session.derived.latest("latents")
+    work = partial(fit_latents, document.dataset, document.recipe, options, like=like)
+    return session.derive("latents", (_fit_key(session), options), work, "Fitting trajectories")
+
+
+def cross_validating(session: Session) -> Derived[Dimension]:
+    document = session.document
+    if not (document and document.dataset.trials):
+        return Derived(None)
+    options = {name: value for name, value in document.latent_options.items() if name != "k"}
+    work = partial(choose_dimension, document.dataset, document.recipe, options)
+    return session.derive("dimension", (_fit_key(session), options), work, "Cross-validating")
+
+
+def set_latent_option(session: Session, name: str, value: Value) -> None:
+    if document := session.document:
+        session.revise("Change Method", latent_options={**document.latent_options, name: value})
+
+
+def bin_again(session: Session, **changes: Value) -> None:
+    """Bin the trials anew, or read an ordinary data set as trials."""
+    if not (document := session.document):
+        return
+    before, recipe = document.dataset, document.recipe
+    options = {**(before.trials.options if before.trials else {}), **changes}
+    make = partial(as_trials, before, recipe.roles, options)
+    carry = partial(_carried_over, before, recipe)
+    session.remake("Change Trials", make, keep=("latents", "paths"), carry=carry)
+
+
+def _carried_over(before: Dataset, recipe: Recipe, after: Dataset) -> Recipe:
+    """The same trials stay excluded, and the same units ignored."""
+    if not (before.trials and after.trials):
+        return Recipe(after.roles, recipe.scale if raster(after, 0) is None else Scale.NONE)
+    roles = {column.name: role for column, role in zip(before.columns, recipe.roles, strict=True)}
+    numbers = before.trials.numbers[trials_holding(before, recipe.excluded)]
+    leaving = np.repeat(np.isin(after.trials.numbers, numbers), np.diff(after.trials.starts))
+    return replace(
+        recipe,
+        roles=tuple(roles.get(column.name, column.role) for column in after.columns),
+        excluded=read_only(np.flatnonzero(leaving)),
+    )
+
+
+def selected_trials(session: Session) -> Ints:
+    dataset = session.dataset
+    return (
+        trials_holding(dataset, session.selected)
+        if dataset and dataset.trials
+        else np.empty(0, np.intp)
+    )
+
+
+def select_trials(session: Session, chosen: Ints) -> None:
+    if session.dataset and (trials := session.dataset.trials):
+        wanted = np.isin(np.arange(len(trials)), chosen)
+        session.select(np.flatnonzero(np.repeat(wanted, np.diff(trials.starts))))
+
+
+def inspected_trial(session: Session) -> int:
+    """The first selected trial, or else the first one in the fit."""
+    latents = fitting_latents(session).ready
+    return int(
+        next(iter([*selected_trials(session)[:1], *(latents.kept[:1] if latents else ())]), 0)
+    )
+
+
+def laid_out(session: Session) -> Paths | None:
+    if not (latents := fitting_latents(session).value):
+        return None
+    return session.derive("paths", latents, lambda _: lay_out(latents)).value
+
+
+def change_look(session: Session, **parts: Any) -> None:
+    if (look := replace(session.display.trajectories, **parts)) != session.display.trajectories:
+        session.show(trajectories=look)
+
+
+def scrub(session: Session, seconds: float) -> None:
+    change_look(session, heads=True)
+    session.playhead.seek(seconds)
+
+
+def describe_trial(dataset: Dataset, trial: int) -> str:
+    trials = dataset.trials
+    assert trials
+    return (
+        f"Trial {trials.numbers[trial]} · {trials.conditions.names[trials.conditions.codes[trial]]}"
+    )
