@@ -41,7 +41,7 @@ class Capture:
 
     def notes(self) -> list[str]:
         source, ring = self._source, self.ring
-        notes, first = list(source.notes), ring.n_written - len(ring)
+        notes, first = [*source.inherited_notes, *source.notes], ring.n_written - len(ring)
         if first:
             notes.append(
                 f"These are the last {self.limit_s:,.0f} s, which is the limit; "
@@ -65,9 +65,23 @@ def as_dataset(source: Source, samples: Floats, notes: list[str]) -> Dataset:
     if source.audible:
         notes = notes + silence_broken(samples)
         return recording(name, samples, source.rate_hz, source.channel_names, notes)
-    if n_gaps := int(np.count_nonzero(np.isnan(samples))):
-        notes = [*notes, f"NaN or infinity arrived in {count(n_gaps, 'cell')}, now gaps."]
     names, renamed = unique_names(source.channel_names)
+    notes = notes + _fill_gaps(samples, names)
     columns = tuple(Column(title, slot=slot) for slot, title in enumerate(names))
     signal = Signal(source.rate_hz, audible=False)
     return Dataset(name, read_only(samples), columns, (*notes, *renamed), signal)
+
+
+def _fill_gaps(samples: Floats, names: list[str]) -> list[str]:
+    """In place, because a recording has no gaps. Returns the note to say so, if there were any."""
+    gaps = np.isnan(samples)
+    broken = np.flatnonzero(gaps.any(axis=0))
+    for channel in broken:
+        present = samples[~gaps[:, channel], channel]
+        samples[gaps[:, channel], channel] = present.mean(dtype=np.float64) if len(present) else 0
+    if not len(broken):
+        return []
+    return [
+        f"The channel’s mean replaced {count(int(gaps.sum()), 'NaN or infinite value')} in "
+        f"{listing([names[each] for each in broken])}."
+    ]

@@ -32,7 +32,9 @@ class Source(ABC):
 
     audible = False
     notes: tuple[str, ...] = ()
-    """What a data set that is made from it must say."""
+    """What the user should know while it runs. A capture repeats them."""
+    inherited_notes: tuple[str, ...] = ()
+    """Those of the data that it plays, which a capture keeps."""
 
     def __init__(
         self,

@@ -146,4 +146,4 @@ class LiveControls(Card):
         about = f"{source.name}: {describe(len(source.channel_names), source.rate_hz)}."
         if stream.calibrating:
             return stream.problem or f"{about} Learning the axes before freezing them…"
-        return stream.problem or " ".join([about, *source.notes[:2]])
+        return stream.problem or " ".join([about, *source.notes])

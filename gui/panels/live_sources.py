@@ -19,7 +19,7 @@ from gui.sound.devices import Device, input_devices
 from gui.sound.live_input import SoundInput
 from gui.widgets import Picker, Segmented, apply_on_enter, button, row
 
-KINDS = {"replay": "Open data", "simulation": "Simulation", "sound": "Sound input", "lsl": "LSL"}
+KINDS = {"replay": "Replay", "simulation": "Simulation", "sound": "Sound input", "lsl": "LSL"}
 TIPS = (
     "Replay the open recording, trials or timed table at its own rate",
     "Simulated neurons during reaches",

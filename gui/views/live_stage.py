@@ -68,6 +68,8 @@ class LiveStage(Stage):
         latents, rate_hz = feed.snapshot.latents, feed.stream.source.rate_hz
         n_tail = int(np.clip(TAIL_S * rate_hz, *TAIL_SAMPLES))
         n_path = min(PATH_TAILS * n_tail, feed.stream.history.capacity)
+        if feed.stream.source.audible:  # sound swings too fast for any sample to be skipped
+            n_tail, n_path = MOST_TAIL_POINTS, MOST_PATH_POINTS
         tail_s, path_s = (number(each / rate_hz, 2) for each in (n_tail, n_path))
         caption = f"Tail: the last {tail_s} s. Grey: the last {path_s} s."
         if n_around := int(self.smoothing_s * rate_hz / 2):

@@ -100,6 +100,13 @@ def test_a_full_capture_says_what_it_let_go_and_where_it_was_joined(monkeypatch)
     ]
 
 
+def test_a_capture_fills_its_gaps_and_says_where():
+    samples = np.array([[1, 2, np.nan], [2, np.nan, np.nan], [3, 6, np.nan]])
+    dataset = capture.as_dataset(Simulation(3, 100), samples, [])
+    assert dataset.values.tolist() == [[1, 2, 0], [2, 4, 0], [3, 6, 0]]
+    assert "4 NaN or infinite values in Channel 2 and Channel 3" in dataset.notes[0]
+
+
 def test_a_cleaned_capture_is_exported_as_csv(tmp_path):
     random = np.random.default_rng(0)
     samples = random.laplace(size=(2000, 3)) @ random.normal(size=(3, 3))

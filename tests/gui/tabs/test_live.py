@@ -23,6 +23,7 @@ from tests.gui.user import (
     click,
     drag,
     has_colour,
+    open_sample,
     open_tab,
     paste,
     pick,
@@ -135,8 +136,8 @@ def test_every_fault_is_reported_and_outlived(faulty, live, window):
     dataset = keep(live)
     notes = " ".join(dataset.notes)
     assert "The source was lost near" in notes
-    assert f"arrived in {np.isnan(dataset.values).sum():,} cells" in notes
-    assert not np.isinf(dataset.values).any()
+    assert "mean replaced" in notes
+    assert np.isfinite(dataset.values).all()
     pixels(window)
     open_tab(window.workspace.tabs, window.workspace.explore)
     assert np.isfinite(window.session.result.scores).all()
@@ -161,6 +162,16 @@ def test_a_timed_table_of_two_columns_is_replayed_flat(live, window):
     dataset = keep(live)
     assert dataset.signal.rate_hz == 200
     assert np.array_equal(dataset.values[:100], values[:100])
+
+
+def test_trials_are_replayed_at_the_rate_of_their_bins(window):
+    open_sample(window, "reaching")
+    trials, live = window.session.dataset, open_live(window)
+    start(live)
+    dataset = keep(live)
+    assert dataset.signal.rate_hz == 1 / trials.trials.bin_s
+    assert np.array_equal(dataset.values, trials.values[: dataset.n_rows, trials.starting_slots])
+    assert set(trials.notes) < set(dataset.notes)
 
 
 def test_a_hidden_stream_is_kept_but_not_drawn_and_ends_with_the_window(wine, live, window, qtbot):
