@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from engine.neural.latents import Dimension, Latents, choose_dimension, fit_latents
 
 from engine.arrays import Ints, read_only
 from engine.data.dataset import Dataset
 from engine.neural.conversion import as_trials, raster
+from engine.neural.latents import Dimension, Latents, choose_dimension, fit_latents
 from engine.options import Value
 from engine.recipe import Recipe, Scale
 from gui.derive import Derived
@@ -115,6 +115,5 @@ def scrub(session: Session, seconds: float) -> None:
 def describe_trial(dataset: Dataset, trial: int) -> str:
     trials = dataset.trials
     assert trials
-    return (
-        f"Trial {trials.numbers[trial]} · {trials.conditions.names[trials.conditions.codes[trial]]}"
-    )
+    condition = trials.conditions.names[trials.conditions.codes[trial]]
+    return f"Trial {trials.numbers[trial]} · {'condition ' * condition.isdigit()}{condition}"

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from engine.writers.latents import write_latents
 from PySide6.QtWidgets import QCheckBox
 
 from engine.errors import InputError
 from engine.writers.film import check_mp4
+from engine.writers.latents import write_latents
 from gui.document import swapped_in
 from gui.files import ask_to_write
 from gui.film import film_trajectories

@@ -1,12 +1,15 @@
 """Beside the trajectories: time courses, how trials are cut and binned, and the dimension."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from engine.neural.latents import OPTIONS
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from engine.neural.conversion import trial_options
+from engine.neural.latents import OPTIONS
+from engine.options import Option
+from engine.words import count
 from gui.descriptions import trials_holding
 from gui.follow import Follower, Same
 from gui.panels.export_button import export_button
@@ -20,6 +23,7 @@ from gui.trajectories import (
     fitting_latents,
     inspected_trial,
     select_trials,
+    selected_trials,
     set_latent_option,
 )
 from gui.views.dimension_plot import DimensionPlot
@@ -37,9 +41,10 @@ class TimePanel(QWidget):
         self.previous = tool(session, "previous", "Previous trial", partial(self._step, -1))
         self.next = tool(session, "next", "Next trial", partial(self._step, 1))
         self.exclude = button("Exclude", self._toggle_excluded, "link")
+        self.caption = label(look="caption")
         first = row(
             4,
-            label("Condition means; the selected trial on top", "caption"),
+            self.caption,
             STRETCH,
             export_button(session, lambda: self.latents),
         )
@@ -73,8 +78,12 @@ class TimePanel(QWidget):
 
     def _update(self) -> None:
         if (dataset := self._session.dataset) and dataset.trials:
-            self.name.setText(describe_trial(dataset, inspected_trial(self._session)))
-            self.exclude.setText("Restore" if self._is_excluded() else "Exclude")
+            excluded = self._is_excluded()
+            name = describe_trial(dataset, inspected_trial(self._session))
+            self.name.setText(name + " (excluded)" * excluded)
+            self.exclude.setText("Restore" if excluded else "Exclude")
+            on_top = len(selected_trials(self._session)) > 0 and not excluded
+            self.caption.setText("Condition means" + ", and the selected trial" * on_top)
 
     def _step(self, offset: int) -> None:
         if (dataset := self._session.dataset) and dataset.trials:
@@ -85,22 +94,25 @@ class TimePanel(QWidget):
 
     def _toggle_excluded(self) -> None:
         session, restoring = self._session, self._is_excluded()
-        select_trials(session, np.array([inspected_trial(session)]))
+        trial = np.array([inspected_trial(session)])
+        select_trials(session, trial)
         if restoring and session.recipe:
             session.edit(
                 "Restore Rows", excluded=np.setdiff1d(session.recipe.excluded, session.selected)
             )
         else:
             session.exclude_selected()
+            select_trials(session, trial)  # or a second click would exclude another trial
 
 
 class BinningPanel(QScrollArea):
-    """The options come from the file, so the form is made anew with each binning."""
+    """The options come from the file, so the form is made anew whenever they differ."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(widgetResizable=True)
         self._session = session
         self.form: OptionForm | None = None
+        self._options: Sequence[Option] = ()
         Follower(
             self, session, self._rebuild, lambda: (session.dataset, session.jobs.running("load"))
         )
@@ -110,6 +122,10 @@ class BinningPanel(QScrollArea):
         if not (dataset and dataset.trials) or session.jobs.running("load"):
             return
         options = trial_options(dataset)
+        if self.form and options == self._options:  # the box in use keeps the keyboard
+            self.form.show_values(dataset.trials.options)
+            return
+        self._options = options
         self.form = OptionForm(
             options, lambda name, value: bin_again(session, **{name: value}), len(options)
         )
@@ -143,7 +159,7 @@ class DimensionPanel(QWidget):
         latest = cross_validating(self._session)
         found = latest.ready
         self.adopt.setText(
-            f"Use K = {found.best}"
+            f"Use {count(int(found.best), 'latent')}"
             if found
             else "Cross-validating…"
             if latest.pending

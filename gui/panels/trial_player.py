@@ -41,6 +41,12 @@ class TrialPlayer(QWidget):
         session.playhead.moved.connect(self._show_position)
         session.opened.connect(lambda: self._set_playing(False))
         Follower(self, session, lambda: self._set_playing(self.playing), lambda: session.theme)
+        Follower(
+            self,
+            session,
+            self._show_position,
+            lambda: (laid_out(session), session.display.trajectories.heads),
+        )
 
     @property
     def speed(self) -> float:
@@ -64,7 +70,6 @@ class TrialPlayer(QWidget):
     def _stop(self) -> None:
         self._set_playing(False)
         change_look(self._session, heads=False)
-        self._show_position()
 
     def _scrub(self, step: int) -> None:
         if paths := laid_out(self._session):

@@ -4,11 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from engine.neural.latents import Latents
+from PySide6.QtGui import QPainter
 
 from engine.arrays import Bools, Floats, Ints
 from engine.data.dataset import Role
+from engine.neural.latents import Latents
 from gui.colouring import Colouring, colour_rows
+from gui.plot.curves import draw_curve
 
 MOST_POINTS = 40_000
 MOST_EVENTS = 4  # one for each marker shape
@@ -112,6 +114,17 @@ def lay_out(latents: Latents) -> Paths:
         names,
         conditions,
     )
+
+
+def draw_halo(
+    painter: QPainter, x: Floats, y: Floats, colour: str, width: float, exact: bool
+) -> None:
+    """A margin of `colour` for a line of `width`, to lift it off whatever it crosses."""
+    if exact:
+        draw_curve(painter, x, y, colour, width + 2, exact)
+        return
+    for dx, dy in (width / 2 + 0.5) * np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]):
+        draw_curve(painter, x + dx, y + dy, colour)
 
 
 def strokes(values: Floats, codes: Ints) -> dict[int, Floats]:

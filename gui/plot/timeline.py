@@ -1,11 +1,12 @@
 """A plot against trial time, under the shared playhead. Dragging on it scrubs."""
 
 import numpy as np
-from PySide6.QtCore import QLineF, QRectF
-from PySide6.QtGui import QMouseEvent, QPainter, QPixmap
+from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPixmap
 
 from engine.arrays import Floats
 from gui.follow import Same
+from gui.plot.markers import draw_marker
 from gui.plot.paint import MIDDLE, START, draw_text, pen, round_step, tick_text, ticks, use_text
 from gui.plot.paths import Paths
 from gui.plot.view import PaintedView
@@ -57,13 +58,13 @@ class Timeline(PaintedView):
             )
         painter.drawPixmap(0, 0, self._picture[1])
         if self.session.display.trajectories.heads:
-            x = float(self.x_at(self.session.playhead.seconds))
+            x = float(self.x_at(np.clip(self.session.playhead.seconds, *paths.span_s)))
             painter.setPen(pen(self.theme.text, 1.5))
             painter.drawLine(QLineF(x, self.area.top(), x, self.area.bottom()))
 
     def _draw_all(self, painter: QPainter, rect: QRectF, paths: Paths) -> None:
         theme, em, (start_s, stop_s) = self.theme, self.theme.text_px, paths.span_s
-        area = self.area = rect.adjusted(3.6 * em, 4, -em, -1.7 * em)
+        area = self.area = rect.adjusted(3.6 * em, 4 + em * bool(paths.event_names), -em, -1.7 * em)
         if min(area.width(), area.height()) < 8:
             return
         self.draw_content(painter, paths)
@@ -78,10 +79,16 @@ class Timeline(PaintedView):
                 draw_text(painter, x, area.bottom() + 4, tick_text(tick), MIDDLE, START)
 
     def draw_events(self, painter: QPainter, times_s: Floats) -> None:
-        painter.setPen(pen(self.theme.faint, dashed=True))
-        for x in self.x_at(times_s).tolist():
-            if self.area.left() <= x <= self.area.right():
-                painter.drawLine(QLineF(x, self.area.top(), x, self.area.bottom()))
+        """Each event's line is headed by the marker that it has on the trajectories."""
+        theme, area, em = self.theme, self.area, self.theme.text_px
+        for shape, x in enumerate(self.x_at(times_s).tolist()):
+            if area.left() <= x <= area.right():
+                painter.setPen(pen(theme.faint, dashed=True))
+                painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
+                place = QPointF(x, area.top() - 0.6 * em)
+                draw_marker(
+                    painter, place, 0.36 * em, QColor(theme.text), theme, shape, hollow=True
+                )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)

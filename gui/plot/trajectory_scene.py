@@ -14,13 +14,14 @@ from gui.plot.frame import draw_frame, inner_rect
 from gui.plot.legend import draw_legend
 from gui.plot.markers import draw_marker
 from gui.plot.paint import END, START, draw_caption, draw_text, shorten, text_width, tint, use_text
-from gui.plot.paths import Bundle, Paths, strokes
+from gui.plot.paths import Bundle, Paths, draw_halo, strokes
 from gui.plot.points import Points
 from gui.theme import Theme
 
 TAIL_SHARE = 0.1  # of the whole span
 LONGEST_TAIL_S = 5.0
 TAIL_POINTS = 13
+LONGEST_BOLD = 2000  # bins; a lone trial that is longer would be a blot if drawn as its own mean
 
 
 class TrajectoryScene:
@@ -48,10 +49,16 @@ class TrajectoryScene:
         self._key = Points(
             np.zeros((3, 0), np.float32), colouring.codes[:0], no, no, colouring, theme
         )
-        self._strokes = [
+        alone = len(trials.codes) == len(means.codes) and len(paths.times_s) > LONGEST_BOLD
+        self._bold = look.means and not (alone and look.trials)
+        self._thin_lines, self._mean_lines, self._chosen_lines = (
             strokes(each.values, self._codes(each))
             for each in (self.shown, self._means, self._chosen)
-        ]
+        )
+        # The more line there is, the fainter, or the last condition would bury the others.
+        length = float(np.nansum(np.linalg.norm(np.diff(self.shown.values), axis=0)))
+        by_number = float(np.interp(len(self.indices), [1, 20, 200], [0.9, 0.5, 0.26]))
+        self._crowd = min(by_number, max(0.08, 90 / max(length, 1) ** 0.9))
 
     def _in_scene(self, bundle: Bundle) -> Bundle:
         places = np.zeros((3, *bundle.values.shape[1:]))
@@ -96,19 +103,8 @@ class TrajectoryScene:
         )
         painter.save()
         painter.setClipRect(inner)
-        size, rest = theme.text_px / 12, 1.0 if seconds is None else 0.45
-        crowd = float(np.interp(len(self.indices), [1, 20, 200], [0.9, 0.5, 0.26]))
-        crowd *= 0.6 if len(self._chosen.codes) else 1
-        styles = ((crowd * rest, 1.0 if not exact else 0.6), (rest, 3 * size), (1.0, 2 * size))
-        for lines, (opacity, width) in zip(self._strokes, styles, strict=True):
-            for code, points in lines.items():
-                x, y, _ = lens.project(points)
-                colour = (
-                    theme.text
-                    if lines is self._strokes[2] and len(self._chosen.codes) == 1
-                    else self._colour(code, opacity)
-                )
-                draw_curve(painter, x, y, colour, width, exact)
+        size = theme.text_px / 12
+        self._paint_lines(painter, lens, 1.0 if seconds is None else 0.45, exact)
         for bundle in (
             self._means
             if self.look.means
@@ -117,8 +113,11 @@ class TrajectoryScene:
         ):
             self._paint_events(painter, lens, bundle)
         if seconds is not None:
+            seconds = float(np.clip(seconds, *self.paths.span_s))
             for bundle, width in ((self.shown, size), (self._means, 3 * size)):
                 self._paint_heads(painter, lens, bundle, seconds, width, exact)
+            if self._single:
+                self._paint_heads(painter, lens, self._chosen, seconds, 3 * size, exact, theme.text)
             use_text(painter, theme.font(bold=True, step=1), theme.text)
             draw_text(
                 painter,
@@ -131,8 +130,37 @@ class TrajectoryScene:
         painter.restore()
         return lens, legend
 
+    @property
+    def _single(self) -> bool:
+        return len(self._chosen.codes) == 1
+
+    def _paint_lines(self, painter: QPainter, lens: Lens, opacity: float, exact: bool) -> None:
+        """Trials, then means, then the selection, before which the rest steps back."""
+        theme, size = self.theme, self.theme.text_px / 12
+        rest = min(opacity, 0.45) if len(self._chosen.codes) else opacity
+        for code, points in self._thin_lines.items():
+            x, y, _ = lens.project(points)
+            draw_curve(
+                painter, x, y, self._colour(code, self._crowd * rest), 0.6 if exact else 1, exact
+            )
+        for code, points in self._mean_lines.items() if self._bold else ():
+            x, y, _ = lens.project(points)
+            if rest == 1:
+                draw_halo(painter, x, y, theme.surface, 3 * size, exact)
+            # On screen a wide line is several that overlap, so its opacity builds up.
+            draw_curve(
+                painter, x, y, self._colour(code, rest if exact else rest**2), 3 * size, exact
+            )
+        for code, points in self._chosen_lines.items():
+            x, y, _ = lens.project(points)
+            if self._single:
+                draw_halo(painter, x, y, theme.surface, 3 * size, exact)
+                draw_curve(painter, x, y, theme.text, 2.5 * size, exact)
+            else:
+                draw_curve(painter, x, y, self._colour(code), 2 * size, exact)
+
     def _caption(self) -> str:
-        parts = ["Thin: trials."] * self.look.trials + ["Bold: condition means."] * self.look.means
+        parts = ["Thin: trials."] * self.look.trials + ["Bold: condition means."] * self._bold
         return " ".join(parts + [f"One bin in {self.paths.step} is drawn."] * (self.paths.step > 1))
 
     def _paint_events_key(self, painter: QPainter, rect: QRectF) -> QRectF:
@@ -174,6 +202,7 @@ class TrajectoryScene:
         seconds: float,
         width: float,
         exact: bool,
+        colour: str | None = None,
     ) -> None:
         start_s, stop_s = self.paths.span_s
         tail_s = min(TAIL_SHARE * (stop_s - start_s), LONGEST_TAIL_S)
@@ -182,4 +211,5 @@ class TrajectoryScene:
         x, y, _ = lens.project(tails.reshape(3, -1)).reshape(tails.shape)
         codes = bundle.epochs(moments[-1:])[:, 0] if self.look.by_epoch else bundle.codes
         for code in np.unique(codes).tolist():
-            draw_tail(painter, x[codes == code], y[codes == code], self._colour(code), width, exact)
+            own = codes == code
+            draw_tail(painter, x[own], y[own], colour or self._colour(code), width, exact)

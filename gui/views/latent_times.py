@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QPainter
 
 from gui.plot.curves import draw_curve
 from gui.plot.paint import END, draw_text, number, tint, use_text
-from gui.plot.paths import Paths
+from gui.plot.paths import Paths, draw_halo
 from gui.plot.timeline import Timeline
 from gui.trajectories import selected_trials
 
@@ -18,12 +18,14 @@ class LatentTimes(Timeline):
 
     def draw_content(self, painter: QPainter, paths: Paths) -> None:
         theme, area, exact = self.theme, self.area, bool(self.print_ratio)
+        look = self.session.display.trajectories
         means = paths.means.only(
-            ~np.isin(paths.means.codes, list(self.session.display.trajectories.hidden))
+            ~np.isin(paths.means.codes, [] if look.by_epoch else [*look.hidden])
         )
         chosen = paths.trials.only(
             np.flatnonzero(np.isin(paths.latents.kept, selected_trials(self.session)))[:1]
         )
+        width, opacity = 1.4 * theme.text_px / 12, 0.4 if len(chosen.codes) else 1.0
         count = min(
             len(means.values), max(1, int(area.height() / (LEAST_HEIGHT_EM * theme.text_px)))
         )
@@ -37,16 +39,13 @@ class LatentTimes(Timeline):
             painter.fillRect(lane, tint(theme.raised, 0.45))
             both = np.concatenate([paths.means.values[index], chosen.values[index]])
             reach = float(np.nanmax(np.abs(both))) or 1.0
-            lines = [
-                (line, QColor(*palette[code].tolist()))
-                for line, code in zip(means.values[index], means.codes, strict=True)
-            ]
-            for line, colour in [
-                *lines,
-                *((line, QColor(theme.text)) for line in chosen.values[index]),
-            ]:
-                y = lane.center().y() - line / reach * (lane.height() / 2 - 2)
-                draw_curve(painter, x, y, colour, 1.4 * theme.text_px / 12, exact)
+            middle, stretch = lane.center().y(), (lane.height() / 2 - 2) / reach
+            for line, code in zip(means.values[index], means.codes, strict=True):
+                colour = tint(QColor(*palette[code].tolist()), opacity)
+                draw_curve(painter, x, middle - line * stretch, colour, width, exact)
+            for line in chosen.values[index]:
+                draw_halo(painter, x, middle - line * stretch, theme.surface, width, exact)
+                draw_curve(painter, x, middle - line * stretch, theme.text, width, exact)
             use_text(painter, theme.font(bold=True, step=-1), theme.text)
             draw_text(
                 painter,

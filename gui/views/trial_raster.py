@@ -7,12 +7,23 @@ from PySide6.QtGui import QPainter
 from engine.data.dataset import Dataset, Role
 from engine.neural.conversion import raster
 from gui.plot.curves import draw_curve
-from gui.plot.paint import END, MIDDLE, START, draw_text, shaded_image, shorten, tint, use_text
+from gui.plot.paint import (
+    END,
+    MIDDLE,
+    START,
+    draw_text,
+    shaded_image,
+    shorten,
+    text_width,
+    tint,
+    use_text,
+)
 from gui.plot.paths import Paths
 from gui.plot.timeline import Timeline
 from gui.trajectories import inspected_trial
 
 MOST_SPIKES = 30_000
+MOST_SPIKES_A_UNIT = 1000  # more would run together into a bar
 MOST_SHADED_BINS = 2000
 
 
@@ -25,10 +36,12 @@ class TrialRaster(Timeline):
         trial = min(inspected_trial(self.session), len(dataset.trials) - 1)
         units = [column for column in dataset.columns if column.role is Role.MEASUREMENT]
         spikes = raster(dataset, trial)
-        painter.fillRect(area, tint(theme.raised, 0.45))
         painter.save()
         painter.setClipRect(area)
-        ticked = spikes is not None and len(spikes[0]) <= MOST_SPIKES
+        # Only the trial's own span is tinted, so that its end is not taken for silence.
+        painter.fillRect(self._extent(dataset, trial), tint(theme.raised, 0.8))
+        most = min(MOST_SPIKES, MOST_SPIKES_A_UNIT * len(units))
+        ticked = spikes is not None and len(spikes[0]) <= most
         if spikes is not None and ticked:
             pitch = area.height() / len(units)
             tops = area.top() + spikes[1] * pitch
@@ -51,9 +64,13 @@ class TrialRaster(Timeline):
         )
         font = use_text(painter, theme.font(step=-3), theme.muted)
         for unit, y, down in ((units[0], area.top(), START), (units[-1], area.bottom(), END)):
-            draw_text(
-                painter, area.left() - 4, y, shorten(font, unit.name, area.left() - 6), END, down
+            room = area.left() - 6
+            name = (
+                unit.name
+                if text_width(font, unit.name) <= room
+                else unit.name.removeprefix("channel ")
             )
+            draw_text(painter, area.left() - 4, y, shorten(font, name, room), END, down)
         use_text(painter, theme.font(step=-1), theme.muted)
         title = "Spikes" if ticked else "z-scores"
         draw_text(
@@ -63,11 +80,18 @@ class TrialRaster(Timeline):
     def _shade(self, painter: QPainter, dataset: Dataset, trial: int, slots: list[int]) -> None:
         assert dataset.trials
         rows = dataset.trials.rows_of(trial)
-        cells = dataset.values[rows][:: -(-(rows.stop - rows.start) // MOST_SHADED_BINS)][:, slots]
+        n_bins = rows.stop - rows.start
+        firsts = np.arange(0, n_bins, -(-n_bins // MOST_SHADED_BINS))
+        sums = np.add.reduceat(dataset.values[rows], firsts)[:, slots]
+        cells = sums / np.diff(firsts, append=n_bins)[:, None]
         levels = (cells - cells.mean(axis=0)) / np.maximum(6 * cells.std(axis=0), 1e-30) + 0.5
+        painter.drawImage(self._extent(dataset, trial), shaded_image(levels.T, self.theme.poles))
+
+    def _extent(self, dataset: Dataset, trial: int) -> QRectF:
+        assert dataset.trials
+        rows = dataset.trials.rows_of(trial)
         half_s = dataset.trials.bin_s / 2
         left, right = self.x_at(
             dataset.trials.times_s[[rows.start, rows.stop - 1]] + [-half_s, half_s]
         )
-        place = QRectF(left, self.area.top(), right - left, self.area.height())
-        painter.drawImage(place, shaded_image(levels.T, self.theme.poles))
+        return QRectF(left, self.area.top(), right - left, self.area.height())
