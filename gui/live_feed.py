@@ -59,6 +59,7 @@ class LiveFeed(QObject):
     def start(self, stream: Stream) -> None:
         self.stop()
         self.stream, self.snapshot, self._goal = stream, None, None
+        self.reach = np.ones(N_AXES)
         stream.start()
         self.set_paused(False)
         self.advanced.emit()

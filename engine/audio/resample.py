@@ -54,7 +54,9 @@ def _steps(
 ) -> tuple[Ints, Ints]:
     """For each new frame, the old frame before it and the kernel for the fraction between."""
     step = from_hz * n_phases
-    ticks = np.arange(remainder * n_phases, remainder * n_phases + n_frames * step, step, dtype=np.int64)
+    ticks = np.arange(
+        remainder * n_phases, remainder * n_phases + n_frames * step, step, dtype=np.int64
+    )
     return np.divmod(ticks // to_hz, n_phases)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from engine.commands.option_flags import add_option_flags, given_options
 from engine.commands.out_folder import claim
 from engine.commands.report import Report
-from engine.neural.conversion import TRIAL_FLAGS, as_trials
+from engine.neural.conversion import TRIAL_FLAGS, as_trials, raster
 from engine.neural.latents import OPTIONS, Dimension, Latents, choose_dimension, fit_latents
 from engine.progress import Progress
 from engine.readers import default_scale, read
@@ -42,7 +42,8 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
         binning = given_options(options, TRIAL_FLAGS)
         if binning or dataset.trials is None:
             dataset = as_trials(dataset, None, binning, progress.part(0.1, 0.2))
-    scale = Scale(options.scale or default_scale(options.file))
+    usual = default_scale(options.file) if raster(dataset, 0) is None else Scale.NONE
+    scale = Scale(options.scale or usual)
     recipe = Recipe(dataset.roles, scale, seed=options.seed)
     given, dimension = given_options(options, _METHOD_FLAGS), None
     with report.timing("fit"):

@@ -16,7 +16,7 @@ from gui.widgets import STRETCH, Card, Picker, Segmented, boxed, button, column,
 FORGETTING_S = {"2 s": 2.0, "10 s": 10.0, "30 s": 30.0, "5 min": 300.0, "Never": float("inf")}
 AXES_TIPS = ("The axes glide after the recent data", "The axes stay as they are")
 FIGURES = {
-    "Rate": ("Samples that arrived each second, lately", 76),
+    "Rate": ("Samples that arrived each second, lately", 86),
     "Delay": ("The longest time from arrival to screen in the last 60 frames", 56),
     "Dropped": ("Samples that the source should have delivered, and did not", 68),
     "Captured": ("Past the limit, the oldest samples make way for the newest", 104),

@@ -20,7 +20,6 @@ from gui.widgets import STRETCH, ElidedLabel, boxed, button, column, label, row
 
 if TYPE_CHECKING:
     from engine.neural.latents import Latents
-
     from gui.panels.trial_details import LatentSettings
 
 WIDTH = 232

@@ -72,6 +72,8 @@ def test_a_sample_opens_in_one_click(window, session, view, sample):
         assert window.workspace.ica.content.listening.isVisible()
     elif sample.key == "plane":
         assert window.workspace.stability.content.fan.gap.isVisible()
+    elif sample.key == "reaching":
+        assert window.workspace.trajectories.content.space.view.isVisible()
     else:
         assert view.isVisible()
         assert view.cloud.colouring.column is not None

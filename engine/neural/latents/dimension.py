@@ -39,7 +39,7 @@ def choose_dimension(
     """K rises from 1 until it is `_PATIENCE` past the best."""
     settled = settle_options(OPTIONS, options)
     method = METHODS[str(settled["method"])]
-    limits = Limits(int(settled["max_iter"] or 1), _TOLERANCE)
+    limits = Limits(int(settled["max_iterations"] or 1), _TOLERANCE)
     activity = activity_of(dataset, recipe, progress.part(0, 0.03))
     method.check(activity)
     folds = _folds(activity)

@@ -61,7 +61,7 @@ def fit_latents(
     """The axes point as those of `like` do, so that a refit does not flip the picture."""
     settled = settle_options(OPTIONS, options)
     name = str(settled["method"])
-    method, limits = METHODS[name], Limits(int(settled["max_iter"] or 1))
+    method, limits = METHODS[name], Limits(int(settled["max_iterations"] or 1))
     activity = activity_of(dataset, recipe, progress.part(0, 0.05))
     method.check(activity)
     wanted = int(settled["k"] or _default_k(activity, progress.part(0.05, 0.1)))

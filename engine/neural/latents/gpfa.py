@@ -10,6 +10,7 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.neural.latents.climbing import Climb, Limits, Model, climb
 from engine.neural.latents.factors import LEAST_NOISE, LOG_TWO_PI, fit_factors
+from engine.parallel import single_threaded_blas
 from engine.progress import Progress
 
 ROUGHNESS = 1e-3  # the share of a latent's variance that is independent from bin to bin
@@ -117,6 +118,8 @@ class Posterior:
         return np.asarray(np.clip(self._model.log_timescales + step, *_LOG_TIMESCALE_RANGE))
 
 
+# NumPy and SciPy each bring a pool of threads, and taking turns they would fight for the cores.
+@single_threaded_blas()
 def fit_gpfa(
     values: Floats, lengths: Ints, axes: Floats, limits: Limits, progress: Progress
 ) -> Climb:

@@ -94,7 +94,7 @@ def _fit_gpfa(activity: Activity, axes: Floats, limits: Limits, progress: Progre
     latents = gpfa.gpfa_scores(climb.model, activity.unsmoothed, lengths)
     timescales_ms = np.sort(np.exp(climb.model.log_timescales)) * activity.trials.bin_s * 1000
     notes = [
-        "GPFA fits the unsmoothed bins and learns its own smoothing; its timescales are "
+        "GPFA fits the unsmoothed bins, so its shares are of their variance. Its timescales are "
         f"{', '.join(f'{each:,.0f}' for each in timescales_ms)} ms."
     ]
     if n_long := int((lengths > longest).sum()):
@@ -164,5 +164,7 @@ OPTIONS: tuple[Option, ...] = (
         {name: method.title for name, method in METHODS.items()},
     ),
     Option("k", "Latents", "How many latents to find.", most=MOST_LATENTS),
-    Option("max_iter", "Iterations", "The most steps that factor analysis or GPFA takes.", 500),
+    Option(
+        "max_iterations", "Iterations", "The most steps that factor analysis or GPFA takes.", 500
+    ),
 )

@@ -1,0 +1,76 @@
+"""GPFA against Elephant on the simulated reach: `python -m tests.benchmarks.gpfa`.
+
+Elephant runs with its defaults. Models are scored on whole trials by Elephant's own likelihood.
+Eigenlens is timed twice: until it is as likely as Elephant's final model, and until it converges.
+"""
+
+import contextlib
+import io
+from functools import partial
+
+import numpy as np
+from elephant.gpfa import gpfa_core
+
+from engine.neural.latents import gpfa
+from engine.neural.latents.activity import principal_axes
+from engine.neural.latents.climbing import Limits
+from engine.neural.simulation import simulate_reaching
+from engine.progress import SILENT
+from tests.benchmarks.timing import best_of, machine
+
+N_TRIALS = 56
+
+
+def as_elephant(model):
+    k = len(model.log_timescales)
+    return {
+        "covType": "rbf",
+        "gamma": np.exp(-2 * model.log_timescales),
+        "eps": np.full(k, gpfa.ROUGHNESS),
+        "C": model.loadings,
+        "d": model.offsets,
+        "R": np.diag(np.exp(model.log_noise)),
+        "notes": {"RforceDiagonal": True},
+    }
+
+
+def compare(k):
+    dataset = simulate_reaching(N_TRIALS).dataset
+    values = dataset.trials.unsmoothed[:, dataset.starting_slots]
+    lengths = np.diff(dataset.trials.starts)
+    sequences = np.empty(N_TRIALS, [("T", int), ("y", object)])
+    for trial, length in enumerate(lengths):
+        sequences[trial] = length, values[dataset.trials.rows_of(trial)].T
+
+    def ours(most_iterations):
+        axes = principal_axes(dataset.values[:, dataset.starting_slots], k, 0, SILENT)[0]
+        pieces = gpfa.cut(lengths, gpfa.longest_segment(k))
+        return gpfa.fit_gpfa(values, pieces, axes, Limits(most_iterations), SILENT)
+
+    def theirs():
+        np.random.seed(0)  # noqa: NPY002 - Elephant cuts its segments with the global generator
+        with contextlib.redirect_stdout(io.StringIO()):
+            return gpfa_core.fit(sequences, k)[0]
+
+    def height(parameters):
+        return gpfa_core.exact_inference_with_ll(sequences, parameters)[1]
+
+    ((their_s, parameters),) = best_of(1, theirs)
+    goal = height(parameters)
+    print(f"K = {k}, {len(values)} bins: Elephant {their_s:.2f} s, log-likelihood {goal:.1f}")
+    limits = (2**power for power in range(10))
+    enough = next(each for each in limits if height(as_elephant(ours(each).model)) >= goal)
+    for aim, limit in (("as likely", enough), ("converged", 500)):
+        ((our_s, climb),) = best_of(2, partial(ours, limit))
+        reached = height(as_elephant(climb.model))
+        gap = abs(gpfa.gpfa_log_likelihood(climb.model, values, lengths) / reached - 1)
+        print(
+            f"  {aim}: {our_s:.3f} s ({their_s / our_s:.1f}x), {climb.iterations} iterations, "
+            f"{reached:.1f}, which our own likelihood matches to {gap:.0e}"
+        )
+
+
+if __name__ == "__main__":
+    print(machine())
+    compare(3)
+    compare(8)
