@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from engine.errors import InputError
 from engine.words import listing
 
 Value = int | str | None
 Options = Mapping[str, Value]
+NO_OPTIONS: Options = MappingProxyType({})
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,10 @@ from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from engine.readers import SUFFIXES, default_scale, read_many, read_pasted
+from engine.data.provenance import Provenance
+from engine.options import Options
+from engine.readers import SUFFIXES, default_scale, read_again, read_many, read_pasted
+from engine.recipe import Scale
 from engine.samples import Sample
 from engine.words import count
 from gui.files import ask_for_existing_folder, ask_to_open, remember
@@ -33,6 +36,11 @@ class Opener:
                 remember(paths[0])
 
         self._session.open(name, partial(read_many, paths), default_scale(paths[0]), opened)
+
+    def read_again(self, source: Provenance, choices: Options) -> None:
+        """Open `source` with other reading choices, which replace any that it was read with."""
+        scale = default_scale(source.paths[0]) if source.files else Scale.STANDARD
+        self._session.open("the data again", partial(read_again, source, choices), scale)
 
     def record(self) -> None:
         from gui.panels.record_dialog import RecordDialog

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from engine.arrays import Bools, Ints, read_only
 from engine.data.dataset import Dataset, Role
+from engine.data.provenance import Unreadable
 from engine.data.transpose import transpose
 from engine.errors import Cancelled
 from engine.pipeline import reduce
@@ -35,6 +36,7 @@ class Session(QObject):
 
     changed = Signal()
     failed = Signal(str)
+    unreadable = Signal(object)  # follows `failed` with a Provenance whose choices may help
     announced = Signal(str)
     opened = Signal()
     accepted = Signal()  # a file was taken, so any complaint about the last one is over
@@ -235,6 +237,8 @@ class Session(QObject):
 
     def report(self, error: Exception) -> None:
         (self.announced if isinstance(error, Cancelled) else self.failed).emit(explain(error))
+        if isinstance(error, Unreadable):
+            self.unreadable.emit(error.provenance)
         self.changed.emit()
 
     def want_result(self) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.arrays import Floats, Ints, Numbers
+from engine.data.provenance import Provenance
 
 if TYPE_CHECKING:
     from engine.neural.trials import Trials
@@ -76,6 +77,7 @@ class Dataset:
     Column names are unique. `notes` tell what reading dropped or assumed.
     With an `image_shape`, the columns that start as measurements are a row's pixels, in C order:
     (height, width) for grey, and (height, width, 3) or (3, height, width) for colour.
+    Data without `provenance` was made in the app, and cannot be read again.
     """
 
     name: str
@@ -85,6 +87,7 @@ class Dataset:
     signal: Signal | None = None
     trials: "Trials | None" = None
     image_shape: tuple[int, ...] | None = None
+    provenance: Provenance | None = None
 
     @property
     def n_rows(self) -> int:

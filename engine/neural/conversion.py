@@ -1,6 +1,6 @@
 """Any data set as trials: the one way in for the window and the command line."""
 
-from types import MappingProxyType
+from dataclasses import replace
 
 from engine.arrays import Floats, Ints
 from engine.data.dataset import Dataset, Role
@@ -10,7 +10,7 @@ from engine.neural.building import Binned, build
 from engine.neural.origins import origin_of
 from engine.neural.settings import TRIAL_FLAGS, options_for
 from engine.neural.source import Origin
-from engine.options import Option, Options
+from engine.options import NO_OPTIONS, Option, Options
 from engine.progress import SILENT, Progress
 
 __all__ = ["TRIAL_FLAGS", "as_trials", "could_be_trials", "raster", "trial_options"]
@@ -25,7 +25,7 @@ _NEEDED = (
 def as_trials(
     dataset: Dataset,
     roles: tuple[Role, ...] | None = None,
-    options: Options = MappingProxyType({}),
+    options: Options = NO_OPTIONS,
     progress: Progress = SILENT,
 ) -> Dataset:
     """`dataset` binned with `options`, which replace any that it was binned with before.
@@ -35,7 +35,7 @@ def as_trials(
     origin = _origin(dataset, roles)
     if origin is None:
         raise InputError(_NEEDED)
-    return build(dataset.name, origin, options, progress)
+    return replace(build(dataset.name, origin, options, progress), provenance=dataset.provenance)
 
 
 def could_be_trials(dataset: Dataset) -> bool:

@@ -4,12 +4,15 @@ import gzip
 import zipfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from engine.data.dataset import Dataset
 from engine.data.image_shapes import with_image_shape
+from engine.data.provenance import Provenance, SourceFile, Unreadable
 from engine.errors import InputError
+from engine.options import NO_OPTIONS, Options
 from engine.progress import SILENT, Progress
 from engine.recipe import Scale
 
@@ -26,7 +29,8 @@ IMAGE_SUFFIXES: tuple[str, ...] = (
     *(".pgm", ".ppm", ".pbm", ".pnm"),
 )
 
-# Each module has `read(path, progress) -> Dataset`.
+# Each module has `read(path, progress) -> Dataset`. Those in `_WITH_CHOICES` take the user's
+# choices too, and say in the data set's provenance, or in `Unreadable`, which ones they offer.
 _MODULES = {
     **dict.fromkeys(_TEXT, "text"),
     **dict.fromkeys((suffix + ".gz" for suffix in _TEXT), "text"),
@@ -34,14 +38,19 @@ _MODULES = {
     ".npz": "npz",
     ".mat": "mat",
     ".nwb": "nwb",
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5"), "hdf5_matrix"),
     **dict.fromkeys(SOUND_SUFFIXES, "sound"),
     **dict.fromkeys((".edf", ".bdf"), "edf"),
 }
 
+_WITH_CHOICES = ("text", "workbook", "npz", "mat", "hdf5_matrix")
+
 SUFFIXES: tuple[str, ...] = tuple(_MODULES)
 
 _UNSUPPORTED = (
-    *(".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet", ".feather", ".h5", ".hdf5"),
+    *(".numbers", ".feather"),
     *(".sav", ".dta", ".rds", ".rdata", ".pkl", ".pickle", ".json", ".xml", ".html", ".pdf"),
     *(".docx", ".zip", ".bz2", ".xz"),
 )
@@ -51,16 +60,17 @@ _UNSUPPORTED_SOUND = (
 )
 
 
-def read(path: Path, progress: Progress = SILENT) -> Dataset:
+def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS) -> Dataset:
     """A file's table, trials, sound or signal, or a folder's images. Unknown endings are text."""
     name = path.name.lower()
     module = next((module for end, module in _MODULES.items() if name.endswith(end)), "text")
     progress = progress.part(0, 1, f"Reading {path.name}")
     try:
+        origin = Provenance((SourceFile.at(path),), given=choices)
         if path.is_dir():
             from engine.readers.images import read_folder
 
-            return read_folder(path, progress)
+            return _marked(read_folder(path, progress), origin)
         if path.stat().st_size == 0 and path.is_file():
             raise InputError("the file is empty.")
         if name.endswith(IMAGE_SUFFIXES):
@@ -74,7 +84,12 @@ def read(path: Path, progress: Progress = SILENT) -> Dataset:
             raise InputError(
                 f"{path.suffix} files are not supported. Convert the sound to WAV or FLAC."
             )
-        dataset: Dataset = import_module(f"{__name__}.{module}").read(path, progress)
+        given = (choices,) if module in _WITH_CHOICES else ()
+        dataset: Dataset = import_module(f"{__name__}.{module}").read(path, progress, *given)
+    except Unreadable as error:
+        offered = error.provenance.offered
+        message = f"Cannot read {path.name}: {error}"
+        raise Unreadable(message, replace(origin, offered=offered)) from None
     except InputError as error:
         cause = str(error)
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile):
@@ -84,16 +99,29 @@ def read(path: Path, progress: Progress = SILENT) -> Dataset:
     except MemoryError:
         cause = "it does not fit in this computer's memory."
     else:
-        return with_image_shape(dataset)
+        return _marked(with_image_shape(dataset), origin)
     raise InputError(f"Cannot read {path.name}: {cause}")
 
 
-def read_many(paths: Sequence[Path], progress: Progress = SILENT) -> Dataset:
+def _marked(dataset: Dataset, origin: Provenance) -> Dataset:
+    offered = dataset.provenance.offered if dataset.provenance else ()
+    return replace(dataset, provenance=replace(origin, offered=offered))
+
+
+def read_again(source: Provenance, choices: Options, progress: Progress = SILENT) -> Dataset:
+    if source.pasted is not None:
+        return read_pasted(source.pasted, progress, choices)
+    return read_many(source.paths, progress, choices)
+
+
+def read_many(
+    paths: Sequence[Path], progress: Progress = SILENT, choices: Options = NO_OPTIONS
+) -> Dataset:
     """One file of any kind, or several sound files as the channels of one recording."""
     if not paths:
         raise InputError("Choose a file to open.")
     if len(paths) == 1:
-        return read(paths[0], progress)
+        return read(paths[0], progress, choices)
     for path in paths:
         if not path.name.lower().endswith(SOUND_SUFFIXES + _UNSUPPORTED_SOUND):
             raise InputError(
@@ -107,7 +135,8 @@ def read_many(paths: Sequence[Path], progress: Progress = SILENT) -> Dataset:
     for index, path in enumerate(paths):
         parts.append(read(path, progress.part(index * share, (index + 1) * share)))
         joint_format(parts)  # refuses too much sound before the rest is read
-    return side_by_side(parts, progress.part(0.6, 1, "Joining the files"))
+    joined = side_by_side(parts, progress.part(0.6, 1, "Joining the files"))
+    return _marked(joined, Provenance(tuple(map(SourceFile.at, paths))))
 
 
 def default_scale(path: Path) -> Scale:
@@ -117,11 +146,18 @@ def default_scale(path: Path) -> Scale:
     )
 
 
-def read_pasted(text: str, progress: Progress = SILENT) -> Dataset:
+def read_pasted(text: str, progress: Progress = SILENT, choices: Options = NO_OPTIONS) -> Dataset:
     """The table in text from the clipboard, as a spreadsheet copies it."""
     from engine.readers.text import read_string
 
+    origin = Provenance(pasted=text, given=choices)
     try:
-        return read_string("Pasted table", text.removeprefix("\ufeff"), progress)
+        return _marked(
+            read_string("Pasted table", text.removeprefix("\ufeff"), progress, choices), origin
+        )
+    except Unreadable as error:
+        offered = error.provenance.offered
+        message = f"Cannot read the pasted text: {error}"
+        raise Unreadable(message, replace(origin, offered=offered)) from None
     except InputError as error:
         raise InputError(f"Cannot read the pasted text: {error}") from None

@@ -14,6 +14,7 @@ from engine.errors import InputError
 from engine.neural.building import build
 from engine.neural.clocks import names_a_clock
 from engine.neural.tensors import Stack, Stacks
+from engine.options import Options
 from engine.progress import Progress
 from engine.readers.hdf5 import check_values, opened
 from engine.readers.matrix import REAL_KINDS, categories_of, dataset_from, dataset_from_vectors
@@ -25,7 +26,7 @@ _NOT_LABELS = ("epochStarts", "epochColors")
 _TRIAL_NUMBERS = (["trial", "id"], ["trial"], ["trial", "number"])
 
 
-def read(path: Path, progress: Progress) -> Dataset:
+def read(path: Path, progress: Progress, choices: Options) -> Dataset:
     found = list(_leaves(_load(path), ""))
     progress(0.5)
     stacks = {name: stack for name, value, beside in found if (stack := _stack(value, beside))}

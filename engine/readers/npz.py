@@ -7,13 +7,14 @@ from zipfile import ZipFile
 from engine.arrays import Numbers
 from engine.data.dataset import Dataset
 from engine.errors import InputError
+from engine.options import Options
 from engine.progress import Progress
 from engine.readers.matrix import REAL_KINDS, TEXT_KINDS, dataset_from, dataset_from_vectors
 from engine.readers.npy import read_array, read_header
 from engine.words import listing
 
 
-def read(path: Path, progress: Progress) -> Dataset:
+def read(path: Path, progress: Progress, choices: Options) -> Dataset:
     with ZipFile(path) as archive:
         headers = {}
         for member in archive.namelist():

@@ -8,6 +8,7 @@ from pathlib import Path
 from engine.data.dataset import Categories, Column, Dataset
 from engine.data.roles import assemble
 from engine.errors import InputError
+from engine.options import Options
 from engine.progress import Progress
 from engine.readers.delimited.cells import BlockParser, Part
 from engine.readers.delimited.columns import Verdict, joined_text, joined_values, judge
@@ -35,7 +36,7 @@ _BYTES_PER_COLUMN = 1 << 10
 _LARGEST_BLOCK_BYTES = 8 << 20
 
 
-def read(path: Path, progress: Progress) -> Dataset:
+def read(path: Path, progress: Progress, choices: Options) -> Dataset:
     size = max(1, path.stat().st_size)
     pieces = []
     with path.open("rb") as file:
@@ -47,7 +48,7 @@ def read(path: Path, progress: Progress) -> Dataset:
     return _table(path.name, pieces, notes, progress.part(0.12, 1))
 
 
-def read_string(name: str, text: str, progress: Progress) -> Dataset:
+def read_string(name: str, text: str, progress: Progress, choices: Options) -> Dataset:
     starts = range(0, len(text), PIECE_BYTES)
     pieces = [text[start : start + PIECE_BYTES].encode(errors="replace") for start in starts]
     return _table(name, pieces, [], progress)

@@ -1,0 +1,52 @@
+"""Where a data set came from and how it was read, so that it can be read again."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from engine.errors import InputError
+from engine.options import Option, Options
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """An absolute path, with the size and time of change that it had when it was read."""
+
+    path: Path
+    size: int
+    modified_ns: int
+
+    @classmethod
+    def at(cls, path: Path) -> "SourceFile":
+        status = path.stat()
+        return cls(path.absolute(), status.st_size, status.st_mtime_ns)
+
+    def is_unchanged(self) -> bool:
+        try:
+            return self == SourceFile.at(self.path)
+        except OSError:
+            return False
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """Either `files` or `pasted` text. `given` holds the reading choices that the user made.
+
+    `offered` are those that apply to this source, each with what was used as its default.
+    """
+
+    files: tuple[SourceFile, ...] = ()
+    pasted: str | None = None
+    given: Options = field(default_factory=dict)
+    offered: tuple[Option, ...] = ()
+
+    @property
+    def paths(self) -> list[Path]:
+        return [each.path for each in self.files]
+
+
+class Unreadable(InputError):
+    """A source that other reading choices, among those that `provenance` offers, may open."""
+
+    def __init__(self, cause: str, provenance: Provenance) -> None:
+        super().__init__(cause)
+        self.provenance = provenance
