@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
@@ -54,6 +55,7 @@ class MenuBar(QMenuBar):
         self._add(
             self._exports, "Projected Rows…", partial(ask_to_export_projected, session, window)
         )
+        self._add(file, "Export Report…", partial(self._for_paper, "ask_to_export_report"))
         file.addSeparator()
         self._add(file, "Quit", window.close, "Ctrl+Q")
 
@@ -61,6 +63,8 @@ class MenuBar(QMenuBar):
         self._add(edit, "Undo", partial(session.step, -1), Keys.Undo)
         self._add(edit, "Redo", partial(session.step, 1), "Ctrl+Shift+Z", "Ctrl+Y")
         edit.addSeparator()
+        self._add(edit, "Copy as Command", partial(self._for_paper, "copy_command"))
+        self._add(edit, "Copy Methods Paragraph", partial(self._for_paper, "copy_methods"))
         self._add(edit, "Paste Table", opener.paste, Keys.Paste)
         edit.addSeparator()
         self._add(edit, "Clear Selection", session.clear_selection, "Esc")
@@ -97,6 +101,8 @@ class MenuBar(QMenuBar):
         self.named["Restore Excluded Rows"].setEnabled(
             bool(session.recipe and len(session.recipe.excluded))
         )
+        for name in ("Export Report…", "Copy as Command", "Copy Methods Paragraph"):
+            self.named[name].setEnabled(session.dataset is not None)
         self.named["Project Another File…"].setEnabled(session.result is not None)
         self.named["Projected Rows…"].setEnabled(projecting(session).ready is not None)
         self._exports.setEnabled(session.result is not None and not session.jobs.running("fit"))
@@ -116,6 +122,10 @@ class MenuBar(QMenuBar):
             write_in_background(session, path, partial(write_table, name, result, k, path))
 
         ask_to_save(self.window(), export_name(session, name, "csv"), write)
+
+    def _for_paper(self, name: str) -> None:
+        """Imported only now, as it brings in the views of every tab."""
+        getattr(import_module("gui.reporting"), name)(self.window())
 
     def _about(self) -> None:
         text = f"Eigenlens {version('eigenlens')}\n\nFree software under the MIT licence."
