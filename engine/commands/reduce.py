@@ -13,14 +13,14 @@ from engine.analysis.new_rows import Projected, project
 from engine.commands.option_flags import add_option_flags, flag_of, given_options
 from engine.commands.out_folder import claim
 from engine.commands.report import Report
-from engine.commands.table_flags import add_table_flags, load_table, parse_numbers
+from engine.commands.table_flags import add_table_flags, load_table, parse_numbers, reading_choices
 from engine.data.dataset import Dataset, Role
 from engine.data.transpose import transpose
 from engine.errors import InputError
 from engine.methods.table import METHODS
 from engine.pipeline import reduce
 from engine.progress import Progress
-from engine.readers import read
+from engine.readers import choices_for, read
 from engine.recipe import Recipe, Scale
 from engine.result import Result
 from engine.words import count, listing, percent
@@ -110,7 +110,7 @@ def _load_other(options: argparse.Namespace, progress: Progress) -> Dataset:
     """The table to project. If it is to be turned, its labels and its columns to ignore are those
     that the flags name, where it has them.
     """
-    other = read(options.project, progress)
+    other = read(options.project, progress, choices_for(options.project, reading_choices(options)))
     if not options.transpose:
         return other
     named = {

@@ -10,11 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from engine.arrays import Ints
+from engine.commands.option_flags import add_option_flags, given_options
 from engine.data.dataset import Dataset, Role
 from engine.data.transpose import transpose
 from engine.errors import InputError
+from engine.options import Options
 from engine.progress import Progress
 from engine.readers import default_scale, read
+from engine.readers.choices import READING_CHOICES
 from engine.recipe import Gaps, Recipe, Scale
 from engine.words import listing
 
@@ -44,11 +47,20 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
         default=Gaps.FILL,
         help="fill gaps by iterative PCA (the default), or drop their rows",
     )
+    add_reading_flags(parser)
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    add_option_flags(parser, READING_CHOICES, "reading (worked out from the file unless given)")
+
+
+def reading_choices(options: argparse.Namespace) -> Options:
+    return given_options(options, READING_CHOICES)
 
 
 def load_table(options: argparse.Namespace, progress: Progress) -> tuple[Dataset, Recipe]:
     """With `--transpose`, a name means a column of the file, or else one of the turned table."""
-    dataset = read(options.file, progress)
+    dataset = read(options.file, progress, reading_choices(options))
     own = {column.name for column in dataset.columns}
     named = {role: _names(getattr(options, flag), own) for flag, role in _ROLE_OF_FLAG.items()}
     if options.transpose:

@@ -6,6 +6,7 @@ from pathlib import Path
 from engine.commands.option_flags import add_option_flags, given_options
 from engine.commands.out_folder import claim
 from engine.commands.report import Report
+from engine.commands.table_flags import add_reading_flags, reading_choices
 from engine.neural.conversion import TRIAL_FLAGS, as_trials, raster
 from engine.neural.latents import OPTIONS, Dimension, Latents, choose_dimension, fit_latents
 from engine.progress import Progress
@@ -27,6 +28,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scale", choices=[scale.value for scale in Scale], help=meaning)
     add_option_flags(parser, _METHOD_FLAGS)
     add_option_flags(parser, TRIAL_FLAGS, "trials and bins")
+    add_reading_flags(parser)
 
 
 def _k_or_rule(text: str) -> int | str:
@@ -38,7 +40,7 @@ def _k_or_rule(text: str) -> int | str:
 def run(options: argparse.Namespace, progress: Progress) -> Report:
     report = Report()
     with report.timing("read"):
-        dataset = read(options.file, progress.part(0, 0.1))
+        dataset = read(options.file, progress.part(0, 0.1), reading_choices(options))
         binning = given_options(options, TRIAL_FLAGS)
         if binning or dataset.trials is None:
             dataset = as_trials(dataset, None, binning, progress.part(0.1, 0.2))

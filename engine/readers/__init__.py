@@ -12,8 +12,9 @@ from engine.data.dataset import Dataset
 from engine.data.image_shapes import with_image_shape
 from engine.data.provenance import Provenance, SourceFile, Unreadable
 from engine.errors import InputError
-from engine.options import NO_OPTIONS, Options
+from engine.options import NO_OPTIONS, Option, Options
 from engine.progress import SILENT, Progress
+from engine.readers.choices import DECIMAL, HEADER_ROW, MATRIX, SHEET, TEXT_CHOICES
 from engine.recipe import Scale
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
@@ -45,7 +46,11 @@ _MODULES = {
     **dict.fromkeys((".edf", ".bdf"), "edf"),
 }
 
-_WITH_CHOICES = ("text", "workbook", "npz", "mat", "hdf5_matrix")
+_WITH_CHOICES: dict[str, tuple[Option, ...]] = {
+    "text": TEXT_CHOICES,
+    "workbook": (SHEET, DECIMAL, HEADER_ROW),
+    **dict.fromkeys(("npz", "mat", "hdf5_matrix"), (MATRIX,)),
+}
 
 SUFFIXES: tuple[str, ...] = tuple(_MODULES)
 
@@ -62,11 +67,13 @@ _UNSUPPORTED_SOUND = (
 
 def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS) -> Dataset:
     """A file's table, trials, sound or signal, or a folder's images. Unknown endings are text."""
-    name = path.name.lower()
-    module = next((module for end, module in _MODULES.items() if name.endswith(end)), "text")
+    name, module = path.name.lower(), _module_for(path)
     progress = progress.part(0, 1, f"Reading {path.name}")
     try:
         origin = Provenance((SourceFile.at(path),), given=choices)
+        if stray := sorted(choices.keys() - choices_for(path, choices).keys()):
+            kind = "a folder" if path.is_dir() else "this kind of file"
+            raise InputError(f"--{stray[0].replace('_', '-')} does not apply to {kind}.")
         if path.is_dir():
             from engine.readers.images import read_folder
 
@@ -77,7 +84,7 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
             raise InputError("one image is only one row. Open the folder that holds the images.")
         if name.endswith(_UNSUPPORTED):
             raise InputError(
-                f"{path.suffix} files are not supported. Save the table as CSV, TSV, NPY or NPZ, "
+                f"{path.suffix} files are not supported. Save the table as CSV, XLSX or Parquet, "
                 "or copy its cells and paste them."
             )
         if name.endswith(_UNSUPPORTED_SOUND):
@@ -101,6 +108,17 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
     else:
         return _marked(with_image_shape(dataset), origin)
     raise InputError(f"Cannot read {path.name}: {cause}")
+
+
+def _module_for(path: Path) -> str:
+    name = path.name.lower()
+    return next((module for end, module in _MODULES.items() if name.endswith(end)), "text")
+
+
+def choices_for(path: Path, choices: Options) -> Options:
+    """Those of `choices` that apply to this kind of file."""
+    options = () if path.is_dir() else _WITH_CHOICES.get(_module_for(path), ())
+    return {option.name: choices[option.name] for option in options if option.name in choices}
 
 
 def _marked(dataset: Dataset, origin: Provenance) -> Dataset:

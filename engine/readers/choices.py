@@ -1,0 +1,59 @@
+"""What a user may decide about how a file is read. Values are as typed after the flag."""
+
+from dataclasses import replace
+
+from engine.data.provenance import Provenance
+from engine.options import Option, Options, settle_options
+
+ENCODING = Option(
+    "encoding",
+    "Encoding",
+    "How the letters of a text file are stored.",
+    choices={"utf-8": "UTF-8", "utf-16": "UTF-16", "cp949": "CP949", "cp1252": "Windows-1252"},
+)
+SEPARATOR = Option(
+    "separator",
+    "Separator",
+    "What stands between the cells of a line.",
+    choices={
+        "comma": "Comma",
+        "semicolon": "Semicolon",
+        "tab": "Tab",
+        "bar": "Bar |",
+        "space": "Spaces",
+    },
+)
+DECIMAL = Option(
+    "decimal",
+    "Decimal mark",
+    "What starts the decimals. The other mark may group thousands.",
+    choices={"point": "Point 1.5", "comma": "Comma 1,5"},
+)
+HEADER_ROW = Option(
+    "header_row",
+    "Header row",
+    "The line of the file, or row of the sheet, that names the columns; 0 for none.",
+    least=0,
+    most=10_000,
+)
+SHEET = Option("sheet", "Sheet", "The sheet of a workbook that holds the table.", free_text=True)
+MATRIX = Option(
+    "matrix", "Matrix", "The matrix to read from a MAT, NPZ or HDF5 file.", free_text=True
+)
+
+TEXT_CHOICES = (ENCODING, SEPARATOR, DECIMAL, HEADER_ROW)
+READING_CHOICES = (*TEXT_CHOICES, SHEET, MATRIX)
+
+
+class Decisions:
+    """What the user gave and, as reading goes on, what was found for the rest."""
+
+    def __init__(self, options: tuple[Option, ...], given: Options) -> None:
+        self._options = options
+        self.given = settle_options(options, given)
+        self.used = dict(self.given)
+
+    def provenance(self) -> Provenance:
+        """An option that reading never reached has no default."""
+        offered = (replace(option, default=self.used[option.name]) for option in self._options)
+        return Provenance(offered=tuple(offered))
