@@ -8,8 +8,10 @@ from importlib import import_module
 from pathlib import Path
 
 from engine.commands import COMMANDS
+from engine.commands.option_flags import flag_of
 from engine.commands.progress_bar import progress_bar
 from engine.commands.report import Report
+from engine.data.provenance import Unreadable
 from engine.errors import InputError
 
 BAD_INPUT = 2
@@ -30,6 +32,9 @@ def run_command(name: str, arguments: list[str]) -> int:
     except (InputError, MemoryError) as error:
         cause = error if isinstance(error, InputError) else "There is not enough memory."
         print(f"{parser.prog}: {cause}", file=sys.stderr)
+        if isinstance(error, Unreadable):
+            flags = ", ".join(flag_of(option.name) for option in error.provenance.offered)
+            print(f"To say how it is read: {flags}.", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

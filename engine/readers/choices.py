@@ -1,8 +1,11 @@
 """What a user may decide about how a file is read. Values are as typed after the flag."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
-from engine.data.provenance import Provenance
+from engine.data.provenance import Provenance, Unreadable
+from engine.errors import InputError
 from engine.options import Option, Options, settle_options
 
 ENCODING = Option(
@@ -34,7 +37,7 @@ HEADER_ROW = Option(
     "Header row",
     "The line of the file, or row of the sheet, that names the columns; 0 for none.",
     least=0,
-    most=10_000,
+    most=1_000_000,
 )
 SHEET = Option("sheet", "Sheet", "The sheet of a workbook that holds the table.", free_text=True)
 MATRIX = Option(
@@ -45,15 +48,35 @@ TEXT_CHOICES = (ENCODING, SEPARATOR, DECIMAL, HEADER_ROW)
 READING_CHOICES = (*TEXT_CHOICES, SHEET, MATRIX)
 
 
+def caption(option: Option, value: str) -> str:
+    return (option.choices or {})[value]
+
+
 class Decisions:
     """What the user gave and, as reading goes on, what was found for the rest."""
 
     def __init__(self, options: tuple[Option, ...], given: Options) -> None:
-        self._options = options
+        self.options = options
         self.given = settle_options(options, given)
         self.used = dict(self.given)
 
+    def text(self, option: Option) -> str | None:
+        value = self.given.get(option.name)
+        return None if value is None else str(value)
+
+    @property
+    def header_row(self) -> int | None:
+        value = self.given.get(HEADER_ROW.name)
+        return None if value is None else int(value)
+
+    @contextmanager
+    def offered_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise Unreadable(str(error), self.provenance()) from None
+
     def provenance(self) -> Provenance:
         """An option that reading never reached has no default."""
-        offered = (replace(option, default=self.used[option.name]) for option in self._options)
+        offered = (replace(option, default=self.used[option.name]) for option in self.options)
         return Provenance(offered=tuple(offered))

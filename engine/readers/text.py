@@ -2,22 +2,29 @@
 
 import gzip
 import re
+import zlib
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from engine.data.dataset import Categories, Column, Dataset
+from engine.data.provenance import Provenance
 from engine.data.roles import assemble
 from engine.errors import InputError
 from engine.options import Options
 from engine.progress import Progress
+from engine.readers.choices import DECIMAL, ENCODING, HEADER_ROW, SEPARATOR, TEXT_CHOICES, Decisions
 from engine.readers.delimited.cells import BlockParser, Part
 from engine.readers.delimited.columns import Verdict, joined_text, joined_values, judge
 from engine.readers.delimited.layout import Layout, find_layout
-from engine.readers.delimited.separator import SPACE, best_split
+from engine.readers.delimited.separator import SEPARATORS, SPACE, NoTable, best_split
 from engine.readers.delimited.source import (
     PIECE_BYTES,
     Block,
     decode,
+    from_line,
+    likely_encoding,
     merged,
     row_blocks,
     row_start,
@@ -34,40 +41,74 @@ _TAIL_BYTES = 8 << 10
 _EVIDENCE_CELLS = 100
 _BYTES_PER_COLUMN = 1 << 10
 _LARGEST_BLOCK_BYTES = 8 << 20
+_LANGUAGES = {"cp949": "Korean (CP949)", "cp1252": "Western European (Windows-1252)"}
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 def read(path: Path, progress: Progress, choices: Options) -> Dataset:
+    decisions = Decisions(TEXT_CHOICES, choices)
     size = max(1, path.stat().st_size)
     pieces = []
     with path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
+        stream = _unpacked(path, file)
         while piece := stream.read(PIECE_BYTES):
             progress(0.1 * file.tell() / size if file.seekable() else 0)
             pieces.append(piece)
-    pieces, notes = decode(pieces or [b""], progress.part(0.1, 0.12))
-    return _table(path.name, pieces, notes, progress.part(0.12, 1))
+    if not pieces:
+        raise InputError("it is empty.")
+    with decisions.offered_on_failure():
+        given = decisions.text(ENCODING)
+        encoding = decisions.used[ENCODING.name] = given or likely_encoding(pieces)
+        decode(pieces, encoding, progress.part(0.1, 0.12))
+        can_be_mistaken = not given and encoding in _LANGUAGES
+        notes = [f"The text was read as {_LANGUAGES[encoding]}."] if can_be_mistaken else []
+        return table(path.name, pieces, notes, decisions, progress.part(0.12, 1))
+
+
+def _unpacked(path: Path, file: BinaryIO) -> BinaryIO | gzip.GzipFile:
+    return gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
 
 
 def read_string(name: str, text: str, progress: Progress, choices: Options) -> Dataset:
+    decisions = Decisions((SEPARATOR, DECIMAL, HEADER_ROW), choices)
     starts = range(0, len(text), PIECE_BYTES)
     pieces = [text[start : start + PIECE_BYTES].encode(errors="replace") for start in starts]
-    return _table(name, pieces, [], progress)
+    with decisions.offered_on_failure():
+        return table(name, pieces, [], decisions, progress)
 
 
-def _table(name: str, pieces: list[bytes], notes: list[str], progress: Progress) -> Dataset:
+def first_lines(source: Provenance, encoding: str) -> list[str]:
+    """The start of a text, to choose by. There are none if it cannot be read again."""
+    if source.pasted is not None:
+        return _LINE_END.split(source.pasted[:_HEAD_BYTES])
+    (path,) = source.paths
+    if not path.is_file():  # a pipe would wait for ever
+        return []
+    try:
+        with path.open("rb") as file:
+            head = _unpacked(path, file).read(_HEAD_BYTES)
+    except (OSError, EOFError, zlib.error):
+        return []
+    return _LINE_END.split(head.decode(encoding, "replace"))
+
+
+def table(
+    name: str, pieces: list[bytes], notes: list[str], decisions: Decisions, progress: Progress
+) -> Dataset:
+    """The table in pieces of UTF-8 text. What is found on the way goes into `decisions`."""
     blocks = []
     # Popped, so that the text is not held twice.
     for block in row_blocks(pieces.pop(0) for _ in range(len(pieces))):
         progress(0)
         blocks.append(block)
     if all(block.data.isspace() for block in blocks):
-        raise InputError("it is empty.")
-    layout = in_thread(partial(_layout, blocks), progress.part(0, 0.02))
+        raise NoTable("it is empty.")
+    layout = in_thread(partial(_layout, blocks, decisions), progress.part(0, 0.02))
     blocks, below = in_thread(partial(_body, blocks, layout), progress.part(0.02, 0.02))
-    parts, spelling = _parsed(blocks, layout, progress.part(0.02, 0.85))
+    parts, spelling = _parsed(blocks, layout, decisions, progress.part(0.02, 0.85))
     verdict = judge(parts, layout, progress.part(0.85, 0.86))
     if not verdict.numeric:
-        raise InputError("no column holds numbers.")
+        raise NoTable("no column holds numbers.")
     notes += [*layout.notes, *below, *repair_notes([part.repairs for part in parts])]
     notes += [*spelling, *verdict.notes]
 
@@ -82,29 +123,34 @@ def _table(name: str, pieces: list[bytes], notes: list[str], progress: Progress)
     columns = _columns(layout, verdict, dict(zip(as_text, texts, strict=True)))
     if empty := [layout.names[column] for column in verdict.empty if layout.names[column]]:
         notes.append(f"Left out, having no values at all: {listing(empty)}.")
-    return assemble(name, values, columns, notes, progress.part(0.98, 1))
+    dataset = assemble(name, values, columns, notes, progress.part(0.98, 1))
+    return replace(dataset, provenance=decisions.provenance())
 
 
-def _layout(blocks: list[Block]) -> Layout:
+def _layout(blocks: list[Block], decisions: Decisions) -> Layout:
+    header_row = decisions.header_row
+    blocks = from_line(blocks, header_row or 1)
     data = b"".join(block.data for block in blocks[: _HEAD_EXTRA_LINES + 1])
     stop = _HEAD_BYTES
     for _ in range(_HEAD_EXTRA_LINES):
         stop = data.find(b"\n", stop) + 1 or len(data)
     head = data if stop == len(data) else data[: row_start(data, stop) or stop]
-    return find_layout(best_split(Block(head, 1)))
+    if header_row and not head.strip():
+        raise NoTable(f"there is nothing on line {header_row:,} or below it.")
+    split = best_split(Block(head, header_row or 1), decisions.text(SEPARATOR), header_row or 0)
+    decisions.used[SEPARATOR.name] = next(
+        name for name, separator in SEPARATORS.items() if separator == split.separator
+    )
+    layout = find_layout(split, header_row)
+    decisions.used[HEADER_ROW.name] = layout.header[0].line if layout.header else 0
+    return layout
 
 
 def _body(blocks: list[Block], layout: Layout) -> tuple[list[Block], list[str]]:
     """The blocks that hold the rows of data, and a note on what stood below them."""
     # Arrow pays for each column of each block, so wide tables want larger ones.
     blocks[:] = merged(blocks, min(_BYTES_PER_COLUMN * len(layout.names), _LARGEST_BLOCK_BYTES))
-    first_line = layout.sample[0].line
-    while len(blocks) > 1 and blocks[1].first_line <= first_line:
-        del blocks[0]
-    offset = 0
-    for _ in range(first_line - blocks[0].first_line):
-        offset = blocks[0].data.index(b"\n", offset) + 1
-    blocks[0] = blocks[0].split(offset)[1]
+    blocks[:] = from_line(blocks, layout.sample[0].line)
     if len(blocks) > 1 and len(blocks[-1].data) < _TAIL_BYTES:
         blocks[-2:] = [Block(blocks[-2].data + blocks[-1].data, blocks[-2].first_line)]
     last = blocks.pop()
@@ -129,31 +175,41 @@ def _parse(
 
 
 def _parsed(
-    blocks: list[Block], layout: Layout, progress: Progress
+    blocks: list[Block], layout: Layout, decisions: Decisions, progress: Progress
 ) -> tuple[list[Part], list[str]]:
     """The parts, and notes on how their numbers were spelled."""
     as_text = sorted(set(range(len(layout.names))) - set(layout.numeric) | set(layout.coded))
-    decimal = in_thread(partial(_decimal_mark, layout, []), progress.part(0, 0))
+    decide = partial(_decimal_mark, blocks, layout, decisions.text(DECIMAL))
+    decimal = in_thread(partial(decide, []), progress.part(0, 0))
     parts = _parse(blocks, layout, decimal.mark, as_text, progress)
     dressed = [some for part in parts for some in part.dressed.values() if some]
     if dressed:
         # The first rows may have held whole numbers only.
         first_mark = decimal.mark
-        decimal = in_thread(partial(_decimal_mark, layout, parts), progress.part(1, 1))
+        decimal = in_thread(partial(decide, parts), progress.part(1, 1))
         if decimal.mark != first_mark:
             parts = _parse(blocks, layout, decimal.mark, as_text, progress.part(1, 1))
+    decisions.used[DECIMAL.name] = decimal.name
     notes = list(decimal.notes)
     if signed := next((c for some in dressed for c in some if re.search(SYMBOLS, c)), None):
         notes.append(f"Percent and currency signs were ignored, as in {signed}.")
     return parts, notes
 
 
-def _decimal_mark(layout: Layout, parts: list[Part]) -> DecimalMark:
+def _decimal_mark(
+    blocks: list[Block], layout: Layout, given: str | None, parts: list[Part]
+) -> DecimalMark:
     def evidence(column: int) -> list[str]:
         later = [cell for part in parts for cell in part.dressed.get(column, ())]
         return layout.sample_cells(column) + later[:: 1 + len(later) // _EVIDENCE_CELLS]
 
-    return decimal_mark(map(evidence, layout.numeric), layout.separator)
+    def place(cell: str) -> str:
+        pattern = re.compile(rb"(?<![\w.])" + re.escape(cell.encode()) + rb"(?![\w.])")
+        found = ((block, pattern.search(block.data)) for block in blocks)
+        lines = (block.split(match.start())[1].first_line for block, match in found if match)
+        return next((f"on line {line:,}" for line in lines), "in the table")
+
+    return decimal_mark(map(evidence, layout.numeric), layout.separator, given, place)
 
 
 def _columns(layout: Layout, verdict: Verdict, texts: dict[int, Categories]) -> list[Column]:

@@ -15,7 +15,11 @@ LABEL_WIDTH = 86
 
 class OptionForm(QWidget):
     def __init__(
-        self, options: Sequence[Option], on_change: Callable[[str, Value], None], in_sight: int = 2
+        self,
+        options: Sequence[Option],
+        on_change: Callable[[str, Value], None],
+        in_sight: int = 2,
+        across: bool = False,
     ) -> None:
         super().__init__()
         self._options, self._on_change = options, on_change
@@ -25,7 +29,9 @@ class OptionForm(QWidget):
             caption = label(option.title, "muted")
             caption.setFixedWidth(LABEL_WIDTH)
             self.controls[option.name].setToolTip(option.meaning[:1].upper() + option.meaning[1:])
-            lines.append(row(caption, self.controls[option.name]))
+            lines.append((column if across else row)(caption, self.controls[option.name]))
+        if across:  # one line, with each title above its control
+            lines, in_sight = [row(*lines, spacing=8)], len(options)
         self._folded = boxed(column(*lines[in_sight:]))
         self.more = button("More options", self._unfold, "link")
         self.setLayout(column(*lines[:in_sight], self._folded, row(self.more, STRETCH)))

@@ -3,8 +3,11 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
+from engine.data.provenance import Provenance
 from gui.descriptions import describe_rows
 from gui.follow import Follower
+from gui.opener import Opener
+from gui.panels.reading import ReadingDialog
 from gui.session import Session
 from gui.widgets import ElidedLabel, boxed, button, label, row, tool
 
@@ -77,17 +80,33 @@ class StatusBar(QFrame):
 class Banner(QFrame):
     """An error that stays until it is dismissed or something else is opened."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, opener: Opener) -> None:
         super().__init__()
+        self._opener = opener
+        self._source = Provenance()
         self.setObjectName("banner")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.setLayout(row(6, self.text, tool(session, "close", "Dismiss", self.hide), margin=8))
+        self.choose = button("Choose how to read it…", self._choose)
+        content = row(
+            6, self.text, self.choose, tool(session, "close", "Dismiss", self.hide), margin=8
+        )
+        content.setStretchFactor(self.text, 1)
+        self.setLayout(content)
         self.hide()
         session.failed.connect(self._tell)
+        session.unreadable.connect(self._offer)
         session.accepted.connect(self.hide)
 
     def _tell(self, text: str) -> None:
         self.text.setText(text)
+        self.choose.hide()
         self.show()
+
+    def _offer(self, source: Provenance) -> None:
+        self._source = source
+        self.choose.setVisible(bool(source.offered))
+
+    def _choose(self) -> None:
+        ReadingDialog(self.window(), self._opener, self._source, self.text.text()).open()

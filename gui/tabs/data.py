@@ -1,21 +1,28 @@
 """The Data tab: the columns' roles beside the rows as they were read."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from gui.opener import Opener
 from gui.panels.columns import ColumnsPanel
 from gui.panels.preview import PreviewPanel
+from gui.panels.reading import ReadingStrip
 from gui.session import Session
 from gui.tabs.tab import split
-from gui.widgets import column
+from gui.widgets import boxed, column
 
 
 class DataTab(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, opener: Opener, turn_here: Callable[[], None]) -> None:
         super().__init__()
         self.columns = ColumnsPanel(session)
         self.preview = PreviewPanel(session)
-        halves = split(Qt.Orientation.Horizontal, (self.columns, 520), (self.preview, 520))
+        self.reading = ReadingStrip(session, opener, turn_here)
+        rows = column(self.reading, self.preview, spacing=0)
+        rows.setStretchFactor(self.preview, 1)
+        halves = split(Qt.Orientation.Horizontal, (self.columns, 520), (boxed(rows), 520))
         halves.setStretchFactor(1, 2)
         self.setLayout(column(halves))
         self.setContentsMargins(8, 4, 8, 8)

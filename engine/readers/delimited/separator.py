@@ -14,7 +14,12 @@ NO_NUMBERS = (
     "no rows of numbers were found. A table has a sample on each line, with commas, semicolons, "
     "tabs or spaces between its cells."
 )
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": SPACE}
 _TWO_NUMBERS = re.compile(r"\d\s+[-+]?\d")
+
+
+class NoTable(InputError):
+    """There is no table of numbers here at all, as opposed to a faulty one."""
 
 
 @dataclass(frozen=True)
@@ -30,19 +35,25 @@ class Split:
         return sum(1 - row.kinds.count(Kind.WORD) / len(row.filled) for row in self.typical)
 
 
-def best_split(head: Block) -> Split:
+def best_split(head: Block, given: str | None, header_row: int) -> Split:
+    """`given` names a separator. Line `header_row` is never taken for data."""
+    if given:
+        split = _split(head, SEPARATORS[given], header_row)
+        if not split.typical:
+            raise NoTable(f"no rows of numbers were found with the {given} as the separator.")
+        return split
     splits, problems = [], []
-    for separator in "\t;|," + SPACE:
+    for separator in SEPARATORS.values():
         if separator == SPACE or separator.encode() in head.data:
             try:
-                splits.append(_split(head, separator))
+                splits.append(_split(head, separator, header_row))
             except InputError as problem:
                 problems.append(problem)
     best = max(splits, key=lambda split: (_is_table(split), split.score), default=None)
     if problems and (best is None or not _is_table(best)):
         raise problems[0]
     if best is None or best.score < 0.5:
-        raise InputError(NO_NUMBERS)
+        raise NoTable(NO_NUMBERS)
     marked = [split for split in splits if split.separator != SPACE and _is_table(split)]
     if best.separator == SPACE and marked:
         # Spaces also occur in names such as "Sample 1", so they need more than a higher score.
@@ -52,11 +63,11 @@ def best_split(head: Block) -> Split:
     return best
 
 
-def _split(head: Block, separator: str) -> Split:
+def _split(head: Block, separator: str, header_row: int) -> Split:
     if separator == SPACE:
         head = Block(single_spaced(head.data), head.first_line)
     rows = list(rows_of(head, separator))
-    numeric = [row for row in rows if row.n_numbers]
+    numeric = [row for row in rows if row.n_numbers and row.line > header_row]
     numeric = [row for row in numeric if not row.is_marked] or numeric
     # Weighed by their numbers, so that a long list of settings does not outvote a wide table.
     weights: Counter[int] = Counter()

@@ -11,16 +11,12 @@ from charset_normalizer import from_bytes
 
 from engine.errors import InputError
 from engine.progress import Progress
+from engine.readers.choices import ENCODING, caption
 
 PIECE_BYTES = 1 << 20  # stays in the cache while it is parsed
 _SAMPLE_BYTES = 16 << 10
 _MOST_LINES_IN_A_CELL = 200
-_ENCODINGS = {
-    "utf_8": "UTF-8",
-    "utf_16": "UTF-16",
-    "cp949": "Korean (CP949)",
-    "cp1252": "Western European (Windows-1252)",
-}
+_ENCODINGS = ("utf_8", "utf_16", "cp949", "cp1252")
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _NOT_TEXT = "it is not text in UTF-8, UTF-16, CP949 or Windows-1252. Save the table as CSV."
 
@@ -38,30 +34,36 @@ class Block:
         return Block(before, self.first_line), after
 
 
-def decode(pieces: list[bytes], progress: Progress) -> tuple[list[bytes], list[str]]:
-    """The pieces as UTF-8, and a note if the encoding was one that can be mistaken."""
-    foreign = [piece for piece in pieces if not piece.isascii()]
-    sample = _sample(foreign[0] if foreign else pieces[0])
+def likely_encoding(pieces: list[bytes]) -> str:
+    """One of the values of `ENCODING`."""
+    sample = _sample(next((piece for piece in pieces if not piece.isascii()), pieces[0]))
     # Tables look like noise to the library, which rates "δ13C" likelier as Korean than as UTF-8.
-    # So nothing is rejected for its looks, and Unicode goes first where the bytes allow it.
-    matches = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=math.inf)
-    match = min(matches, key=lambda match: not match.encoding.startswith("utf"), default=None)
+    # Given one character to judge looks by, it goes by which encodings the bytes are valid in.
+    match = from_bytes(
+        sample, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=list(_ENCODINGS)
+    ).best()
     if match is None:
         raise InputError(_NOT_TEXT)
-    label = _ENCODINGS[match.encoding]
-    if foreign:
-        decoder = codecs.getincrementaldecoder(match.encoding)()
+    return match.encoding.replace("_", "-")
+
+
+def decode(pieces: list[bytes], encoding: str, progress: Progress) -> None:
+    """Turn the pieces into UTF-8, in place."""
+    decoder = codecs.getincrementaldecoder(encoding)()
+    for index, piece in enumerate(pieces):
+        progress(index / len(pieces))
+        if encoding == "utf-8" and piece.isascii() and not decoder.getstate()[0]:
+            continue
         try:
-            for index, piece in enumerate(pieces):
-                progress(index / len(pieces))
-                pieces[index] = decoder.decode(piece, index == len(pieces) - 1).encode()
-        except UnicodeError:
-            raise InputError(f"it starts as {label} text, but part of it is not.") from None
+            pieces[index] = decoder.decode(piece, index == len(pieces) - 1).encode()
+        except UnicodeError as error:
+            good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            line = 1 + sum(occurrences(each, b"\n") for each in [*pieces[:index], good])
+            raise InputError(f"line {line:,} is not {caption(ENCODING, encoding)} text.") from None
     pieces[0] = pieces[0].removeprefix(codecs.BOM_UTF8)
     if _CONTROL.search(pieces[0], 0, _SAMPLE_BYTES):
         raise InputError(_NOT_TEXT)
     pieces[:] = [piece.replace(b"\0", b"") for piece in pieces]  # padding of fixed-width exports
-    return pieces, [] if label.startswith("UTF") else [f"The text was read as {label}."]
 
 
 def _sample(piece: bytes) -> bytes:
@@ -89,6 +91,15 @@ def row_blocks(pieces: Iterable[bytes]) -> Iterator[Block]:
             yield block
     if last := rest.data.rstrip(b"\x1a"):  # DOS ends a file with Ctrl-Z
         yield Block(last.replace(b"\r", b"\n"), rest.first_line)
+
+
+def from_line(blocks: list[Block], line: int) -> list[Block]:
+    """The blocks from the start of `line` on. Past the end, that is one empty block."""
+    first = max(index for index, block in enumerate(blocks) if block.first_line <= line)
+    block, offset = blocks[first], 0
+    for _ in range(line - block.first_line):
+        offset = block.data.find(b"\n", offset) + 1 or len(block.data)
+    return [block.split(offset)[1], *blocks[first + 1 :]]
 
 
 def merged(blocks: list[Block], n_bytes: int) -> list[Block]:

@@ -1,7 +1,7 @@
 """How people spell numbers, gaps and dates. The patterns suit both `re` and Arrow's RE2."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -77,14 +77,26 @@ def is_code(cell: str) -> bool:
     return _CODE.fullmatch(cell) is not None
 
 
+MARKS = {"point": ".", "comma": ","}
+
+
 @dataclass(frozen=True)
 class DecimalMark:
     mark: str
     notes: tuple[str, ...] = ()
 
+    @property
+    def name(self) -> str:
+        return "point" if self.mark == "." else "comma"
 
-def decimal_mark(columns: Iterable[Iterable[str]], separator: str) -> DecimalMark:
-    """Decide once for the file whether 1,395 and 1.395 are thousands or decimals."""
+
+def decimal_mark(
+    columns: Iterable[Iterable[str]], separator: str, given: str | None, place: Callable[[str], str]
+) -> DecimalMark:
+    """Decide once for the file whether 1,395 and 1.395 are thousands or decimals.
+
+    `given` names the mark that the user chose, and `place` says where a cell stands.
+    """
     plain: dict[str, list[str]] = {".": [], ",": []}
     unclear: dict[str, str] = {}
     among_wholes = set()
@@ -102,23 +114,32 @@ def decimal_mark(columns: Iterable[Iterable[str]], separator: str) -> DecimalMar
                 plain["." if point else ","].append(cell)
         if has_wholes:
             among_wholes |= marks
+    if given:
+        others = plain["," if given == "point" else "."]
+        notes = (
+            f"Numbers such as {cell} were read as decimals too: their mark cannot group thousands."
+            for cell in others[:1]
+        )
+        return DecimalMark(MARKS[given], tuple(notes))
     if plain["."] and plain[","]:
         mark = max(plain, key=lambda mark: len(plain[mark]))
         mixed = f"mixed, as in {plain['.'][0]} and {plain[','][0]}"
         if doubtful := unclear.get("," if mark == "." else "."):
             raise InputError(
-                f"decimal marks are {mixed}, so {doubtful} could be a decimal or thousands. "
-                "Save the table with one kind of decimal mark."
+                f"decimal marks are {mixed}, so {doubtful} {place(doubtful)} could be a decimal "
+                "or thousands. Choose the decimal mark."
             )
         return DecimalMark(mark, (f"Decimal marks are {mixed}. Both were read as decimals.",))
     if plain[","]:
         return DecimalMark(",", (f"Commas were read as decimal marks: {plain[','][0]}.",))
     if plain["."]:
         return DecimalMark(".")
-    return _likelier_mark(unclear, among_wholes, separator)
+    return _likelier_mark(unclear, among_wholes, separator, place)
 
 
-def _likelier_mark(unclear: dict[str, str], among_wholes: set[str], separator: str) -> DecimalMark:
+def _likelier_mark(
+    unclear: dict[str, str], among_wholes: set[str], separator: str, place: Callable[[str], str]
+) -> DecimalMark:
     if "," in unclear:
         cell = unclear[","]
         if "," in among_wholes or separator == ",":
@@ -126,8 +147,8 @@ def _likelier_mark(unclear: dict[str, str], among_wholes: set[str], separator: s
         if separator == ";":
             return DecimalMark(",", (f"Commas were read as decimal marks: {cell}.",))
         raise InputError(
-            f"{cell} could mean {cell.replace(',', '.')} or {cell.replace(',', '')}, and no other "
-            "cell settles it. Save the table with decimal points and no thousands separators."
+            f"{place(cell)}, {cell} could mean {cell.replace(',', '.')} or "
+            f"{cell.replace(',', '')}, and no other cell settles it. Choose the decimal mark."
         )
     if "." in among_wholes and separator == ";":
         cell = unclear["."]

@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass, field
 
 from engine.errors import InputError
-from engine.readers.delimited.layout import Layout, too_wide
+from engine.readers.delimited.header import too_wide
+from engine.readers.delimited.layout import Layout
 from engine.readers.delimited.rows import Row, rows_of
 from engine.readers.delimited.separator import SPACE
 from engine.readers.delimited.source import Block
@@ -111,13 +112,25 @@ def _is_footer(row: Row, before: list[Row], layout: Layout) -> bool:
     is_remark = row.kinds[0] is Kind.WORD and _REMARK.match(row.cells[0] + " ") is not None
     if tally[Kind.NUMBER]:
         return is_short and is_remark
-    if is_short or (is_remark and len(row.filled) == 1):
+    if is_short or (is_remark and len(row.filled) == 1) or _lacks_the_usual_labels(row, layout):
         return True
     # Otherwise it is a sample with no values, unless a blank row sets it apart from the data.
     for earlier in reversed(before):
         if earlier.n_numbers or not any(earlier.cells):
             return not any(earlier.cells)
     return False
+
+
+def _lacks_the_usual_labels(row: Row, layout: Layout) -> bool:
+    """Whether most of the text columns that the first rows always fill are empty here."""
+    first_rows = [each for each in layout.sample[:20] if each.n_numbers]
+    labels = set(range(len(row.cells))).difference(layout.numeric)
+    usual = [
+        row.cells[column]
+        for column in labels
+        if all(any(each.cells[column : column + 1]) for each in first_rows)
+    ]
+    return len(usual) > 1 and 2 * usual.count("") > len(usual)
 
 
 def _refuse_if_cut_short(rows: list[Row], tail: Block, layout: Layout) -> None:

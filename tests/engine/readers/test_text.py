@@ -177,6 +177,12 @@ def test_headers(opened, text, expected_names, n_rows):
     assert (names(dataset), dataset.n_rows) == (expected_names, n_rows)
 
 
+def test_scattered_notes_are_told_from_a_sample_without_numbers(opened):
+    dataset = opened("id,sex,site,x\na,f,n,1\nb,m,s,2\nc,f,,\nAsk,,,\n,,the lab,\n")
+    assert cells(dataset) == ["a", "b", "c"]
+    assert "2 lines below" in dataset.notes[0]
+
+
 def test_labels_keep_their_spelling(opened):
     labels = ["=1+1", "<b>x</b>", "None", 'a "b", c\nd', '5" disk']
     spelled = ["=1+1", "<b>x</b>", "None", '"a ""b"", c\nd"', '5" disk']
@@ -222,7 +228,7 @@ def test_three_digits_after_a_mark(opened, text, expected):
         ("mass,Delta 15 N,size\n", "t.csv", "no rows of numbers"),
         ("a,b\nx,y\n", "t.csv", "no rows of numbers"),
         (bytes(range(256)) * 9, "t.csv", "not text"),
-        (b"PK\x03\x04", "t.xlsx", "not supported"),
+        (b"PK\x03\x04", "t.zip", "not supported"),
         (gzip.compress(CLEAN.encode())[:-12], "t.csv.gz", "cut short"),
         ("a\tb\n1,395\t2,477\n8,869\t1,070\n", "t.tsv", "1,395 could mean 1.395 or 1395"),
         ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", "t.csv", "line 3 has 3 cells"),
