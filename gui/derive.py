@@ -58,6 +58,7 @@ class Derivations:
         self._known: dict[str, Derived[Any]] = {}
         self._series: dict[str, object] = {}
         self._wanted: dict[str, object] = {}
+        self.quick_only = False  # while set, no work with a title is started
 
     @property
     def cancelled(self) -> list[str]:
@@ -85,6 +86,8 @@ class Derivations:
         known, self._wanted[slot] = self._known.get(slot), key
         if known and known.key == key:
             return known
+        if title and self.quick_only:
+            return Derived(None)
         in_series = series is not None and self._series.get(slot) == series
         if known and in_series and known.pending and not known.previewed:
             return known
@@ -108,6 +111,16 @@ class Derivations:
     def latest(self, slot: str) -> Any:
         """Whatever value the slot holds, for whichever key."""
         return self._known[slot].value if slot in self._known else None
+
+    def at_hand(self, slot: str, key: object) -> Any:
+        """The finished value for `key`, or None. Starts no work."""
+        known = self._known.get(slot)
+        return known.ready if known and known.key == key else None
+
+    def adopt(self, slot: str, key: object, value: object) -> None:
+        """Take a value that was worked out before, such as one from a project."""
+        self._jobs.drop(slot)
+        self._known[slot] = Derived(key, value)
 
     def abandon(self, slot: str) -> None:
         """Stop deriving something that is no longer wanted; a finished value stays for Redo."""

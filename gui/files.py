@@ -9,6 +9,7 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from engine.progress import Progress
+from gui.overwriting import with_suffix_confirmed
 from gui.session import Session
 
 MOST_RECENT = 8
@@ -37,14 +38,18 @@ def ask_to_open(
     dialog.open()
 
 
-def ask_to_save(parent: QWidget, name: str, on_choice: Callable[[Path], None]) -> None:
+def ask_to_save(
+    parent: QWidget, name: str, on_choice: Callable[[Path], None], title: str = "Export"
+) -> None:
     """The dialog adds the suffix of `name` to a name without one, and asks before replacing."""
     suffix = Path(name).suffix[1:]
-    dialog = _dialog(
-        parent, "Export", f"{suffix.upper()} (*.{suffix})", lambda paths: on_choice(paths[0])
-    )
+    again = partial(ask_to_save, parent, name, on_choice, title)
+
+    def chosen(paths: list[Path]) -> None:
+        with_suffix_confirmed(parent, paths[0], suffix, on_choice, again)
+
+    dialog = _dialog(parent, title, f"{suffix.upper()} (*.{suffix})", chosen)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(suffix)
     dialog.selectFile(name)
     dialog.open()
 

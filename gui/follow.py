@@ -44,11 +44,13 @@ class Follower(QObject):
         super().__init__(widget)
         self._widget, self._draw, self._inputs = widget, draw, inputs
         self._drawn = _NEVER_DRAWN
-        on_show(widget, self._catch_up)
-        session.changed.connect(self._catch_up)
+        on_show(widget, self.catch_up)
+        session.changed.connect(self.catch_up)
 
-    def _catch_up(self) -> None:
-        if self._widget.isVisible() and (inputs := self._inputs()) != self._drawn:
+    def catch_up(self, even_if_hidden: bool = False) -> None:
+        if (even_if_hidden or self._widget.isVisible()) and (
+            inputs := self._inputs()
+        ) != self._drawn:
             self._drawn = inputs
             self._draw()
 

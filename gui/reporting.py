@@ -1,15 +1,181 @@
 """The report, the methods paragraph and the command, for what the window holds."""
 
-from PySide6.QtWidgets import QWidget
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtGui import QGuiApplication, QImage
+
+from engine.errors import InputError
+from engine.progress import Progress
+from engine.report.command import command_line, file_warning
+from engine.report.methods import methods_paragraph
+from engine.report.page import Figure, write_report
+from engine.report.work import Work
+from gui.analyses import probing, projecting, suggestions, trial_column
+from gui.figure import encode_png, render_image
+from gui.files import ask_to_save, export_name, write_in_background
+from gui.follow import Follower
+from gui.report_figures import Shot, shots_for
+from gui.separating import separation_of
+from gui.session import Session
+from gui.trajectories import cross_validating, fitting_latents
+
+if TYPE_CHECKING:
+    from gui.window import Window
+
+STEP_MS = 15
+NOTHING_YET = "There is no result to describe yet. Fit or separate the data first."
 
 
-def ask_to_export_report(window: QWidget) -> None:
-    raise NotImplementedError
+def ask_to_export_report(window: "Window") -> None:
+    session = window.session
+    if session.jobs.busy or work_of(session).commands:
+        ask_to_save(window, export_name(session, "report", "html"), partial(ReportExport, window))
+    else:
+        session.failed.emit(NOTHING_YET)
 
 
-def copy_methods(window: QWidget) -> None:
-    raise NotImplementedError
+def copy_methods(window: "Window") -> None:
+    def paragraph(work: Work) -> tuple[str, str]:
+        if not work.commands:
+            raise InputError(NOTHING_YET)
+        return methods_paragraph(work), "Methods paragraph copied."
+
+    _copy(window.session, paragraph)
 
 
-def copy_command(window: QWidget) -> None:
-    raise NotImplementedError
+def copy_command(window: "Window") -> None:
+    def line(work: Work) -> tuple[str, str]:
+        advice = file_warning(work) or "Add --out and a folder to write its tables."
+        return command_line(_command_in_sight(window), work), f"Command copied. {advice}"
+
+    _copy(window.session, line)
+
+
+def work_of(session: Session) -> Work:
+    """The settings, with the results that are finished for exactly those settings."""
+    document, result = session.document, session.result
+    assert document
+    upright = document.upright
+    with _nothing_slow(session):
+        probe = probing(session).ready if result and result.nested else None
+        projected = projecting(session).ready
+        return Work(
+            document.dataset,
+            document.recipe,
+            upright=(upright.dataset, upright.recipe.roles) if upright else None,
+            perturbation=session.display.perturbation,
+            trial_column=trial_column(session),
+            separation_options=document.separation_options,
+            muted=document.muted,
+            latent_options=document.latent_options,
+            result=result,
+            suggestions=suggestions(session),
+            projected=projected[1] if projected else None,
+            stability=probe.stability if probe else None,
+            separation=separation_of(session),
+            latents=fitting_latents(session).ready,
+            dimension=cross_validating(session).ready,
+        )
+
+
+class ReportExport(QObject):
+    """Waits for running work, draws one figure in each turn of the event loop, and then writes
+    the page in the background."""
+
+    def __init__(self, window: "Window", path: Path) -> None:
+        super().__init__(window)
+        self._window, self._session, self._path = window, window.session, path
+        self._state: object = None
+        self._drawn: list[tuple[Shot, QImage]] = []
+        self._timer = QTimer(self, interval=STEP_MS)
+        self._timer.timeout.connect(self._step)
+        self._timer.start()
+        self._session.opened.connect(self._abandon)
+        self._session.closing.connect(self._stop)
+        waiting = " It waits for the work that is running." * self._session.jobs.busy
+        self._session.announced.emit(f"Preparing {path.name}.{waiting}")
+
+    def _step(self) -> None:
+        try:
+            if not self._session.jobs.busy:
+                with _nothing_slow(self._session):
+                    self._advance()
+        except Exception as error:
+            self._stop()
+            self._session.report(error)
+
+    def _advance(self) -> None:
+        session, work = self._session, work_of(self._session)
+        if not work.commands:
+            raise InputError(NOTHING_YET)
+        state = (session.document, session.display, work.commands, work.result, work.stability)
+        if state != self._state:  # figures from before a change would not match the tables
+            self._state, self._drawn = state, []
+        shots = shots_for(self._window.workspace, work)
+        if len(self._drawn) >= len(shots):
+            self._stop()
+            write_in_background(session, self._path, partial(_write, work, self._drawn, self._path))
+            return
+        shot = shots[len(self._drawn)]
+        for follower in shot.view.findChildren(Follower):
+            follower.catch_up(even_if_hidden=True)
+        if not session.jobs.busy:
+            self._drawn.append((shot, render_image(shot.view, shot.size)))
+
+    def _abandon(self) -> None:
+        self._stop()
+        self._session.failed.emit(f"{self._path.name} was not written, as other data was opened.")
+
+    def _stop(self) -> None:
+        self._timer.stop()
+        self.deleteLater()
+
+
+def _write(work: Work, drawn: list[tuple[Shot, QImage]], path: Path, progress: Progress) -> None:
+    figures = []
+    for index, (shot, image) in enumerate(drawn):
+        progress(0.9 * index / len(drawn))
+        figures.append(Figure(shot.command, shot.title, shot.caption, encode_png(image)))
+    write_report(work, figures, path, progress.part(0.9, 1))
+
+
+def _copy(session: Session, make: Callable[[Work], tuple[str, str]]) -> None:
+    """`make` gives the text, and what to tell the user."""
+    try:
+        if any(map(session.jobs.running, ("load", "fit", "latents"))):
+            raise InputError("The fit is still running. Copy again when it has finished.")
+        text, message = make(work_of(session))
+    except InputError as error:
+        session.report(error)
+    else:
+        QGuiApplication.clipboard().setText(text)
+        session.announced.emit(message)
+
+
+def _command_in_sight(window: "Window") -> str:
+    workspace, dataset = window.workspace, window.session.dataset
+    assert dataset
+    tab = workspace.tabs.currentWidget()
+    if tab is workspace.live:
+        raise InputError("A live stream has no command. Turn to another tab.")
+    if tab is workspace.stability:
+        return "stability"
+    if dataset.trials and tab in (workspace.trajectories, workspace.data):
+        return "trajectories"
+    if dataset.signal and tab in (workspace.ica, workspace.data):
+        return "separate"
+    return "reduce"
+
+
+@contextmanager
+def _nothing_slow(session: Session) -> Iterator[None]:
+    before, session.derived.quick_only = session.derived.quick_only, True
+    try:
+        yield
+    finally:
+        session.derived.quick_only = before

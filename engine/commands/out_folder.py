@@ -20,6 +20,7 @@ def claim(folder: Path, names: Sequence[str], inputs: Sequence[Path], report: Re
         if any(path.samefile(source) for source in inputs):
             raise InputError(f"Writing {path} would replace the input. Choose another --out.")
     if existing:
-        report.notes.append(f"Replaced {listing([path.name for path in existing])} in {folder}.")
+        replaced = listing([path.name for path in existing], most=len(existing))
+        report.notes.append(f"Replaced {replaced} in {folder}.")
     report.files += map(str, paths)
     return paths

@@ -14,6 +14,7 @@ from engine.commands.option_flags import add_option_flags, flag_of, given_option
 from engine.commands.out_folder import claim
 from engine.commands.report import Report
 from engine.commands.table_flags import add_table_flags, load_table, parse_numbers, reading_choices
+from engine.commands.trial_flags import add_trial_flags, cut_as_asked
 from engine.data.dataset import Dataset, Role
 from engine.data.transpose import transpose
 from engine.errors import InputError
@@ -22,6 +23,8 @@ from engine.pipeline import reduce
 from engine.progress import Progress
 from engine.readers import choices_for, read
 from engine.recipe import Recipe, Scale
+from engine.report.page import write_report
+from engine.report.work import Work
 from engine.result import Result
 from engine.words import count, listing, percent
 from engine.writers.rebuilt import write_rebuilt
@@ -60,7 +63,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--rebuild", action="store_true", help="also write the data as K components rebuild them"
     )
+    group.add_argument(
+        "--report", action="store_true", help="also write report.html, with methods and tables"
+    )
     add_option_flags(parser, OPTIONS)
+    add_trial_flags(parser)
 
 
 def run(options: argparse.Namespace, progress: Progress) -> Report:
@@ -68,10 +75,11 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     given = given_options(options, OPTIONS)
     for name in given.keys() - {option.name for option in METHODS[options.method].options}:
         raise InputError(f"{flag_of(name)} does not apply to --method {options.method}.")
-    if options.rebuild and options.out is None:
-        raise InputError("--rebuild writes a file, so it needs --out DIR.")
+    for name in ("rebuild", "report"):
+        if getattr(options, name) and options.out is None:
+            raise InputError(f"--{name} writes a file, so it needs --out DIR.")
     with report.timing("read"):
-        dataset, recipe = load_table(options, progress.part(0, 0.3))
+        dataset, recipe, upright = load_table(options, progress.part(0, 0.3), cut_as_asked)
         other = options.project and _load_other(options, progress.part(0.3, 0.4))
     flipped = parse_numbers(options.flip, "--flip", "component", len(dataset.columns))
     recipe = replace(
@@ -85,20 +93,34 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     with report.timing("fit"):
         result = _fit(dataset, recipe, options.k, report, progress.part(0.4, 0.7))
     k = _describe(result, report)
+    suggestions: tuple[Suggestion, ...] = ()
     if options.suggest:
         with report.timing("suggest"):
-            _add_suggestions(suggest_k(result, progress.part(0.7, 0.75, "Choosing K")), report)
-    writers: dict[str, Writer] = {name: partial(write_table, name) for name in TABLES}
+            suggestions = suggest_k(result, progress.part(0.7, 0.75, "Choosing K"))
+        _add_suggestions(suggestions, report)
+    writers: dict[str, Writer] = {f"{name}.csv": partial(write_table, name) for name in TABLES}
+    projected = None
     if other:
         with report.timing("project"):
             projected = project(result, other, k, progress.part(0.75, 0.8))
         _add_projected(projected, report)
-        writers["projected"] = partial(write_projected, projected)
+        writers["projected.csv"] = partial(write_projected, projected)
     if options.rebuild:
-        writers["rebuilt"] = write_rebuilt
+        writers["rebuilt.csv"] = write_rebuilt
+    if options.report:
+        work = Work(
+            dataset,
+            result.recipe,
+            upright,
+            k_rule=RULES[options.k][0] if options.k in RULES else "",
+            result=result,
+            suggestions=suggestions,
+            projected=projected,
+        )
+        writers["report.html"] = lambda _result, _k, path, step: write_report(work, (), path, step)
     if options.out is not None:
         inputs = [options.file, *filter(None, [options.project])]
-        paths = claim(options.out, [f"{name}.csv" for name in writers], inputs, report)
+        paths = claim(options.out, list(writers), inputs, report)
         with report.timing("write"):
             for index, (write, path) in enumerate(zip(writers.values(), paths, strict=True)):
                 step = progress.part(0.8, 1).part(index / len(paths), (index + 1) / len(paths))

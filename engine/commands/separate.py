@@ -8,7 +8,7 @@ from engine.audio.separation import OPTIONS, Separation, pick_channels, separate
 from engine.commands.option_flags import add_option_flags, given_options
 from engine.commands.out_folder import claim
 from engine.commands.report import Report
-from engine.commands.table_flags import parse_numbers
+from engine.commands.table_flags import add_role_flags, named_roles, parse_numbers
 from engine.progress import Progress
 from engine.readers import read_many
 from engine.words import count, percent
@@ -20,6 +20,7 @@ SHOWN_SOURCES = 10
 def add_flags(parser: argparse.ArgumentParser) -> None:
     meaning = "one file with several channels (sound, EDF or BDF), or a sound file for each"
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=meaning)
+    add_role_flags(parser)
     add_option_flags(parser, OPTIONS)
     parser.add_argument(
         "--remove",
@@ -35,7 +36,7 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     with report.timing("read"):
         dataset = read_many(options.files, progress.part(0, 0.1))
     with report.timing("fit"):
-        channels = pick_channels(dataset, dataset.roles)
+        channels = pick_channels(dataset, named_roles(dataset, options))
         given = given_options(options, OPTIONS)
         separation = separate(channels, given, options.seed, progress.part(0.1, 0.9))
     muted = parse_numbers(options.remove, "--remove", "source", len(separation.sources)).tolist()

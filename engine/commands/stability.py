@@ -8,10 +8,12 @@ import numpy as np
 from engine.arrays import Ints
 from engine.commands.out_folder import claim
 from engine.commands.report import Report
-from engine.commands.table_flags import add_table_flags, load_table
+from engine.commands.table_flags import add_table_flags, load_table, parse_numbers
+from engine.commands.trial_flags import add_trial_flags, cut_as_asked
 from engine.errors import InputError
 from engine.pipeline import reduce
 from engine.progress import Progress
+from engine.report.flags import name_lists
 from engine.result import Result
 from engine.stability import Perturbation, Prober, Stability, axes_to_probe
 from engine.stability.prober import MOST_AXES
@@ -37,7 +39,14 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     how.add_argument(
         "--trials", metavar="NAME", help="resample together the rows that agree in this column"
     )
+    how.add_argument(
+        "--single-rows", action="store_true", help="resample single rows even of a file of trials"
+    )
     group.add_argument("--replicates", type=int, default=200, metavar="N", help="default: 200")
+    group.add_argument(
+        "--flip", action="append", default=[], metavar="1,2", help="reverse these components"
+    )
+    add_trial_flags(parser)
 
 
 def run(options: argparse.Namespace, progress: Progress) -> Report:
@@ -45,14 +54,17 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     if options.replicates < FEWEST_REPLICATES:
         raise InputError(f"A verdict needs at least {FEWEST_REPLICATES} replicates.")
     if options.trials is not None:
-        options.label.append(options.trials)
+        options.label += name_lists([options.trials], ())
     with report.timing("read"):
-        dataset, recipe = load_table(options, progress.part(0, 0.2))
+        dataset, recipe, _ = load_table(options, progress.part(0, 0.2), cut_as_asked)
+    flipped = parse_numbers(options.flip, "--flip", "component", len(dataset.columns))
+    recipe = replace(recipe, flipped=frozenset(flipped.tolist()))
     with report.timing("fit"):
         # Two components past K show whether K cuts a group, and where that group ends.
         recipe = replace(recipe, k=options.k, at_least=min(options.k or 1, MOST_AXES) + 2)
         result = reduce(dataset, recipe, progress.part(0.2, 0.3))
-        k, units = result.k_for(recipe), _trials(result, options.trials)
+        k = result.k_for(recipe)
+        units = None if options.single_rows else _trials(result, options.trials)
         report.notes += result.notes
         if options.k is None and k > MOST_AXES:
             report.notes.append(f"K is {MOST_AXES}, the most that can be probed.")

@@ -3,7 +3,7 @@
 import argparse
 import csv
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -28,13 +28,9 @@ _RANGE = re.compile(r"\s*(\d{1,18})(?:-(\d{1,18}))?\s*")
 def add_table_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a table with a sample in each row")
     group = parser.add_argument_group("data")
-    for flag, metavar, meaning in (
-        ("--columns", "A,B", "fit only these columns"),
-        ("--label", "NAME", "keep this column out of the fit, and export it beside the scores"),
-        ("--ignore", "A,B", "leave these columns out altogether"),
-        ("--exclude", "ROWS", "leave out these rows, counted from 1, as in 3,10-12"),
-    ):
-        group.add_argument(flag, action="append", default=[], metavar=metavar, help=meaning)
+    add_role_flags(parser)
+    meaning = "leave out these rows, counted from 1, as in 3,10-12"
+    group.add_argument("--exclude", action="append", default=[], metavar="ROWS", help=meaning)
     group.add_argument("--transpose", action="store_true", help="the samples are in columns")
     group.add_argument(
         "--scale",
@@ -50,6 +46,29 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     add_reading_flags(parser)
 
 
+def add_role_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("columns")
+    for flag, metavar, meaning in (
+        ("--columns", "A,B", "fit only these columns"),
+        ("--label", "NAME", "keep this column out of the fit, as a label"),
+        ("--ignore", "A,B", "leave these columns out altogether"),
+    ):
+        group.add_argument(flag, action="append", default=[], metavar=metavar, help=meaning)
+
+
+def named_roles(
+    dataset: Dataset, options: argparse.Namespace, prefix: str = ""
+) -> tuple[Role, ...]:
+    """The roles that the flags for columns give, whose names start with `prefix`."""
+    return _roles(dataset, _named(options, {column.name for column in dataset.columns}, prefix))
+
+
+def _named(options: argparse.Namespace, own: set[str], prefix: str = "") -> dict[Role, list[str]]:
+    return {
+        role: _names(getattr(options, prefix + flag), own) for flag, role in _ROLE_OF_FLAG.items()
+    }
+
+
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     add_option_flags(parser, READING_CHOICES, "reading (worked out from the file unless given)")
 
@@ -58,15 +77,25 @@ def reading_choices(options: argparse.Namespace) -> Options:
     return given_options(options, READING_CHOICES)
 
 
-def load_table(options: argparse.Namespace, progress: Progress) -> tuple[Dataset, Recipe]:
-    """With `--transpose`, a name means a column of the file, or else one of the turned table."""
-    dataset = read(options.file, progress, reading_choices(options))
+def load_table(
+    options: argparse.Namespace,
+    progress: Progress,
+    cut: Callable[[argparse.Namespace, Dataset, Progress], Dataset],
+) -> tuple[Dataset, Recipe, tuple[Dataset, tuple[Role, ...]] | None]:
+    """With `--transpose`, a name means a column of the file, or else one of the turned table.
+
+    The third value is then the table before it was turned, with its roles.
+    """
+    dataset = read(options.file, progress.part(0, 0.9), reading_choices(options))
+    dataset = cut(options, dataset, progress.part(0.9, 1))
     own = {column.name for column in dataset.columns}
-    named = {role: _names(getattr(options, flag), own) for flag, role in _ROLE_OF_FLAG.items()}
+    named = _named(options, own)
+    upright = None
     if options.transpose:
         before = {role: [name for name in named[role] if name in own] for role in named}
         named = {role: [name for name in named[role] if name not in own] for role in named}
-        dataset = transpose(dataset, _roles(dataset, before))
+        upright = dataset, _roles(dataset, before)
+        dataset = transpose(*upright)
     recipe = Recipe(
         _roles(dataset, named),
         Scale(options.scale or default_scale(options.file)),
@@ -74,7 +103,7 @@ def load_table(options: argparse.Namespace, progress: Progress) -> tuple[Dataset
         parse_numbers(options.exclude, "--exclude", "row", dataset.n_rows),
         seed=options.seed,
     )
-    return dataset, recipe
+    return dataset, recipe, upright
 
 
 def parse_numbers(texts: list[str], flag: str, noun: str, last: int) -> Ints:

@@ -1,13 +1,24 @@
 """`eigenlens trajectories`: the latent paths of trials."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from engine.commands.option_flags import add_option_flags, given_options
 from engine.commands.out_folder import claim
 from engine.commands.report import Report
-from engine.commands.table_flags import add_reading_flags, reading_choices
-from engine.neural.conversion import TRIAL_FLAGS, as_trials, raster
+from engine.commands.table_flags import (
+    add_reading_flags,
+    add_role_flags,
+    named_roles,
+    parse_numbers,
+    reading_choices,
+)
+from engine.commands.trial_flags import add_trial_flags, cut_as_asked, rows_of_trials
+from engine.errors import InputError
+from engine.neural.conversion import raster
 from engine.neural.latents import OPTIONS, Dimension, Latents, choose_dimension, fit_latents
 from engine.progress import Progress
 from engine.readers import default_scale, read
@@ -26,8 +37,15 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-k", type=_k_or_rule, metavar="K", help=meaning)
     meaning = "standardise each unit, or only centre it"
     parser.add_argument("--scale", choices=[scale.value for scale in Scale], help=meaning)
+    for flag, metavar, meaning in (
+        ("--exclude-trials", "3,10-12", "leave the trials with these numbers out of the fit"),
+        ("--order", "2,1,3", "put the latents, ranked by variance, in this order"),
+        ("--flip", "1,2", "then reverse these latents"),
+    ):
+        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=meaning)
+    add_role_flags(parser)
     add_option_flags(parser, _METHOD_FLAGS)
-    add_option_flags(parser, TRIAL_FLAGS, "trials and bins")
+    add_trial_flags(parser, optional=False)
     add_reading_flags(parser)
 
 
@@ -41,18 +59,19 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     report = Report()
     with report.timing("read"):
         dataset = read(options.file, progress.part(0, 0.1), reading_choices(options))
-        binning = given_options(options, TRIAL_FLAGS)
-        if binning or dataset.trials is None:
-            dataset = as_trials(dataset, None, binning, progress.part(0.1, 0.2))
+        dataset = cut_as_asked(options, dataset, progress.part(0.1, 0.2))
+    assert dataset.trials
     usual = default_scale(options.file) if raster(dataset, 0) is None else Scale.NONE
     scale = Scale(options.scale or usual)
-    recipe = Recipe(dataset.roles, scale, seed=options.seed)
+    excluded = rows_of_trials(options.exclude_trials, dataset.trials)
+    recipe = Recipe(named_roles(dataset, options), scale, excluded=excluded, seed=options.seed)
     given, dimension = given_options(options, _METHOD_FLAGS), None
     with report.timing("fit"):
         if options.k == CROSS_VALIDATE:
             dimension = choose_dimension(dataset, recipe, given, progress.part(0.2, 0.6))
         given = {**given, "k": dimension.best if dimension else options.k}
         latents = fit_latents(dataset, recipe, given, progress.part(0.6 if dimension else 0.2, 0.9))
+    latents = _arranged(latents, options)
     report.notes += [*latents.notes, *(dimension.notes if dimension else ())]
     _describe(latents, dimension, report)
     if options.out is not None:
@@ -60,6 +79,23 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
         with report.timing("write"):
             write_latents(latents, path, progress.part(0.9, 1))
     return report
+
+
+def _arranged(latents: Latents, options: argparse.Namespace) -> Latents:
+    k = len(latents.shares)
+    usual = [str(rank + 1) for rank in range(k)]
+    ranks = [part.strip() for text in options.order for part in text.split(",")] or usual
+    if sorted(ranks) != sorted(usual):
+        raise InputError(f"--order takes each number from 1 to {k} once.")
+    order, signs = np.array(ranks, np.intp) - 1, np.ones(k)
+    signs[parse_numbers(options.flip, "--flip", "latent", k)] = -1
+    return replace(
+        latents,
+        values=latents.values[:, order] * signs,
+        axes=latents.axes[:, order] * signs,
+        shares=latents.shares[order],
+        means=tuple(replace(mean, values=mean.values[:, order] * signs) for mean in latents.means),
+    )
 
 
 def _describe(latents: Latents, dimension: Dimension | None, report: Report) -> None:

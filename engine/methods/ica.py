@@ -70,4 +70,9 @@ ICA = Method(
     "ICA",
     "Finds K components that are as independent of each other as possible.",
     OPTIONS,
+    described=(
+        "The scores on the first K were whitened and unmixed. The independent components are "
+        "sorted by variance; loadings are the columns of the mixing matrix for components of unit "
+        "variance, each signed so that its largest entry is positive."
+    ),
 )

@@ -76,7 +76,8 @@ class Components:
 class Method:
     """`fit(data, recipe, progress, earlier)` is given its own earlier components when they fell
     short of the recipe. `wants_correlation` asks for that matrix from the first pass over the data.
-    `summary` is one sentence for the window.
+    `summary` is one sentence for the window, and `described` states the method's own conventions
+    in a methods paragraph.
     """
 
     prefix: str
@@ -85,3 +86,4 @@ class Method:
     title: str
     summary: str
     options: tuple[Option, ...] = ()
+    described: str = ""

@@ -148,4 +148,8 @@ PCA = Method(
     lambda matrix: matrix.tall and _solves_fully(matrix),
     "PCA",
     "Finds the uncorrelated directions along which the data vary most.",
+    described=(
+        "Axes are unit eigenvectors, each signed so that its largest entry is positive, and "
+        "loadings are axes times the root of their eigenvalue."
+    ),
 )

@@ -7,13 +7,13 @@ from engine.data.dataset import Dataset, Role
 from engine.errors import InputError
 from engine.neural.binning import spikes_of
 from engine.neural.building import Binned, build
-from engine.neural.origins import origin_of
+from engine.neural.origins import origin_of, picked_for
 from engine.neural.settings import TRIAL_FLAGS, options_for
 from engine.neural.source import Origin
 from engine.options import NO_OPTIONS, Option, Options
 from engine.progress import SILENT, Progress
 
-__all__ = ["TRIAL_FLAGS", "as_trials", "could_be_trials", "raster", "trial_options"]
+__all__ = ["TRIAL_FLAGS", "as_trials", "could_be_trials", "cut_from", "raster", "trial_options"]
 
 _NEEDED = (
     "Trajectories need data that runs in time: an NWB or MAT file of trials, a 3-D array, a "
@@ -41,6 +41,12 @@ def as_trials(
 def could_be_trials(dataset: Dataset) -> bool:
     """Judged from names and shapes alone."""
     return _origin(dataset, None) is not None
+
+
+def cut_from(dataset: Dataset) -> tuple[Dataset, tuple[Role, ...]] | None:
+    """The table or recording that these trials were cut from, and the roles that it had."""
+    binned = _binned(dataset)
+    return picked_for(binned.origin) if binned else None
 
 
 def trial_options(dataset: Dataset) -> tuple[Option, ...]:

@@ -29,6 +29,20 @@ def origin_of(dataset: Dataset, roles: tuple[Role, ...]) -> Origin | None:
     return None
 
 
+def picked_for(origin: Origin) -> tuple[Dataset, tuple[Role, ...]] | None:
+    """The data set and roles that `origin_of` turns into `origin`, where roles matter."""
+    if isinstance(origin, _Recording):
+        return origin.dataset, origin.roles
+    if not isinstance(origin, SpikeTable | ChannelTable):
+        return None
+    layout = origin.layout
+    keys = filter(None, (layout.time, layout.trial, layout.unit))
+    roles = {each: Role.LABEL if each.role is Role.IGNORED else each.role for each in keys}
+    roles |= dict.fromkeys(layout.others, Role.LABEL)
+    roles |= dict.fromkeys(layout.measured, Role.MEASUREMENT)
+    return layout.dataset, tuple(roles.get(each, Role.IGNORED) for each in layout.dataset.columns)
+
+
 @dataclass(frozen=True, eq=False)
 class _Recording:
     dataset: Dataset

@@ -47,6 +47,12 @@ class Latents:
         prefix = METHODS[self.method].prefix
         return tuple(f"{prefix}{index + 1}" for index in range(len(self.shares)))
 
+    @property
+    def reversed_axes(self) -> Ints:
+        """Those whose largest weight is negative."""
+        largest = self.axes[np.abs(self.axes).argmax(axis=0), np.arange(len(self.shares))]
+        return np.flatnonzero(largest < 0)
+
     def label(self, index: int) -> str:
         return f"{self.names[index]} ({percent(self.shares[index])})"
 

@@ -80,3 +80,16 @@ def test_variances_cover_every_component(export):
     assert header == ["component", "eigenvalue", "variance_ratio", "cumulative_ratio"]
     assert_array_equal(rows[:, 1].astype(float), result.variances)
     assert float(rows[-1, 3]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("where", ["header", "cells", "nowhere"])
+def test_excel_is_told_of_korean_wherever_it_stands(tmp_path, where):
+    """Without the mark Excel assumes the system's code page. Only one may be written."""
+    name, cell = ("구" if where == "header" else "name"), ("강남" if where == "cells" else "x")
+    write_table("scores", labelled([cell] * 40_000, names=(name,)), 1, tmp_path / "out.csv")
+    content = (tmp_path / "out.csv").read_bytes()
+    assert content.count(codecs.BOM_UTF8) == content.startswith(codecs.BOM_UTF8)
+    assert content.startswith(codecs.BOM_UTF8) == (where != "nowhere")
+    header, first = content.decode("utf-8-sig").splitlines()[:2]
+    assert header == f'"row","{name}","PC1"'
+    assert first.startswith(f'1,"{cell}",')

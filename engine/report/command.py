@@ -1,0 +1,186 @@
+"""The command line that gives the numbers of a piece of work again."""
+
+import shlex
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from engine.arrays import Ints
+from engine.audio.separation import OPTIONS as SEPARATION_OPTIONS
+from engine.commands.trial_flags import SOURCE
+from engine.data.dataset import Dataset
+from engine.errors import InputError
+from engine.methods.table import METHODS
+from engine.neural.conversion import cut_from
+from engine.neural.latents import OPTIONS as LATENT_OPTIONS
+from engine.recipe import Gaps
+from engine.report.flags import (
+    changed_roles,
+    flag,
+    number_flags,
+    option_flags,
+    role_flags,
+)
+from engine.report.work import Work
+from engine.stability.prober import MOST_AXES
+from engine.stability.trials import own_trial_column
+from engine.words import listing
+
+MOST_CHARACTERS = 500_000
+
+
+def command_line(name: str, work: Work) -> str:
+    """The subcommand `name`, quoted for a POSIX shell."""
+    source = work.provenance
+    if source is None or not source.files:
+        raise InputError(f"A command needs a file, and this data has none. {_way_to_a_file(work)}")
+    own = _OWN_FLAGS[name](work)
+    seed = flag("--seed", work.recipe.seed) if work.recipe.seed else []
+    paths = map(str, source.paths)
+    line = shlex.join(["eigenlens", name, *paths, *option_flags(source.given), *own, *seed])
+    if len(line) > MOST_CHARACTERS:
+        raise InputError(
+            "Too many rows or columns were picked by hand to list in a command. Save a project "
+            "to keep them."
+        )
+    return line
+
+
+def file_warning(work: Work) -> str:
+    """Empty while the files are as they were when they were read."""
+    files = work.provenance.files if work.provenance else ()
+    if changed := [each.path.name for each in files if not each.is_unchanged()]:
+        return f"{listing(changed)} changed or moved after being read, so the numbers may differ."
+    return ""
+
+
+def _way_to_a_file(work: Work) -> str:
+    if work.provenance:
+        return "Save the pasted cells as a CSV file, and open that."
+    if work.dataset.signal:
+        return "Choose Export > Original Recording in the ICA tab, and open that file."
+    return "Open a file of your own, or save a project to keep this work."
+
+
+def _reduce(work: Work) -> list[str]:
+    recipe = work.recipe
+    size = flag("-k", work.k or recipe.k) if work.k or recipe.k else []
+    if recipe.k is None and recipe.variance_target is not None:
+        size = flag("--variance", recipe.variance_target)
+    other = work.projected.dataset.provenance if work.projected else None
+    return [
+        *_table(work),
+        *flag("--method", recipe.method),
+        *option_flags(recipe.options, METHODS[recipe.method].options),
+        *size,
+        *_flips(work),
+        *(flag("--project", other.paths[0]) if other and other.files else []),
+    ]
+
+
+def _stability(work: Work) -> list[str]:
+    if work.result and not work.result.nested:
+        raise InputError("Stability is measured for PCA only. Choose PCA as the method.")
+    perturbation, column = work.perturbation, work.trial_column
+    how = []
+    if perturbation.kind == "noise":
+        how = flag("--noise", perturbation.size)
+    elif perturbation.kind == "rounding":
+        how = flag("--round", perturbation.decimals)
+    elif column != own_trial_column(work.dataset):
+        how = ["--single-rows"]
+        if column is not None:
+            how = flag("--trials", work.dataset.columns[column].name)
+    size = flag("-k", min(work.k, MOST_AXES)) if work.k else []
+    return [*_table(work), *size, *_flips(work), *how]
+
+
+def _separate(work: Work) -> list[str]:
+    return [
+        *_roles(work),
+        *option_flags(work.separation_options, SEPARATION_OPTIONS),
+        *number_flags("--remove", _from_one(work.muted)),
+    ]
+
+
+def _trajectories(work: Work) -> list[str]:
+    trials, latents = work.dataset.trials, work.latents
+    if not trials:
+        raise InputError("This data has not been cut into trials.")
+    owners = np.searchsorted(trials.starts, work.recipe.excluded, "right") - 1
+    k = len(latents.shares) if latents else work.latent_options.get("k")
+    flags = [
+        *_binning(work.dataset),
+        *_roles(work),
+        *number_flags("--exclude-trials", np.unique(trials.numbers[owners])),
+        *flag("--scale", work.recipe.scale),
+        *option_flags(work.latent_options, [each for each in LATENT_OPTIONS if each.name != "k"]),
+        *(flag("-k", k) if k else []),
+    ]
+    if latents:
+        # After a refit the window keeps the signs and the order that it had before.
+        ranks = np.argsort(np.argsort(-latents.shares, kind="stable"))
+        if (ranks != np.arange(len(ranks))).any():
+            flags += flag("--order", ",".join(map(str, ranks + 1)))
+        flags += number_flags("--flip", latents.reversed_axes + 1)
+    return flags
+
+
+def _table(work: Work) -> list[str]:
+    recipe, dataset = work.recipe, work.dataset
+    if work.provenance and len(work.provenance.files) > 1:
+        raise InputError(
+            "This command takes one file. Choose Export > Original Recording in the ICA tab to "
+            "join the channels, and open that file."
+        )
+    return [
+        *(["--as-trials"] if dataset.trials else []),
+        *_binning(dataset),
+        *(["--transpose"] if work.upright else []),
+        *_roles(work),
+        *number_flags("--exclude", recipe.excluded + 1),
+        *flag("--scale", recipe.scale),
+        *(flag("--gaps", recipe.gaps) if recipe.gaps != Gaps.FILL else []),
+    ]
+
+
+def _binning(dataset: Dataset) -> list[str]:
+    if not dataset.trials:
+        return []
+    before = cut_from(dataset)
+    picked = role_flags(changed_roles(*before), _names(before[0]), SOURCE) if before else []
+    return [*picked, *option_flags(dataset.trials.options)]
+
+
+def _roles(work: Work) -> list[str]:
+    named = changed_roles(work.dataset, work.recipe.roles)
+    if not work.upright:
+        return role_flags(named, _names(work.dataset))
+    own = _names(work.upright[0])
+    if shared := [name for names in named.values() for name in names if name in own]:
+        raise InputError(
+            f"A command cannot tell the turned table's {listing(shared)} from the file's column "
+            "of that name. Rename it in the file."
+        )
+    return role_flags(changed_roles(*work.upright), own) + role_flags(named, own)
+
+
+def _flips(work: Work) -> list[str]:
+    existing = range(work.result.n_components) if work.result else work.recipe.flipped
+    return number_flags("--flip", _from_one([at for at in work.recipe.flipped if at in existing]))
+
+
+def _from_one(indices: Collection[int]) -> Ints:
+    return np.array(sorted(indices), np.intp) + 1
+
+
+def _names(dataset: Dataset) -> set[str]:
+    return {column.name for column in dataset.columns}
+
+
+_OWN_FLAGS: dict[str, Callable[[Work], list[str]]] = {
+    "reduce": _reduce,
+    "stability": _stability,
+    "separate": _separate,
+    "trajectories": _trajectories,
+}

@@ -1,0 +1,89 @@
+"""Settings as command-line arguments: the inverse of `engine.commands.table_flags`."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from engine.arrays import Ints
+from engine.commands.option_flags import flag_of
+from engine.data.dataset import Dataset, Role
+from engine.options import Option, Options
+
+ITEMS_IN_A_FLAG = 500  # systems limit the length of one argument
+
+
+def flag(name: str, value: object) -> list[str]:
+    """Joined by '=' where argparse would take the value for a flag, or zsh for a program."""
+    text = str(value)
+    return [f"{name}={text}"] if text.startswith(("-", "=")) else [name, text]
+
+
+def option_flags(options: Options, declared: Sequence[Option] | None = None) -> list[str]:
+    """Those that were given; with `declared`, only those among them."""
+    names = options if declared is None else [each.name for each in declared]
+    given = [name for name in names if options.get(name) is not None]
+    return [part for name in given for part in flag(flag_of(name), options[name])]
+
+
+def ranges(numbers: Ints) -> list[str]:
+    """['1', '3-5'] for the ascending numbers 1, 3, 4 and 5."""
+    if not len(numbers):
+        return []
+    breaks = np.flatnonzero(np.diff(numbers) != 1)
+    firsts, lasts = numbers[np.append(0, breaks + 1)], numbers[np.append(breaks, -1)]
+    return [
+        str(first) if first == last else f"{first}-{last}"
+        for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True)
+    ]
+
+
+def number_flags(name: str, numbers: Ints) -> list[str]:
+    return [part for batch in _batches(ranges(numbers)) for part in flag(name, ",".join(batch))]
+
+
+def changed_roles(dataset: Dataset, roles: tuple[Role, ...]) -> dict[str, list[str]]:
+    """The names to give to `columns`, `label` and `ignore`, so that `dataset` gets `roles`."""
+    pairs = list(zip(dataset.columns, roles, strict=True))
+
+    def having(wanted: Role, only_changed: bool = True) -> list[str]:
+        return [
+            column.name
+            for column, role in pairs
+            if role == wanted and not (only_changed and column.role == role)
+        ]
+
+    # Only --columns makes a measurement, and it then has to name them all.
+    measured = having(Role.MEASUREMENT, False) if having(Role.MEASUREMENT) else []
+    return {"columns": measured, "label": having(Role.LABEL), "ignore": having(Role.IGNORED)}
+
+
+def role_flags(named: dict[str, list[str]], known: Collection[str], prefix: str = "") -> list[str]:
+    """`known` are the names that the command will take whole, commas and all."""
+    return [
+        part
+        for name, names in named.items()
+        for text in name_lists(names, known)
+        for part in flag(flag_of(prefix + name), text)
+    ]
+
+
+def name_lists(names: list[str], known: Collection[str]) -> list[str]:
+    plain = [name for name in names if _is_plain(name)]
+    texts = []
+    for batch in _batches(plain):
+        joined = ",".join(batch)
+        texts += batch if joined in known else [joined]
+    for name in (name for name in names if not _is_plain(name)):
+        whole = name != "--" and (name in known or not name.isprintable())
+        texts.append(name if whole else '"' + name.replace('"', '""') + '"')
+    return texts
+
+
+def _is_plain(name: str) -> bool:
+    """argparse swallows a value of '--'."""
+    special = "," in name or '"' in name or name == "--"
+    return name.isprintable() and name == name.strip() and not special
+
+
+def _batches(items: list[str]) -> list[list[str]]:
+    return [items[at : at + ITEMS_IN_A_FLAG] for at in range(0, len(items), ITEMS_IN_A_FLAG)]

@@ -1,0 +1,248 @@
+"""The methods paragraph: what was done, and by which conventions."""
+
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+
+import numpy as np
+
+from engine.audio.rooms import RoomUnmixing
+from engine.audio.separation import HIGH_PASS_HZ, TITLES, Separation
+from engine.data.dataset import Dataset, Role
+from engine.methods.table import METHODS
+from engine.neural import settings
+from engine.neural.conversion import trial_options
+from engine.neural.latents import Latents
+from engine.neural.latents.dimension import N_FOLDS
+from engine.options import Option, Options, Value
+from engine.recipe import DEFAULT_VARIANCE_TARGET, Scale
+from engine.report.work import Work
+from engine.result import Result
+from engine.stability import Stability
+from engine.words import count, listing, percent
+
+NAMES_LISTED = 15
+_ACTIONS = ("Left out ", "Filled ")
+
+
+def methods_paragraph(work: Work) -> str:
+    sentences = [*_source(work), *_binning(work.dataset)]
+    if work.result:
+        sentences += _reduction(work, work.result)
+    if work.result and work.stability:
+        sentences += _stability(work, work.stability)
+    if work.separation:
+        sentences += _separation(work, work.separation)
+    if work.latents:
+        sentences += _latents(work, work.latents)
+    sentences.append(
+        f"The analysis used Eigenlens {version('eigenlens')}, with seed {work.recipe.seed} for "
+        "every random step."
+    )
+    return " ".join(filter(None, sentences))
+
+
+def _source(work: Work) -> Iterator[str]:
+    source, dataset = work.provenance, work.dataset
+    if source is None:
+        yield f"The data ({dataset.name}) were made in Eigenlens, not read from a file."
+    else:
+        names = listing([path.name for path in source.paths], NAMES_LISTED)
+        chosen = [each for each in source.offered if source.given.get(each.name) is not None]
+        yield f"The data were read from {names or 'a pasted table'}{_with(chosen, source.given)}."
+    yield from (note for note in dataset.notes if source is None and "simulated" in note)
+    if work.upright:
+        yield "The table was transposed, so that its columns became the rows."
+    yield from _actions(dataset.notes)
+
+
+def _binning(dataset: Dataset) -> Iterator[str]:
+    if not (trials := dataset.trials):
+        return
+    used = {each.name: settings.chosen(each, trials.options) for each in trial_options(dataset)}
+    event = used.get("align") or settings.TRIAL_START
+    first_ms = 1000 * (trials.times_s.min() - trials.bin_s / 2)
+    last_ms = 1000 * (trials.times_s.max() + trials.bin_s / 2)
+    yield (
+        f"{count(len(trials), 'trial')} in {count(len(trials.conditions.names), 'condition')} "
+        f"{'was' if len(trials) == 1 else 'were'} aligned to "
+        f"{'the start of the trial' if event == settings.TRIAL_START else event} and cut into bins "
+        f"of {1000 * trials.bin_s:,g} ms, reaching from {round(first_ms, 3) + 0:,.10g} to "
+        f"{round(last_ms, 3):,.10g} ms."
+    )
+    steps = ["square-rooted"] * (used.get("square_root") == "yes")
+    if smooth_ms := used.get("smooth_ms"):
+        steps.append(
+            f"smoothed within each trial by a Gaussian with a standard deviation of {smooth_ms} ms"
+        )
+    values = "Spike counts" if "square_root" in used else "The binned values"
+    yield f"{values} were {listing(steps) or 'not smoothed'}."
+
+
+def _reduction(work: Work, result: Result) -> Iterator[str]:
+    recipe, method, dataset = work.recipe, METHODS[work.recipe.method], work.dataset
+    yield (
+        f"{method.title}{_with(method.options, recipe.options)} was fitted to "
+        f"{_share_of(len(result.rows), dataset.n_rows, 'row')} and "
+        f"{count(len(result.columns), 'column')} ({listing(result.columns, NAMES_LISTED)})."
+    )
+    for role, fate in ((Role.LABEL, "served only as labels"), (Role.IGNORED, "were ignored")):
+        if names := _columns_in(work, role):
+            yield f"These columns {fate}: {listing(names, NAMES_LISTED)}."
+    yield from _actions(result.prepared.notes)
+    yield f"{_scaling('column', recipe.scale)}; variances and deviations divide by n − 1."
+    yield _solver(result)
+    yield method.described
+    if flipped := [at for at in sorted(recipe.flipped) if at < result.n_components]:
+        names = [result.component_name(at) for at in flipped]
+        yield f"The sign of {listing(names, len(names))} was then reversed by hand."
+    yield _choice_of_k(work, result)
+    if not result.converged:
+        yield "The fit did not converge."
+    if projected := work.projected:
+        yield (
+            f"{count(len(projected.rows), 'row')} of {projected.dataset.name}, which took no part "
+            "in the fit, were centred and scaled as the fitted data and placed on their axes."
+        )
+
+
+def _solver(result: Result) -> str:
+    found, (n_rows, n_columns) = len(result.spectrum), result.prepared.data.shape
+    if not found:
+        return ""
+    if not result.principal.complete:
+        return (
+            f"The first {count(found, 'principal component')} were computed iteratively, by block "
+            "Krylov, to a residual under 1e-8 of each eigenvalue; the total variance is exact."
+        )
+    if found < min(n_rows - 1, n_columns):
+        return f"Every principal component above rounding error ({found:,}) was computed."
+    matrix = "covariance" if result.prepared.data.matrix.tall else "Gram"
+    return (
+        "The principal components were computed exactly, by eigendecomposition of the "
+        f"{matrix} matrix of those data."
+    )
+
+
+def _choice_of_k(work: Work, result: Result) -> str:
+    recipe, k = work.recipe, work.k
+    target = recipe.variance_target or DEFAULT_VARIANCE_TARGET
+    if work.k_rule:
+        how = f"chosen by the {work.k_rule} rule"
+    elif recipe.k is not None:
+        agreeing = [each.title for each in work.suggestions if each.k == k]
+        rules = f"{listing(agreeing)} {'rule' if len(agreeing) == 1 else 'rules'}"
+        how = "set by hand" + f", in agreement with the {rules}" * bool(agreeing)
+    elif result.k_for_variance(target) == k:
+        how = f"chosen as the fewest that hold {100 * target:g} % of the variance"
+    else:
+        how = "the most on offer"
+    held = f"; they hold {percent(result.spectrum[:k].sum())}" if len(result.spectrum) else ""
+    of_what = " of the variance" * (bool(held) and "variance" not in how)
+    return f"The number of components kept, K = {k}, was {how}{held}{of_what}."
+
+
+def _stability(work: Work, found: Stability) -> Iterator[str]:
+    replicates = count(found.n_replicates, "replicate")
+    how = f"each refitted after {found.perturbation.description}"
+    if found.perturbation.kind == "resampling":
+        drawn = "rows"
+        if work.trial_column is not None:
+            drawn = f"whole groups of rows, by {work.dataset.columns[work.trial_column].name},"
+        how = f"each a bootstrap that drew {drawn} with replacement"
+    yield f"The stability of the axes was judged from {replicates}, {how}."
+    yield from found.notes
+    k = min(work.k, found.n_axes)
+    angle = np.median(found.subspace_angles_deg(k))
+    yield f"The span of the first {count(k, 'axis', 'axes')} turned by a median of {angle:.3g}°."
+    yield found.verdict(work.k)
+
+
+def _separation(work: Work, separation: Separation) -> Iterator[str]:
+    channels, model = separation.channels, separation.model
+    rate_hz = channels.signal.rate_hz
+    automatic = work.separation_options.get("method", "auto") == "auto"
+    yield (
+        f"{count(len(channels.names), 'channel')} ({listing(channels.names, NAMES_LISTED)}; "
+        f"{len(channels.samples) / rate_hz:,.1f} s at {rate_hz:,g} Hz) were separated into "
+        f"{count(len(separation.sources), 'source')} by {TITLES[separation.method]}"
+        f"{', which Eigenlens chose for the recording' * automatic}."
+    )
+    if isinstance(model, RoomUnmixing):
+        yield f"It worked on short-time spectra of {model.frame:,} samples."
+    elif not channels.signal.audible:
+        yield (
+            f"The unmixing was fitted on a copy high-passed at {HIGH_PASS_HZ:g} Hz, and applied to "
+            "the unfiltered channels."
+        )
+    ending = "converged" if model.converged else "did not converge"
+    yield f"The search {ending} in {count(model.iterations, 'iteration')}."
+    yield "Sources are ordered by their power; their signs and scales are arbitrary."
+    if removed := [separation.names[at] for at in sorted(work.muted)]:
+        yield f"The cleaned recording is without {listing(removed, len(removed))}."
+
+
+def _latents(work: Work, latents: Latents) -> Iterator[str]:
+    trials, k = work.dataset.trials, len(latents.shares)
+    assert trials
+    yield (
+        f"Trajectories were found by {latents.title}, from "
+        f"{_share_of(len(latents.kept), len(trials), 'trial')} and "
+        f"{count(len(latents.unit_names), 'unit')}."
+    )
+    if unused := _columns_in(work, Role.IGNORED):
+        yield f"They leave out {listing(unused, NAMES_LISTED)}."
+    own_notes = [note for note in latents.notes if note not in work.dataset.notes]
+    yield from _actions(own_notes)
+    yield f"{_scaling('unit', work.recipe.scale)}."
+    if work.latent_options.get("k") is None:
+        how = "the number of correlation eigenvalues above independent noise, from 3 to 8"
+    elif work.dimension and work.dimension.best == k:
+        how = f"as {N_FOLDS}-fold cross-validation over whole trials suggests"
+    else:
+        how = "set by hand"
+    yield (
+        f"The number of latents was {k} ({how}); they lie on orthonormal axes and hold "
+        f"{percent(latents.shares.sum())} of the variance."
+    )
+    yield from (note for note in own_notes if not note.startswith(_ACTIONS))
+    turned = [latents.names[at] for at in latents.reversed_axes]
+    but = f", except for {listing(turned, k)}" * bool(turned)
+    yield f"Each axis is signed so that its largest weight is positive{but}."
+
+
+def _actions(notes: Sequence[str]) -> Iterator[str]:
+    """The notes on what was left out or filled, reworded for a reader who is not the user."""
+    for note in notes:
+        if note.startswith(_ACTIONS):
+            impersonal = note.replace("that you excluded", "excluded by hand")
+            yield f"Eigenlens {impersonal[0].lower()}{impersonal[1:]}"
+
+
+def _scaling(noun: str, scale: Scale) -> str:
+    if scale == Scale.STANDARD:
+        return f"Each {noun} was centred and divided by its standard deviation"
+    return f"Each {noun} was centred but not scaled"
+
+
+def _with(declared: Sequence[Option], given: Options) -> str:
+    """' (algorithm: FastICA; iteration limit: 1,000)', or nothing."""
+    parts = [
+        f"{each.title.lower()}: {_caption(each, given.get(each.name, each.default))}"
+        for each in declared
+    ]
+    return f" ({'; '.join(parts)})" if parts else ""
+
+
+def _caption(option: Option, value: Value) -> str:
+    if value is None:
+        return "automatic"
+    return (option.choices or {}).get(value) or (value if isinstance(value, str) else f"{value:,}")
+
+
+def _share_of(used: int, total: int, noun: str) -> str:
+    return count(total, noun) if used == total else f"{used:,} of {count(total, noun)}"
+
+
+def _columns_in(work: Work, wanted: Role) -> list[str]:
+    pairs = zip(work.dataset.columns, work.recipe.roles, strict=True)
+    return [column.name for column, role in pairs if role == wanted]
