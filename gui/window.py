@@ -23,7 +23,7 @@ class Window(QMainWindow):
         self.opener = Opener(session, self)
         self.menus = MenuBar(self, session, self.opener, self.appearance, self.show_live)
         self.status = StatusBar(session)
-        self.banner = Banner(session)
+        self.banner = Banner(session, self.opener)
         self.welcome = Welcome(self.opener)
         self.workspace = Workspace(session, self.opener)
         session.opened.connect(self.workspace.welcome_data)

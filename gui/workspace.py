@@ -41,7 +41,7 @@ class Workspace(QWidget):
         self.ica: Late[IcaTab] = _late("Ica", session, opener)
         self.trajectories: Late[TrajectoriesTab] = _late("Trajectories", session, opener)
         self.live: Late[LiveTab] = _late("Live", session, opener)
-        self.data = DataTab(session)
+        self.data = DataTab(session, opener, lambda: self.tabs.setCurrentWidget(self.data))
         self.tabs = QTabWidget()
         self.tabs.addTab(self.explore, "Explore")
         self.tabs.addTab(self.stability, "Stability")
