@@ -1,7 +1,9 @@
 """What the user has decided: the undoable document, its history, and how it is displayed."""
 
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from engine.data.dataset import Dataset
@@ -12,11 +14,35 @@ from engine.stability import Perturbation
 LaneForm = Literal["waves", "spectra", "both"]
 
 
+class Backing:
+    """What could be had again from disk, shared by all the documents since the data was opened."""
+
+    def __init__(self) -> None:
+        self.path: Path | None = None  # of the project
+        self._document: weakref.ref[Document] | None = None
+        self._display: Display | None = None
+
+    @property
+    def exists(self) -> bool:
+        return self._document is not None
+
+    def mark(
+        self, document: "Document", path: Path | None = None, display: "Display | None" = None
+    ) -> None:
+        """`document` is in the project at `path` or, with none, is its source just as read."""
+        self._document, self.path, self._display = weakref.ref(document), path, display
+
+    def holds(self, document: "Document", display: "Display") -> bool:
+        return bool(
+            self._document and self._document() is document and self._display in (None, display)
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Document:
     """`change` names the step that led here; `upright` is the document before transposing.
 
-    `separate` is a new object for each press of Separate, and `muted` counts sources from 0.
+    `separate` is the time of the last press of Separate, and `muted` counts sources from 0.
     `new_rows` is a second file to project onto the fit.
     """
 
@@ -25,10 +51,11 @@ class Document:
     change: str
     upright: "Document | None" = None
     separation_options: Options = field(default_factory=dict)
-    separate: object = None
+    separate: int | None = None
     muted: frozenset[int] = frozenset()
     new_rows: Dataset | None = None
     latent_options: Options = field(default_factory=dict)
+    backing: Backing = field(default_factory=Backing, metadata={"stored": False})
 
     @property
     def source(self) -> Dataset:

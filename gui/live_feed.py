@@ -14,6 +14,7 @@ from gui.clock import FrameClock
 from gui.follow import on_show
 from gui.session import Session
 
+TAKE = "the live capture"
 STOP_WAIT_S = 0.05
 DELAYED_FRAMES = 60
 HEADROOM = 1.3
@@ -58,6 +59,7 @@ class LiveFeed(QObject):
 
     def start(self, stream: Stream) -> None:
         self.stop()
+        self._session.takes.pop(TAKE, None)
         self.stream, self.snapshot, self._goal = stream, None, None
         self.reach = np.ones(N_AXES)
         stream.start()
@@ -71,7 +73,10 @@ class LiveFeed(QObject):
 
     def set_paused(self, paused: bool) -> None:
         if self.stream:
-            self.stream.paused = paused
+            stream = self.stream
+            stream.paused = paused
+            if not (paused or stream.source.repeatable):
+                self._session.takes[TAKE] = lambda _: stream.dataset()
             self._restart_timing()
             self._clock.start()
             self.switched.emit()

@@ -20,6 +20,10 @@ from gui.session import Session
 from gui.widgets import as_caption
 
 Keys = QKeySequence.StandardKey
+NEEDING_DATA = (
+    *("Save Project", "Save Project As…", "Export Report…"),
+    *("Copy as Command", "Copy Methods Paragraph"),
+)
 
 
 class MenuBar(QMenuBar):
@@ -47,6 +51,9 @@ class MenuBar(QMenuBar):
         samples = file.addMenu("Open Sample")
         for sample in SAMPLES:
             self._add(samples, sample.title, partial(opener.open_sample, sample))
+        file.addSeparator()
+        self._add(file, "Save Project", opener.keeper.save, Keys.Save)
+        self._add(file, "Save Project As…", opener.keeper.save_as, "Ctrl+Shift+S")
         file.addSeparator()
         self._add(file, "Project Another File…", partial(ask_to_project, session, window))
         self._exports = file.addMenu("Export as CSV")
@@ -101,7 +108,7 @@ class MenuBar(QMenuBar):
         self.named["Restore Excluded Rows"].setEnabled(
             bool(session.recipe and len(session.recipe.excluded))
         )
-        for name in ("Export Report…", "Copy as Command", "Copy Methods Paragraph"):
+        for name in NEEDING_DATA:
             self.named[name].setEnabled(session.dataset is not None)
         self.named["Project Another File…"].setEnabled(session.result is not None)
         self.named["Projected Rows…"].setEnabled(projecting(session).ready is not None)

@@ -1,5 +1,6 @@
 """The ways in which data comes in: a dialog, a drop, the clipboard, a recent file or a sample."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -7,48 +8,69 @@ from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
+from engine.data.dataset import Dataset
 from engine.data.provenance import Provenance
 from engine.options import Options
+from engine.progress import Progress
+from engine.project import SUFFIX
 from engine.readers import SUFFIXES, default_scale, read_again, read_many, read_pasted
 from engine.recipe import Scale
 from engine.samples import Sample
 from engine.words import count
 from gui.files import ask_for_existing_folder, ask_to_open, remember
+from gui.projects.keeper import Keeper
 from gui.session import Session
 
 
 class Opener:
     def __init__(self, session: Session, window: QWidget) -> None:
         self._session, self._window = session, window
+        self.keeper = Keeper(session, window)
 
     def ask(self) -> None:
-        ask_to_open(self._window, "Open", SUFFIXES, self.open_paths)
+        ask_to_open(self._window, "Open", (SUFFIX, *SUFFIXES), self.open_paths)
 
     def ask_folder(self) -> None:
         ask_for_existing_folder(self._window, "Open a folder of images", self.open_paths)
 
     def open_paths(self, paths: list[Path]) -> None:
         """Several files are the channels of one recording."""
+        if len(paths) == 1 and paths[0].suffix.lower() == SUFFIX:
+            self.keeper.before_replacing(partial(self.keeper.open, paths[0]))
+            return
         name = paths[0].name if len(paths) == 1 else count(len(paths), "file")
 
         def opened() -> None:
             if len(paths) == 1:
                 remember(paths[0])
 
-        self._session.open(name, partial(read_many, paths), default_scale(paths[0]), opened)
+        self.open(name, partial(read_many, paths), default_scale(paths[0]), opened)
+
+    def open(
+        self,
+        name: str,
+        load: Callable[[Progress], Dataset],
+        scale: Scale = Scale.STANDARD,
+        on_open: Callable[[], None] = lambda: None,
+        replaceable: bool = True,
+    ) -> None:
+        """`Session.open`, once any work that it would replace has been asked about."""
+        self.keeper.before_replacing(
+            partial(self._session.open, name, load, scale, on_open, replaceable)
+        )
 
     def read_again(self, source: Provenance, choices: Options) -> None:
         """Open `source` with other reading choices, which replace any that it was read with."""
         scale = default_scale(source.paths[0]) if source.files else Scale.STANDARD
-        self._session.open("the data again", partial(read_again, source, choices), scale)
+        self.open("the data again", partial(read_again, source, choices), scale)
 
     def record(self) -> None:
         from gui.panels.record_dialog import RecordDialog
 
-        RecordDialog(self._session, self._window).open()
+        self.keeper.before_replacing(lambda: RecordDialog(self._session, self._window).open())
 
     def open_sample(self, sample: Sample) -> None:
-        self._session.open(sample.title, sample.load, sample.scale)
+        self.open(sample.title, sample.load, sample.scale)
 
     def paste(self) -> None:
         content = QGuiApplication.clipboard().mimeData()
@@ -70,4 +92,4 @@ class Opener:
         if paths := [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]:
             self.open_paths(paths)
         else:
-            self._session.open("the pasted table", partial(read_pasted, content.text()))
+            self.open("the pasted table", partial(read_pasted, content.text()))

@@ -1,6 +1,7 @@
 """What the ICA tab derives from the session, each step in the background and only once."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from engine.arrays import Floats
@@ -10,6 +11,7 @@ from engine.audio.trace import Trace
 from engine.options import Value
 from engine.progress import Progress
 from gui.derive import Derived
+from gui.document import Document
 from gui.session import Session
 
 
@@ -50,8 +52,36 @@ def separating(session: Session) -> Derived[tuple[Separation, Traces]]:
         found = separate(inputs[0], document.separation_options, document.recipe.seed, progress)
         return found, _traces(found.sources, inputs[0], progress.part(1, 1))
 
-    key = (inputs[0], document.separation_options, document.separate)
-    return session.derive("separation", key, work, "Separating")
+    return session.derive("separation", _key(document, inputs[0]), work, "Separating")
+
+
+def _key(document: Document, channels: Channels) -> object:
+    return channels, document.separation_options, document.separate
+
+
+def separation_at_hand(session: Session) -> Separation | None:
+    """Starts no work."""
+    if not (document := session.document):
+        return None
+    inputs = session.derived.at_hand("channels", (document.dataset, document.recipe.roles))
+    found = inputs and session.derived.at_hand("separation", _key(document, inputs[0]))
+    return found[0] if found else None
+
+
+def prepare_saved(found: Separation, progress: Progress) -> Callable[[Session], None]:
+    """Returns what hands a saved separation to the session, once its document is back."""
+    channels = found.channels
+    before, after = (
+        _traces(each, channels, progress) for each in (channels.samples.T, found.sources)
+    )
+
+    def adopt(session: Session) -> None:
+        assert session.document
+        document, derived = session.document, session.derived
+        derived.adopt("channels", (document.dataset, document.recipe.roles), (channels, before))
+        derived.adopt("separation", _key(document, channels), (found, after))
+
+    return adopt
 
 
 def separation_of(session: Session) -> Separation | None:
@@ -88,7 +118,7 @@ def cleaned(session: Session) -> Traces | None:
 
 
 def start_separating(session: Session) -> None:
-    session.revise("Separate", separate=object(), muted=frozenset())
+    session.revise("Separate", separate=time.time_ns(), muted=frozenset())
 
 
 def set_option(session: Session, name: str, value: Value) -> None:

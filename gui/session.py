@@ -55,6 +55,8 @@ class Session(QObject):
         self.problem = ""  # why there is no result
         self.selected: Ints = np.empty(0, np.intp)  # sorted rows of the data set
         self.dataset: Dataset | None = None
+        self.saved_views: dict[str, Any] = {}  # of an opened project, until each is in sight
+        self.takes: dict[str, Callable[[Progress], Dataset]] = {}  # captured, and not opened yet
         self._source: Dataset | None = None
         self._roles: tuple[Role, ...] = ()
         self._result_wanted = False
@@ -105,14 +107,29 @@ class Session(QObject):
         load: Callable[[Progress], Dataset],
         scale: Scale = Scale.STANDARD,
         on_open: Callable[[], None] = lambda: None,
+        replaceable: bool = True,
     ) -> None:
-        """Read in the background. If that fails, what was open stays open."""
+        """Read in the background. If that fails, what was open stays open.
+
+        Data that is not `replaceable`, such as a recording, is unsaved work from the start.
+        """
 
         def opened(dataset: Dataset) -> None:
-            self._push(Document(dataset, Recipe(dataset.roles, scale), f"Open {dataset.name}"))
+            document = Document(dataset, Recipe(dataset.roles, scale), f"Open {dataset.name}")
+            if replaceable:
+                document.backing.mark(document)
+            self._push(document)
             on_open()
 
         self.jobs.start("load", f"Reading {name}", load, opened, self.report)
+
+    def restore(self, document: Document, result: Result | None, views: dict[str, Any]) -> None:
+        """Take up saved work. The caller adds the rest, then emits `opened` and refreshes."""
+        self.history.push(document)
+        self._switch_to(document.dataset)
+        self.result, self.problem, self.saved_views = result, "", views
+        self._roles = document.recipe.roles
+        self._result_wanted |= result is not None
 
     def remake(
         self,
@@ -203,7 +220,7 @@ class Session(QObject):
 
         def turned(dataset: Dataset) -> None:
             recipe = Recipe(dataset.roles, document.recipe.scale, document.recipe.gaps)
-            self._push(Document(dataset, recipe, "Transpose", upright=document))
+            self._push(Document(dataset, recipe, "Transpose", document, backing=document.backing))
 
         work = partial(transpose, document.dataset, document.recipe.roles)
         self.jobs.start("load", "Transposing", lambda _: work(), turned, self.report)
@@ -285,6 +302,7 @@ class Session(QObject):
     def _switch_to(self, dataset: Dataset, keep: tuple[str, ...] = ()) -> None:
         self.jobs.drop("fit")
         self.derived.clear(keep)
+        self.saved_views = {}
         self.dataset, self.result, self._fitted = dataset, None, None
         self.selected = self.selected[:0]
         self.display = Display(trials=own_trial_column(dataset))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,44 @@ from engine.arrays import Ints, read_only
 from engine.data.dataset import Dataset
 from engine.neural.conversion import as_trials, raster
 from engine.neural.latents import Dimension, Latents, choose_dimension, fit_latents
-from engine.options import Value
+from engine.options import Options, Value
 from engine.recipe import Recipe, Scale
 from gui.derive import Derived
 from gui.descriptions import trials_holding
+from gui.document import Document
 from gui.follow import Same
 from gui.plot.paths import Paths, lay_out
 from gui.session import Session
 
 
-def _fit_key(session: Session) -> tuple[object, ...]:
-    recipe = session.recipe
-    return (session.dataset, recipe.roles, recipe.scale, Same(recipe.excluded)) if recipe else ()
+def _options_but_k(document: Document) -> Options:
+    return {name: value for name, value in document.latent_options.items() if name != "k"}
+
+
+def _keys(document: Document) -> dict[str, object]:
+    """What the fit and the cross-validation each depend on."""
+    recipe = document.recipe
+    data = (document.dataset, recipe.roles, recipe.scale, Same(recipe.excluded))
+    return {
+        "latents": (data, document.latent_options),
+        "dimension": (data, _options_but_k(document)),
+    }
+
+
+def fits_at_hand(session: Session) -> tuple[Latents | None, Dimension | None]:
+    """Starts no work."""
+    assert session.document
+    latents, dimension = starmap(session.derived.at_hand, _keys(session.document).items())
+    return latents, dimension
+
+
+def adopt_fits(session: Session, latents: Latents | None, dimension: Dimension | None) -> None:
+    assert session.document
+    for (slot, key), value in zip(
+        _keys(session.document).items(), (latents, dimension), strict=True
+    ):
+        if value:
+            session.derived.adopt(slot, key, value)
 
 
 def fitting_latents(session: Session) -> Derived[Latents]:
@@ -31,16 +58,15 @@ def fitting_latents(session: Session) -> Derived[Latents]:
         return Derived(None)
     options, like = document.latent_options, session.derived.latest("latents")
     work = partial(fit_latents, document.dataset, document.recipe, options, like=like)
-    return session.derive("latents", (_fit_key(session), options), work, "Fitting trajectories")
+    return session.derive("latents", _keys(document)["latents"], work, "Fitting trajectories")
 
 
 def cross_validating(session: Session) -> Derived[Dimension]:
     document = session.document
     if not (document and document.dataset.trials):
         return Derived(None)
-    options = {name: value for name, value in document.latent_options.items() if name != "k"}
-    work = partial(choose_dimension, document.dataset, document.recipe, options)
-    return session.derive("dimension", (_fit_key(session), options), work, "Cross-validating")
+    work = partial(choose_dimension, document.dataset, document.recipe, _options_but_k(document))
+    return session.derive("dimension", _keys(document)["dimension"], work, "Cross-validating")
 
 
 def set_latent_option(session: Session, name: str, value: Value) -> None:

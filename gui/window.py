@@ -8,8 +8,10 @@ from gui.appearance import Appearance
 from gui.follow import Follower
 from gui.menus import MenuBar
 from gui.opener import Opener
+from gui.panels.recovery_bar import RecoveryBar
 from gui.panels.status import Banner, StatusBar
 from gui.panels.welcome import Welcome
+from gui.projects.recovery import Recovery
 from gui.session import Session
 from gui.widgets import boxed, column
 from gui.workspace import Workspace
@@ -21,6 +23,9 @@ class Window(QMainWindow):
         session = self.session = Session(self)
         self.appearance = Appearance(session)
         self.opener = Opener(session, self)
+        self.keeper = self.opener.keeper
+        self.recovery = Recovery(session, self, self.keeper)
+        self._may_close = False
         self.menus = MenuBar(self, session, self.opener, self.appearance, self.show_live)
         self.status = StatusBar(session)
         self.banner = Banner(session, self.opener)
@@ -30,16 +35,26 @@ class Window(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
+        self.offer = RecoveryBar(self.recovery)
+        parts = (self.offer, self.banner, self._pages, self.status)
         self.setMenuBar(self.menus)
-        self.setCentralWidget(boxed(column(self.banner, self._pages, self.status, spacing=0)))
+        self.setCentralWidget(boxed(column(*parts, spacing=0)))
         self.setAcceptDrops(True)
         room = self.screen().availableSize()
         self.resize(min(1440, room.width()), min(900, room.height()))
         Follower(self, session, self._show_dataset, lambda: session.dataset)
+        Follower(self, session, self._show_title)
+        self.keeper.saved.connect(self._show_title)
+
+    def _show_title(self) -> None:
+        dataset, path = self.session.dataset, self.keeper.path
+        name = path.name if path else dataset.name if dataset else ""
+        self.setWindowTitle(
+            f"{name}{' •' * self.keeper.unsaved} – Eigenlens" if name else "Eigenlens"
+        )
 
     def _show_dataset(self) -> None:
         dataset = self.session.dataset
-        self.setWindowTitle(f"{dataset.name} – Eigenlens" if dataset else "Eigenlens")
         self._pages.setCurrentWidget(self.workspace if dataset else self.welcome)
         if dataset:
             self.banner.hide()
@@ -65,4 +80,13 @@ class Window(QMainWindow):
         self.opener.take(event.mimeData())
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.session.close()
+        if self._may_close or not (self.keeper.unsaved or self.session.takes):
+            self.session.close()
+            self.recovery.close()
+        else:
+            event.ignore()
+            self.keeper.before_closing(self.close_without_asking)
+
+    def close_without_asking(self) -> None:
+        self._may_close = True
+        self.close()

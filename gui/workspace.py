@@ -13,6 +13,7 @@ from gui.panels.sidebar import Sidebar
 from gui.session import Session
 from gui.tabs.data import DataTab
 from gui.tabs.explore import ExploreTab
+from gui.view_state import keep_control
 from gui.widgets import row
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class Workspace(QWidget):
         self.tabs.addTab(self.live, "Live")
         self.tabs.addTab(self.data, "Data")
         self.tabs.currentChanged.connect(self._suit_sidebar)
+        keep_control(session, "tab", self.tabs)
         self.sidebar.columns_wanted.connect(lambda: self.tabs.setCurrentWidget(self.data))
         self.setLayout(row(self.sidebar, self.tabs, spacing=0))
 

@@ -28,6 +28,7 @@ SECONDS_IN = {
 class PacedSource(Source):
     """Hands out each sample when it is due. It waits during a pause."""
 
+    repeatable = True
     _due_s: float | None = None  # of the next sample
 
     @abstractmethod

@@ -29,6 +29,11 @@ class Ring:
         self._rows[start : start + before_wrap] = kept[:before_wrap]
         self._rows[: len(kept) - before_wrap] = kept[before_wrap:]
 
+    def rows(self, start: int, stop: int) -> Floats:
+        """Those still held of the rows from `start` up to `stop`, counted from the first ever."""
+        held = np.arange(max(start, self.n_written - len(self)), stop)
+        return self._rows[held % self.capacity]
+
     def copy(self) -> Floats:
         """(len(self), width), oldest first."""
         end = self.n_written % self.capacity

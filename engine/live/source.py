@@ -31,6 +31,8 @@ class Source(ABC):
     """Making one takes hold of nothing: the first `read` does. One thread reads and closes it."""
 
     audible = False
+    repeatable = False
+    """Whether the same samples can be had again, so that a capture needs no saving."""
     notes: tuple[str, ...] = ()
     """What the user should know while it runs. A capture repeats them."""
     inherited_notes: tuple[str, ...] = ()

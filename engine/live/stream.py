@@ -26,6 +26,7 @@ WARM_UP_S = 0.5
 CALIBRATION_S = 5.0
 HISTORY_S = 10.0
 HISTORY_SAMPLES = (100, 50_000)
+COPIED_CELLS = 1 << 20
 LARGEST_VALUE = 1e100  # anything larger is as useless as infinity, and its square would overflow
 
 
@@ -96,9 +97,15 @@ class Stream:
 
     def dataset(self) -> Dataset:
         """What has been captured. Raises `InputError` if that is nothing."""
+        ring, step = self.capture.ring, COPIED_CELLS // len(self.source.channel_names)
         with self._lock:
-            samples, notes = self.capture.ring.copy(), self.capture.notes()
-        return as_dataset(self.source, samples, notes)
+            first, end, notes = ring.n_written - len(ring), ring.n_written, self.capture.notes()
+            pieces = [ring.rows(first, min(first + step, end))]
+        # In pieces, oldest first, so that a running stream neither waits nor overtakes the copy.
+        for start in range(first + step, end, step):
+            with self._lock:
+                pieces.append(ring.rows(start, min(start + step, end)))
+        return as_dataset(self.source, np.concatenate(pieces), notes)
 
     def _run(self) -> None:
         try:

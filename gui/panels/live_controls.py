@@ -7,10 +7,11 @@ from engine.errors import InputError
 from engine.live.stream import Stream
 from engine.recipe import Scale
 from gui.follow import Follower, on_show
-from gui.live_feed import LiveFeed
+from gui.live_feed import TAKE, LiveFeed
 from gui.opener import Opener
 from gui.panels.live_sources import SourceChoice, describe
 from gui.session import Session
+from gui.view_state import keep_control
 from gui.widgets import STRETCH, Card, Picker, Segmented, boxed, button, column, label, row
 
 FORGETTING_S = {"2 s": 2.0, "10 s": 10.0, "30 s": 30.0, "5 min": 300.0, "Never": float("inf")}
@@ -27,7 +28,7 @@ TELL_EVERY_MS = 250
 class LiveControls(Card):
     def __init__(self, session: Session, opener: Opener, feed: LiveFeed) -> None:
         super().__init__()
-        self._session, self._feed = session, feed
+        self._session, self._opener, self._feed = session, opener, feed
         self.choice = SourceChoice(session, opener)
         self.start = button("Start", self._start_or_stop, "primary")
         self.pause = button("Pause", self._pause, tip="Hold the picture and the capture")
@@ -48,6 +49,8 @@ class LiveControls(Card):
             row(2, self.status, *(boxed(self._figure(title)) for title in FIGURES), spacing=8),
         )
         self.status.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        keep_control(session, "live axes", self.axes)
+        keep_control(session, "live forgetting", self.forgetting)
         self._timer = QTimer(self, interval=TELL_EVERY_MS)
         self._timer.timeout.connect(self._tell)
         on_show(self, self._tell)
@@ -93,7 +96,12 @@ class LiveControls(Card):
         if stream := self._feed.stream:
             self._feed.set_paused(True)
             scale = Scale.STANDARD if self.standardise.isChecked() else Scale.NONE
-            self._session.open("the capture", lambda _: stream.dataset(), scale)
+            self._opener.open(
+                TAKE, lambda _: stream.dataset(), scale, self._taken, stream.source.repeatable
+            )
+
+    def _taken(self) -> None:
+        self._session.takes.pop(TAKE, None)
 
     def _steer(self, frozen: bool) -> None:
         if stream := self._feed.stream:

@@ -9,6 +9,7 @@ from gui.follow import on_show
 from gui.panels.export_button import export_button
 from gui.plot.view import PlotView
 from gui.session import Session
+from gui.view_state import keep_control
 from gui.widgets import STRETCH, Part, Segmented, column, row
 
 
@@ -30,6 +31,7 @@ class PlotChoice(QWidget):
         self._stack = QStackedWidget()
         self.form = Segmented(forms)
         self.form.chosen.connect(self.show_form)
+        keep_control(session, f"{next(iter(forms)).title.lower()} form", self.form)
         self.export = export_button(session, lambda: self.view)
         top = row(self.form, STRETCH, *extras, self.export)
         layout = column(top, self._stack, *below, margin=8)

@@ -12,6 +12,7 @@ from gui.plot.view import PlotView
 from gui.rebuilding import row_labels, show_row, shown_row, step_row
 from gui.session import Session
 from gui.thumbnails import session_pixels
+from gui.view_state import keep_control
 from gui.views.rebuilt_curves import RebuiltCurves
 from gui.views.rebuilt_images import RebuiltImages
 from gui.views.rebuilt_table import RebuiltTable
@@ -45,6 +46,7 @@ class RebuiltRowPanel(Card):
         self.shape = Picker("The rows' shape as images, height by width", 11, self._pick_shape)
         self.form = Segmented(FORMS)
         self.form.chosen.connect(self._show_form)
+        keep_control(session, "rebuilt form", self.form)
         self.export = export_button(session, lambda: self.view)
         stepping = row(self.previous, self.number, self.next, spacing=2)
         tools = row(4, label("Row", "muted"), stepping, self.name, self.shape, self.form)

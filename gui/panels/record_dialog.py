@@ -20,6 +20,7 @@ MOST_CHANNELS = 8
 METER_RANGE_DB = 60
 METER_FALL_DB_PER_S = 40
 ADVICE = "Use one microphone for each speaker, and record at least ten seconds."
+TAKE = "the recording"
 UNSAVED = "The recording is not saved yet. To keep it, choose Export, then Original Recording."
 
 
@@ -125,7 +126,8 @@ class RecordDialog(QDialog):
                 self.message.setText(str(error))
                 return
             self.close_button.hide()
-            self._recording = True
+            self._recording, so_far = True, self._recorder.so_far
+            self._session.takes[TAKE] = lambda _: so_far()
             self.record.setText("Stop and open")
             self.device.setEnabled(False)
             self.channels.setEnabled(False)
@@ -142,7 +144,8 @@ class RecordDialog(QDialog):
                     recorder.close()
 
             offer = partial(_offer_to_save, self._session, self._window)
-            self._session.open("the recording", collect, on_open=offer)
+            self._session.takes.pop(TAKE, None)
+            self._session.open(TAKE, collect, on_open=offer, replaceable=False)
         elif recorder:
             recorder.close()
 

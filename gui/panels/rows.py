@@ -25,6 +25,7 @@ from gui.follow import Follower, Same
 from gui.panels.table import ItemRole, TableModel, fit_columns, holds, make_table
 from gui.plot.paint import number
 from gui.session import Session
+from gui.view_state import keep_control
 from gui.widgets import STRETCH, column, label, row
 
 
@@ -108,6 +109,7 @@ class RowsPanel(QWidget):
         self.table.viewport().installEventFilter(self)
         self.only_selected = QCheckBox("Selected only")
         self.only_selected.toggled.connect(self._load)
+        keep_control(session, "selected rows only", self.only_selected)
         self.footnote = label(look="muted")
         self.setLayout(
             column(row(self.only_selected, STRETCH, self.footnote, margin=4), self.table, margin=8)

@@ -10,6 +10,7 @@ from gui.follow import Follower
 from gui.session import Session
 from gui.theme import icon
 from gui.trajectories import change_look, laid_out, scrub
+from gui.view_state import keep_control
 from gui.widgets import Picker, leave_number_box, row, tool
 
 SPEEDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 10.0)
@@ -35,6 +36,8 @@ class TrialPlayer(QWidget):
         self.speeds = Picker("Speed, as a share of real time", 5, lambda _: None)
         self.speeds.set_items([f"{each:g}×" for each in SPEEDS])
         self.speeds.setCurrentIndex(SPEEDS.index(0.25))
+        keep_control(session, "trial speed", self.speeds)
+        keep_control(session, "trial loop", self.loop)
         self.setLayout(row(self.play, self.stop, self.position, self.loop, self.speeds))
         self._clock = FrameClock(self, self._tick)
         QShortcut(QKeySequence("Space"), self).activated.connect(self.toggle)

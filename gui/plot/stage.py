@@ -12,6 +12,7 @@ from gui.plot.camera import Camera, Lens
 from gui.plot.paint import pen, tint
 from gui.plot.view import PaintedView
 from gui.session import Session
+from gui.view_state import ViewState
 
 LIFT_S = 0.55
 SPIN_DEG_PER_S = 18.0
@@ -33,6 +34,24 @@ class Stage(PaintedView):
         self._last: QPointF | None = None  # set once a press has become a drag
         self._lasso: list[QPointF] = []
         self._clock = FrameClock(self, self._tick)
+        self._posed_for: object = None
+        if not print_ratio:
+            ViewState(session, self, f"{self.title.lower()} camera", self._pose, self._strike_pose)
+
+    def _pose(self) -> tuple[float, ...]:
+        camera = self.camera
+        return camera.yaw_deg, camera.pitch_deg, camera.zoom, *camera.pan
+
+    def _strike_pose(self, pose: tuple[float, ...]) -> None:
+        self._posed_for = self.session.result
+        self.aim(Camera(self.camera.lift, pose[0], pose[1], pose[2], (pose[3], pose[4])))
+
+    def was_posed_for(self, result: object) -> bool:
+        """True, once, if a project's camera awaits `result` and so must not be reset for it."""
+        posed = result is self._posed_for
+        if result is self.session.result:
+            self._posed_for = None
+        return posed
 
     def clicked(self, position: QPointF, extend: bool) -> None:
         """A press and release in one place."""

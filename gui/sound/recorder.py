@@ -99,6 +99,14 @@ class Recorder:
             self._n_bytes = self._n_gaps = 0
             self._free = self._samples.data.cast("B")
 
+    def so_far(self) -> Dataset:
+        """What has been kept until now, with no copy made. Any thread may call this."""
+        samples = self._samples[: self._n_frames()]
+        if not len(samples):
+            raise SoundError("Nothing was recorded.")
+        notes = silence_broken(samples)
+        return recording("Recording", samples, self.device.rate_hz, notes=notes)
+
     def stop(self) -> Dataset:
         """The recording. The meters run on. Raises `SoundError` if nothing was recorded."""
         with self._lock:

@@ -10,6 +10,7 @@ from gui.panels.rows import RowsPanel
 from gui.panels.scree import ScreePanel
 from gui.session import Session
 from gui.tabs.tab import ResultTab, split
+from gui.view_state import keep_control
 from gui.widgets import boxed, column
 
 
@@ -26,6 +27,7 @@ class ExploreTab(ResultTab):
         self.details.addTab(self.covariance, "Matrix")
         self.details.addTab(self.outliers, "Outliers")
         self.details.addTab(self.rows, "Rows")
+        keep_control(session, "explore page", self.details)
         details = boxed(column(self.details, margin=1), "card")
         top = split(Qt.Orientation.Horizontal, (self.projection, 660), (details, 370))
         super().__init__(session, split(Qt.Orientation.Vertical, (top, 430), (self.scree, 188)))

@@ -12,6 +12,7 @@ from gui.panels.party import PartyPanel
 from gui.party import party_of
 from gui.session import Session
 from gui.tabs.tab import Notice, split
+from gui.view_state import keep_control
 from gui.widgets import boxed, button, column
 
 
@@ -42,6 +43,7 @@ class IcaTab(QStackedWidget):
         self.details.addTab(self.scatter, "Scatter")
         self.details.addTab(self.matrices, "Matrices")
         self.details.addTab(self.scores, "Scores")
+        keep_control(session, "ica page", self.details)
         details = boxed(column(self.details, margin=1), "card")
         self.addWidget(self.notice)
         self.addWidget(split(Qt.Orientation.Horizontal, (self.listening, 680), (details, 350)))

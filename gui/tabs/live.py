@@ -8,6 +8,7 @@ from gui.opener import Opener
 from gui.panels.live_controls import LiveControls
 from gui.session import Session
 from gui.tabs.tab import split
+from gui.view_state import keep_control
 from gui.views.live_stage import LiveStage
 from gui.views.live_traces import LiveTraces
 from gui.widgets import STRETCH, Card, Picker, Segmented, column, label, row, tool
@@ -33,6 +34,8 @@ class LiveTab(QWidget):
         self.smoothing.set_items(list(SMOOTHING_S))
         controls.choice.kind.chosen.connect(self._suit_kind)
         self._suit_kind()
+        keep_control(session, "live space", self.space)
+        keep_control(session, "live smoothing", self.smoothing)
         left, right = Card(), Card()
         axes = (label("Axes", "muted"), controls.axes, 4, label("Forget after", "muted"))
         looks = (label("Smooth", "muted"), self.smoothing, self.reset, self.spin)

@@ -13,6 +13,7 @@ from gui.panels.rebuilt_row import RebuiltRowPanel
 from gui.session import Session
 from gui.tabs.tab import ResultTab, split
 from gui.thumbnails import session_pixels
+from gui.view_state import keep_control
 from gui.widgets import STRETCH, boxed, button, column, label, row
 
 
@@ -27,6 +28,7 @@ class ReconstructTab(ResultTab):
         self.details.addTab(self.components, "Components")
         self.details.addTab(self.walk, "Walk")
         self.details.addTab(self.nearest, "Nearest")
+        keep_control(session, "reconstruct page", self.details)
         self.offer = boxed(
             row(
                 6,

@@ -12,6 +12,7 @@ from gui.panels.trial_details import BinningPanel, DimensionPanel, TimePanel
 from gui.session import Session
 from gui.tabs.tab import Notice, split
 from gui.trajectories import bin_again
+from gui.view_state import keep_control
 from gui.widgets import boxed, button, column
 
 
@@ -38,6 +39,7 @@ class TrajectoriesTab(QStackedWidget):
         self.details.addTab(self.time, "Time")
         self.details.addTab(self.binning, "Trials")
         self.details.addTab(self.dimension, "Dimension")
+        keep_control(session, "trajectories page", self.details)
         details = boxed(column(self.details, margin=1), "card")
         self.addWidget(self.notice)
         self.addWidget(split(Qt.Orientation.Horizontal, (self.space, 670), (details, 360)))

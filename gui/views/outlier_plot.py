@@ -49,7 +49,7 @@ class OutlierPlot(CloudView):
 
     def _rebuild(self) -> None:
         self.outliers, cloud = self._latest() or (None, None)
-        if cloud is not self.cloud:
+        if cloud and not (self.was_posed_for(cloud.result) or cloud is self.cloud):
             self.reset_view()
         self.set_cloud(cloud)
         if self.points:

@@ -61,9 +61,8 @@ class ProjectionView(CloudView):
         self.set_cloud(cloud)
         self.set_three_d(len(self.session.shown_components) == 3)
         if cloud:
-            if not (
-                before and (before.result, before.components) == (cloud.result, cloud.components)
-            ):
+            same = before and (before.result, before.components) == (cloud.result, cloud.components)
+            if not (self.was_posed_for(cloud.result) or same):
                 self.camera = replace(self.camera, zoom=1.0, pan=(0.0, 0.0))
             if self.session.display.arrows:
                 self._arrows = self._longest_loadings(cloud)

@@ -1,5 +1,6 @@
 """Measurements of the real window that the benchmarks share."""
 
+import os
 import tempfile
 import time
 from contextlib import contextmanager
@@ -20,13 +21,14 @@ def open_window(width=1440, height=900):
     with tempfile.TemporaryDirectory() as folder:
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+        os.environ["XDG_DATA_HOME"] = folder
         set_up(QApplication.instance() or QApplication([]))
         window = Window()
         window.resize(width, height)
         window.show()
         QTest.qWaitForWindowExposed(window)
         yield window
-        window.close()
+        window.close_without_asking()
 
 
 def settle(window, at_most_ms=600_000):

@@ -28,10 +28,14 @@ def app(qapp, tmp_path_factory):
 
 
 @pytest.fixture
-def new_window(app, qtbot):
+def new_window(app, qtbot, monkeypatch, tmp_path_factory):
     """Opens windows that share one set of settings, as successive launches would."""
     QSettings().clear()
     QSettings().setValue("theme", "Light")
+    copies = tmp_path_factory.mktemp("recovery")
+    monkeypatch.setattr("gui.projects.recovery.recovery_folder", lambda: copies)
+    # A copy that began at a random moment would be a job that the test does not expect.
+    monkeypatch.setattr("gui.projects.recovery.LOOK_EVERY_MS", 3_600_000)
     windows = []
 
     def launch():
@@ -45,7 +49,7 @@ def new_window(app, qtbot):
 
     yield launch
     for window in windows:
-        window.close()
+        window.close_without_asking()
         window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 

@@ -15,7 +15,14 @@ from PySide6.QtGui import (
     QTextDocumentFragment,
 )
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFileDialog, QLineEdit, QToolTip
+from PySide6.QtWidgets import (
+    QAbstractScrollArea,
+    QApplication,
+    QFileDialog,
+    QLineEdit,
+    QMessageBox,
+    QToolTip,
+)
 
 import resources
 from engine.samples import sample
@@ -62,7 +69,20 @@ def settle(widget):
         wait_until(lambda: not widget.window().session.jobs.busy)
 
 
-def drop(window, *paths, wait=True):
+def answer(window, caption):
+    """Click a button of the question about unsaved work. Returns the question."""
+    box = shown_dialog(window, QMessageBox)
+    question = box.text()
+    next(each for each in box.buttons() if each.text().replace("&", "") == caption).click()
+    return question
+
+
+def leave_unsaved(window):
+    if any(each.isVisible() for each in window.findChildren(QMessageBox)):
+        answer(window, "Don’t Save")
+
+
+def drop(window, *paths, wait=True, asked=leave_unsaved):
     """Drag files in, proposing a move as file managers do. Returns the drop event."""
     content = QMimeData()
     content.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
@@ -72,6 +92,7 @@ def drop(window, *paths, wait=True):
     assert enter.isAccepted()
     event = QDropEvent(QPointF(place), actions, content, LEFT, SHIFT)
     QApplication.sendEvent(window.windowHandle(), event)
+    asked(window)
     if wait:
         settle(window)
     return event
@@ -80,6 +101,8 @@ def drop(window, *paths, wait=True):
 def paste(window, text):
     QApplication.clipboard().setText(text)
     press(window, Qt.Key_V, CTRL)
+    leave_unsaved(window)
+    settle(window)
 
 
 def as_text(columns):
@@ -121,6 +144,7 @@ def type_into(box, text, enter=True):
 
 def open_sample(window, key):
     window.menus.named[sample(key).title].trigger()
+    leave_unsaved(window)
     settle(window)
 
 
@@ -232,3 +256,8 @@ def visit_every_plot(explore):
     for kind in explore.covariance.kind.buttons.values():
         click(kind)
         yield explore.covariance.view
+
+
+def save_project(window, path):
+    window.menus.named["Save Project"].trigger()
+    answer_file_dialog(window, path)

@@ -1,0 +1,81 @@
+"""Very large data stays in its own file, and the project holds a checked link to it."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from engine.arrays import Numbers
+from engine.data.dataset import Dataset
+from engine.errors import InputError
+from engine.progress import Progress
+from engine.project.codec import Record
+from engine.readers import read_many
+
+_BLOCK_BYTES = 8 << 20
+_checksums: WeakKeyDictionary[Dataset, int] = WeakKeyDictionary()
+
+
+def blocks_of(array: Numbers, progress: Progress) -> Iterator[Numbers]:
+    """The bytes of `array` in C order, a few megabytes at a time."""
+    lines = np.atleast_1d(array)
+    step = max(1, _BLOCK_BYTES * len(lines) // max(lines.nbytes, 1))
+    for start in range(0, len(lines), step):
+        yield np.ascontiguousarray(lines[start : start + step]).reshape(-1).view(np.uint8)
+        progress((start + step) / len(lines))
+
+
+def _checksum(dataset: Dataset, progress: Progress) -> int:
+    if dataset not in _checksums:
+        crc = 0
+        for block in blocks_of(dataset.values, progress):
+            crc = zlib.crc32(block.data, crc)
+        _checksums[dataset] = crc
+    return _checksums[dataset]
+
+
+def link_to(dataset: Dataset, folder: Path, from_bytes: int, progress: Progress) -> Record | None:
+    """None if the values are small, or if reading their file again would not give them."""
+    source = dataset.provenance
+    if dataset.values.nbytes < from_bytes or dataset.trials or not (source and source.files):
+        return None
+    if not all(each.is_unchanged() for each in source.files):
+        return None
+    return {
+        "paths": [str(path) for path in source.paths],
+        "relative": [_relative(path, folder) for path in source.paths],
+        "choices": dict(source.given),
+        "shape": list(dataset.values.shape),
+        "crc32": _checksum(dataset, progress),
+    }
+
+
+def _relative(path: Path, folder: Path) -> str:
+    with suppress(ValueError):  # on Windows, there is no way from one drive to another
+        return Path(os.path.relpath(path, folder)).as_posix()
+    return path.name
+
+
+def follow(link: Record, folder: Path, progress: Progress) -> Numbers:
+    """The linked values, for a project in `folder`. The two may have been moved together."""
+    paths = []
+    for whole, relative in zip(link["paths"], link["relative"], strict=True):
+        places = (folder / relative, Path(whole), folder / Path(relative).name)
+        if not (found := next((place for place in places if place.exists()), None)):
+            raise InputError(
+                f"its data is in {whole}, which is missing. Put that file back, or beside the "
+                "project."
+            )
+        paths.append(found)
+    dataset = read_many(paths, progress.part(0, 0.6), link["choices"])
+    checking = progress.part(0.6, 1, "Checking the linked data")
+    if list(dataset.values.shape) != link["shape"] or _checksum(dataset, checking) != link["crc32"]:
+        raise InputError(
+            f"the numbers in {paths[0]} have changed since it was saved. Put the earlier file "
+            "back, or open the new one by itself."
+        )
+    return dataset.values

@@ -1,0 +1,89 @@
+"""What a project holds: taken from the session, written, read, and put back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from engine.arrays import Ints
+from engine.audio.separation import Separation
+from engine.neural.latents import Dimension, Latents
+from engine.progress import Progress
+from engine.project.archive import read_project, write_project
+from engine.project.types import ENGINE_TYPES, Types, types_in
+from engine.result import Result
+from gui.document import Display, Document
+from gui.separating import prepare_saved, separation_at_hand
+from gui.session import Session
+from gui.trajectories import adopt_fits, fits_at_hand
+from gui.view_state import views_of
+
+TYPES: Types = {
+    **ENGINE_TYPES,
+    **types_in("gui.document", "Document", "Display", "TrajectoryLook"),
+    **types_in(__name__, "Project"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """A result that is missing is worked out again. `views` is described in `gui.view_state`."""
+
+    document: Document
+    display: Display = field(default_factory=Display)
+    selected: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    playhead_s: float = 0.0
+    views: Mapping[str, Any] = field(default_factory=dict)
+    result: Result | None = None
+    separation: Separation | None = None
+    latents: Latents | None = None
+    dimension: Dimension | None = None
+
+    def without_results(self) -> "Project":
+        return Project(self.document, self.display, self.selected, self.playhead_s, self.views)
+
+    def write(
+        self, path: Path, progress: Progress, linked_from_bytes: int | None = None
+    ) -> list[str]:
+        """Returns the files that were linked rather than copied."""
+        title = self.document.dataset.name
+        return write_project(path, title, self, TYPES, progress, linked_from_bytes)
+
+
+def take_project(session: Session, window: QWidget) -> Project:
+    """Instant, and safe to write from another thread, since all that it holds is frozen."""
+    assert session.document
+    return Project(
+        session.document,
+        session.display,
+        session.selected,
+        session.playhead.seconds,
+        views_of(session, window),
+        None if session.jobs.running("fit") else session.result,
+        separation_at_hand(session),
+        *fits_at_hand(session),
+    )
+
+
+def load_project(path: Path, progress: Progress) -> Callable[[Session], None]:
+    """Does the slow part of opening, and returns the rest, for the GUI thread to call."""
+    project: Project = read_project(path, Project, TYPES, progress.part(0, 0.9))
+    document = replace(project.document, change=f"Open {path.name}")
+    if document.upright:
+        document = replace(document, upright=replace(document.upright, backing=document.backing))
+    separation = project.separation and prepare_saved(project.separation, progress.part(0.9, 1))
+
+    def put_back(session: Session) -> None:
+        session.restore(document, project.result, dict(project.views))
+        if separation:
+            separation(session)
+        adopt_fits(session, project.latents, project.dimension)
+        session.opened.emit()
+        session.display, session.selected = project.display, project.selected
+        session.refresh()
+        session.playhead.seek(project.playhead_s)
+
+    return put_back

@@ -1,0 +1,158 @@
+"""Copies of unsaved work, written as it changes and offered again after a crash.
+
+Each window writes into a folder of its own, which it locks. One whose lock can be taken was left
+by a process that is gone.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QLockFile, QObject, QStandardPaths, QTimer
+from PySide6.QtWidgets import QWidget
+
+from engine.data.dataset import Dataset
+from engine.errors import InputError
+from engine.progress import Progress
+from engine.project import SUFFIX
+from engine.recipe import Recipe, Scale
+from gui.derive import explain
+from gui.document import Document
+from gui.projects.keeper import Keeper
+from gui.session import Session
+
+LOOK_EVERY_MS = 2000
+BYTES_PER_S = 4e6  # a large copy is renewed less often, to spare the disk
+SMALL_BYTES = 32 << 20  # larger data is linked if it can be, and its results are left out
+WORK = "work"
+
+
+def recovery_folder() -> Path:
+    place = QStandardPaths.StandardLocation.AppLocalDataLocation
+    return Path(QStandardPaths.writableLocation(place)) / "recovery"
+
+
+def _lock(folder: Path) -> QLockFile | None:
+    lock = QLockFile(str(folder / "lock"))
+    lock.setStaleLockTime(0)  # only the end of its process makes it stale, and never its age
+    return lock if lock.tryLock(0) else None
+
+
+class Recovery(QObject):
+    """`orphans` are the copies that earlier runs left, newest first."""
+
+    def __init__(self, session: Session, window: QWidget, keeper: Keeper) -> None:
+        super().__init__(window)
+        self._session, self._window, self._keeper = session, window, keeper
+        self._locks: dict[Path, QLockFile] = {}
+        self._folder: Path | None = None
+        self._copied: dict[str, object] = {}
+        self._rests: dict[str, int] = {}
+        self._complained = False
+        self.orphans = sorted(self._find_orphans(), key=lambda path: -path.stat().st_mtime)
+        self._timer = QTimer(self, interval=LOOK_EVERY_MS)
+        self._timer.timeout.connect(self.renew)
+        self._timer.start()
+        session.opened.connect(self._rests.clear)
+
+    def _find_orphans(self) -> Iterator[Path]:
+        for folder in recovery_folder().glob("*/"):
+            if lock := _lock(folder):
+                self._locks[folder] = lock
+                yield from folder.glob(f"[!.]*{SUFFIX}")
+
+    def recover(self, orphan: Path, on_open: Callable[[], None]) -> None:
+        def opened() -> None:
+            # It becomes this window's own copy, so that there is never a moment without one.
+            with suppress(OSError):
+                orphan.replace(self._copy_of(WORK))
+            self.orphans.remove(orphan)
+            self._copied[WORK] = None
+            on_open()
+
+        self._keeper.before_replacing(partial(self._keeper.open, orphan, opened))
+
+    def discard(self, orphan: Path) -> None:
+        self.orphans.remove(orphan)
+        orphan.unlink(missing_ok=True)
+
+    def renew(self) -> None:
+        """Bring the copies in line with what is unsaved."""
+        session = self._session
+        wanted = {*session.takes, *([WORK] if self._keeper.unsaved else [])}
+        for name in wanted:
+            self._rests[name] = self._rests.get(name, 0) - 1
+            if self._rests[name] < 0 and not session.jobs.running(f"copy {name}"):
+                if name != WORK:
+                    self._write(name, object(), partial(_write_take, session.takes[name]))
+                elif (state := (session.document, session.display)) != self._copied.get(WORK):
+                    self._write(WORK, state, self._writer_of_work())
+        # The copy of a take stays until the data that it became has a copy of its own.
+        if not any(map(session.jobs.running, ("load", f"copy {WORK}"))):
+            for name in self._copied.keys() - wanted:
+                session.jobs.drop(f"copy {name}")
+                self._copy_of(name).unlink(missing_ok=True)
+                del self._copied[name]
+
+    def _writer_of_work(self) -> Callable[[Path, Progress], object]:
+        from gui.projects.contents import take_project
+
+        project = take_project(self._session, self._window)
+        if project.document.dataset.values.nbytes >= SMALL_BYTES:
+            project = project.without_results()
+        return partial(project.write, linked_from_bytes=SMALL_BYTES)
+
+    def _write(self, name: str, state: object, write: Callable[[Path, Progress], object]) -> None:
+        def work(progress: Progress) -> int:
+            write(path, progress)
+            return path.stat().st_size if path.exists() else 0
+
+        def written(n_bytes: int) -> None:
+            self._rests[name] = int(n_bytes / BYTES_PER_S * 1000 / LOOK_EVERY_MS)
+
+        try:
+            path = self._copy_of(name)
+        except OSError as error:
+            self._complain(error.strerror or "")
+            return
+        self._copied[name] = state
+        self._session.jobs.start(
+            f"copy {name}", "", work, written, lambda error: self._complain(explain(error))
+        )
+
+    def _complain(self, cause: str) -> None:
+        if not self._complained:
+            self._complained = True
+            self._session.failed.emit(
+                f"Your work could not be copied for recovery after a crash, so save it. {cause}"
+            )
+
+    def _copy_of(self, name: str) -> Path:
+        if self._folder is None:
+            recovery_folder().mkdir(parents=True, exist_ok=True)
+            self._folder = Path(tempfile.mkdtemp(dir=recovery_folder()))
+            if lock := _lock(self._folder):
+                self._locks[self._folder] = lock
+        return self._folder / f"{name}{SUFFIX}"
+
+    def close(self) -> None:
+        """Call once the jobs have ended. Orphans that were not decided on stay for next time."""
+        self._timer.stop()
+        for folder, lock in self._locks.items():
+            lock.unlock()
+            if not any(orphan.parent == folder for orphan in self.orphans):
+                shutil.rmtree(folder, ignore_errors=True)
+        self._locks.clear()
+
+
+def _write_take(take: Callable[[Progress], Dataset], path: Path, progress: Progress) -> None:
+    from gui.projects.contents import Project
+
+    try:
+        dataset = take(progress)
+    except InputError:  # nothing has arrived yet
+        return
+    Project(Document(dataset, Recipe(dataset.roles, Scale.NONE), "")).write(path, progress)
