@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from engine.errors import InputError
 from gui.plot.view import PlotView
-from gui.theme import FONT_FAMILY
+from gui.svg_text import portable
 
 MM_PER_INCH = 25.4
 POINTS_PER_INCH = 96  # plots are laid out in screen pixels of this size
@@ -74,8 +74,7 @@ def render_vector(view: PlotView, size: FigureSize, kind: str) -> bytes:
     text = text.replace(
         "<svg", f'<svg width="{size.width_mm:g}mm" height="{size.height_mm:g}mm"', 1
     )
-    fallback = f'font-family="{FONT_FAMILY}, Helvetica, Arial, sans-serif"'
-    return text.replace(f'font-family="{FONT_FAMILY}"', fallback).encode()
+    return portable(text).encode()
 
 
 def encode_png(image: QImage) -> bytes:

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 import resources
 
 ICONS = resources.ROOT / "icons"
-FONT_FAMILY = "Inter"
+FONT_FAMILIES = ("Inter", resources.HANGUL_FAMILY)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Theme:
 
     def font(self, bold: bool = False, step: int = 0) -> QFont:
         """The font for plots, `step` pixels larger than usual."""
-        font = QFont([FONT_FAMILY, resources.HANGUL_FAMILY])
+        font = QFont(FONT_FAMILIES)
         font.setPixelSize(self.text_px + step)
         font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
         font.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)

@@ -12,6 +12,7 @@ FAMILY = "Eigenlens Hangul"  # a changed font takes a name of its own
 SOURCE_FAMILY = "Noto Sans CJK KR"
 RANGES = (
     (0x0020, 0x0020),
+    (0x1100, 0x11FF),  # letters that join into syllables, as in file names from macOS
     (0x3000, 0x301F),  # punctuation
     (0x3131, 0x318E),  # single letters
     (0x3200, 0x321E),  # letters in brackets

@@ -141,10 +141,11 @@ def test_separate(window, session, run, tmp_path):
 
 
 @pytest.mark.usefixtures("channels")
-def test_trajectories_with_the_signs_and_order_that_a_refit_kept(window, session, run):
+def test_trajectories_with_the_signs_that_a_refit_kept(window, session, run):
     set_roles(session, Role.IGNORED, "b")
     bin_again(session, bin_ms=40, smooth_ms=30, from_ms=-10)
     settle(window)
+    open_tab(window.workspace.tabs, window.workspace.trajectories)
     set_latent_option(session, "k", 3)
     settle(window)
     first = fitting_latents(session).ready
