@@ -22,8 +22,8 @@ def require_memory(
     free, (number, things) = free_bytes(), of
     sentences = [f"{what} needs {size_text(n_bytes)} of memory, and {size_text(free)} is free."]
     if fitting := number * free // n_bytes:
-        rounded = round(fitting * 0.95, 2 - len(str(fitting)))
-        sentences.append(f"About {rounded:,.0f} of the {number:,} {things} would fit.")
+        rounded = fitting - fitting % 10 ** max(len(str(fitting)) - 2, 0)
+        sentences.append(f"About {rounded:,} of the {number:,} {things} would fit.")
     raise InputError(" ".join(filter(None, [*sentences, advice])))
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from engine.arrays import Floats, read_only
 from engine.data.centred import Centred
 from engine.data.dataset import Dataset
+from engine.data.mapped import is_mapped
 from engine.data.prepare import prepare
 from engine.data.roles import label_note
 from engine.errors import InputError
@@ -69,9 +70,11 @@ def _scores(
     if data.shape[0] * n_scored > CHEAP_SCORE_CELLS:
         n_scored = min(n_scored, max(recipe.k or 0, recipe.at_least, FEWEST_SCORES))
     if reuse is not None and reuse.scores.shape[1] >= n_scored:
-        return _flip(reuse.scores, reuse.recipe.flipped ^ recipe.flipped)
+        turned = reuse.recipe.flipped ^ recipe.flipped
+        if not (turned and is_mapped(reuse.scores)):  # flipping would copy them into memory
+            return _flip(reuse.scores, turned)
     weights = _flip(components.projection[:, :n_scored], recipe.flipped)
-    return read_only(data.project(weights, progress))
+    return read_only(data.scores(weights, progress))
 
 
 def _flip(columns: Floats, flipped: frozenset[int]) -> Floats:

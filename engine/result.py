@@ -148,7 +148,7 @@ class Result:
         """(n_fit, k) scores, projected now if `scores` has fewer."""
         if min(k, self.n_components) <= self.scores.shape[1]:
             return self.scores[:, :k]
-        return read_only(self.prepared.data.project(self.weights[:, :k], progress))
+        return read_only(self.prepared.data.scores(self.weights[:, :k], progress))
 
     def transform(self, values: Numbers, k: int) -> Floats:
         """(n, k) scores of `values` (n, n_columns) in original units."""

@@ -66,7 +66,7 @@ def colour_rows(
     most = MOST_GROUPS if roles[index] == Role.LABEL else MOST_NUMERIC_GROUPS
     if column.slot is None or _count_levels(dataset, column) <= most:
         return Colouring(*_group_codes(dataset.categories(column)), index, column.name)
-    cells = dataset.values[:, column.slot].astype(np.float64)
+    cells = dataset.numbers(column).astype(np.float64)
     known = np.isfinite(cells)
     low, high = float(cells[known].min()), float(cells[known].max())
     steps = 1.5 + (cells - low) / (high - low) * (RAMP_STEPS - 1)
@@ -78,7 +78,7 @@ def colour_rows(
 def _count_levels(dataset: Dataset, column: Column) -> int:
     if column.text is not None:
         return len(column.text.names)
-    return int(np.isfinite(np.unique(dataset.values[:, column.slot])).sum())
+    return int(np.isfinite(np.unique(dataset.numbers(column))).sum())
 
 
 def _best_label(dataset: Dataset, roles: Sequence[Role]) -> int | None:

@@ -13,6 +13,7 @@ from engine.arrays import Bools, Floats, Ints, read_only
 from engine.data.dataset import Column, Dataset, Role
 from engine.data.matrix import Matrix
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.parallel import in_lanes
 from engine.progress import SILENT, Progress
 from engine.result import Result
@@ -53,6 +54,8 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
     matrix = Matrix(dataset.values, np.arange(dataset.n_rows), slots)
     space = Subspace.of(result, k)
     weights = result.weights[:, : max(k, result.scores.shape[1])]
+    n_bytes = 8 * dataset.n_rows * (weights.shape[1] + 8)
+    require_memory(n_bytes, "Projecting the new rows", of=(dataset.n_rows, "rows"))
     scores, distances = np.empty((dataset.n_rows, weights.shape[1])), np.empty((2, dataset.n_rows))
     gaps = np.empty(dataset.n_rows, np.intp)
 

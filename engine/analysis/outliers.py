@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.analysis.limits import CONFIDENCE, fitted_q_limit, fitted_t2_limit, observed_limit
 from engine.arrays import Bools, Floats, Numbers, read_only
+from engine.data.mapped import is_mapped
 from engine.parallel import in_lanes, spans
 from engine.progress import SILENT, Progress
 from engine.result import Result
@@ -122,7 +123,8 @@ def _fitted_distances(result: Result, space: Subspace, progress: Progress) -> Fl
     """(2, n_fit) T² and Q: from the scores if all are at hand, or else from the data."""
     data = result.prepared.data
     scores = result.scores if result.nested else result.principal.scores
-    if scores is not None and result.complete and scores.shape[1] == len(result.spectrum):
+    is_at_hand = result.complete and not is_mapped(result.scores)
+    if scores is not None and is_at_hand and scores.shape[1] == len(result.spectrum):
         within = _squared_lengths(scores[:, : space.k] / space.deviations)
         return np.array([within, _squared_lengths(scores[:, space.k :])])
     distances = np.empty((2, data.shape[0]))

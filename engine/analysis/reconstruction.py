@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.data.mapped import from_rows, in_memory, spills
 from engine.parallel import spans
 from engine.progress import SILENT, Progress
 from engine.recipe import Scale
@@ -77,11 +78,14 @@ def rebuild_trial(trial: Trial, k: int) -> Rebuilt:
 def rebuild_rows(result: Result, k: int, progress: Progress = SILENT) -> Floats:
     """(n_fit, n_columns) every fitted row in original units."""
     scores = result.scores_for(k, progress.part(0, 0.5))
-    rebuilt = np.empty((len(scores), len(result.columns)))
-    for block in row_blocks(*rebuilt.shape):
-        progress(0.5 + 0.5 * block.start / len(scores))
-        rebuilt[block] = result.inverse(scores[block])
-    return rebuilt
+    shape = (len(scores), len(result.columns))
+    return from_rows(
+        shape,
+        np.dtype(np.float64),
+        lambda rows: result.inverse(in_memory(scores[rows])),
+        progress.part(0.5, 1),
+        spills(result.dataset.values, shape[0] * shape[1]),
+    )
 
 
 def predicted_errors(result: Result) -> Floats:
@@ -118,7 +122,9 @@ def nearest_rows(
 
     def scores_of(block: slice) -> Floats:
         """Projected a block at a time, as all the scores could be as large as the data."""
-        return result.scores[block, :k] if is_scored else data.read(block) @ result.weights[:, :k]
+        if is_scored:
+            return in_memory(result.scores[block, :k])
+        return data.read(block) @ result.weights[:, :k]
 
     position = int(np.searchsorted(result.rows, row))
     own = scores_of(slice(position, position + 1))

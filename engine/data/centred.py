@@ -1,20 +1,24 @@
 """The centred and scaled matrix that methods fit. It exists only a slab at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from engine.arrays import Floats, Ints, Numbers
+from engine.data.mapped import spills, storing
 from engine.data.matrix import EVERY, Matrix, Slab
 from engine.data.moments import EPSILON, Moments
+from engine.memory import require_memory
+from engine.parallel import spans
 from engine.progress import Progress
 
 # A mean within this many deviations of zero can be taken off a product instead of off the data,
 # at the cost of about one digit.
 MILD_OFFSET = 16
 PRODUCT_DEPTH = 512
+SPILLED_BLOCK_CELLS = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +74,19 @@ class Centred:
 
         return self._product(multiply, len(rows), 0, progress)
 
+    def scores(self, weights: Floats, progress: Progress) -> Floats:
+        """Like `project`, but many scores of data that stay on disk go to disk too."""
+        n_rows, k = self.shape[0], weights.shape[1]
+        if not spills(self.matrix.source, n_rows * k):
+            return self.project(weights, progress)
+        with storing((n_rows, k), np.dtype(np.float64), by_column=True, on_disk=True) as store:
+            for rows in spans(n_rows, max(SPILLED_BLOCK_CELLS // k, 1)):
+                part = replace(self, matrix=self.matrix.keeping_rows(rows))
+                step = progress.part(rows.start / n_rows, rows.stop / n_rows)
+                for component, cells in enumerate(part.project(weights, step).T):
+                    store.put(component * n_rows + rows.start, cells)
+        return store.array
+
     def combine(self, weights: Floats, progress: Progress) -> Floats:
         """This matrix, transposed, times `weights` (n_rows, k): (n_columns, k)."""
         # Weights that sum to zero give the same product, whatever mean is left in the data.
@@ -112,6 +129,8 @@ class Centred:
     ) -> Floats:
         """(shape[axis], k): the slabs' products, joined along the long side or else added up."""
         shape = (k, self.shape[axis])
+        what = f"Computing the {'axes' if axis else 'scores'}"
+        require_memory(8 * k * shape[1], what, "Ask for a smaller K.", (k, "components"))
         if self.matrix.tall == (axis == 0):
             product = np.empty(shape)
 

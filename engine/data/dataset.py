@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.arrays import Floats, Ints, Numbers
+from engine.data.mapped import in_memory
 from engine.data.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -117,11 +118,15 @@ class Dataset:
             return column.text.names[code] if code >= 0 else ""
         return number_text(self.values[row, column.slot])
 
+    def numbers(self, column: Column) -> Numbers:
+        """(n_rows,) the cells of a numeric column."""
+        return in_memory(self.values[:, column.slot])
+
     def categories(self, column: Column) -> Categories:
         """The distinct cells of any column."""
         if column.text is not None:
             return column.text
-        cells = self.values[:, column.slot]
+        cells = self.numbers(column)
         levels = np.unique(cells[~np.isnan(cells)])
         codes = np.where(np.isnan(cells), -1, np.searchsorted(levels, cells))
         return Categories(codes, tuple(number_text(level) for level in levels))

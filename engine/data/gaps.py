@@ -10,11 +10,13 @@ from engine.data.centred import Centred
 from engine.data.iterative_pca import learn
 from engine.data.matrix import EVERY, Fills, Matrix, Slab
 from engine.data.moments import Moments, Survey
+from engine.memory import require_memory
 from engine.parallel import single_threaded_blas
 from engine.progress import Progress
 
 SAMPLE_CELLS = 1 << 19
 FEWEST_SAMPLE_LINES = 400
+GAP_BYTES = 56  # a place and an estimate, each held several times while they are sorted
 
 
 def fill_gaps(matrix: Matrix, found: Survey, seed: int, progress: Progress) -> tuple[Matrix, int]:
@@ -23,6 +25,9 @@ def fill_gaps(matrix: Matrix, found: Survey, seed: int, progress: Progress) -> t
     Every column must vary. Columns are standardised here whatever the fit does, so the estimates
     do not depend on units. A "line" is a row of a tall matrix or a column of a wide one.
     """
+    n_gaps = int(found.row_gaps.sum())
+    advice = "Drop the rows that have gaps, or ignore the columns that have most."
+    require_memory(GAP_BYTES * n_gaps, "Filling the gaps", advice, (n_gaps, "gaps"))
     moments = _observed_moments(matrix, found, progress.part(0, 0.1))
     data = Centred(matrix, moments, moments.deviation)
     row_order, column_order = _order_by_content(data, progress.part(0.1, 0.2))

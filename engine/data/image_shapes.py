@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.data.dataset import Dataset, Role
+from engine.data.mapped import in_memory
 
 Shape = tuple[int, ...]
 
@@ -105,7 +106,7 @@ def _square_shape(dataset: Dataset) -> Shape | None:
     if side * side != len(slots) or side < _SHORTEST_GUESSED_SIDE:
         return None
     step = max(1, dataset.n_rows * len(slots) // _SAMPLED_CELLS)
-    sample: Floats = dataset.values[::step][:, slots].astype(np.float64)
+    sample: Floats = in_memory(dataset.values[::step])[:, slots].astype(np.float64)
     sample = sample[np.isfinite(sample).all(axis=1)]
     if not len(sample):
         return None

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints, Numbers
+from engine.data.mapped import is_by_column, is_mapped, take
 from engine.parallel import even_spans, in_lanes
 from engine.progress import Progress
 
@@ -47,7 +48,7 @@ class Matrix:
     def tall(self) -> bool:
         return len(self.rows) > len(self.slots)
 
-    def keeping_rows(self, keep: Bools | Ints) -> "Matrix":
+    def keeping_rows(self, keep: Bools | Ints | slice) -> "Matrix":
         return replace(self, rows=self.rows[keep])
 
     def keeping_columns(self, keep: Bools | Ints) -> "Matrix":
@@ -56,7 +57,7 @@ class Matrix:
     def read(self, rows: slice | Ints = EVERY, columns: slice | Ints = EVERY) -> Numbers:
         """A block by position. It may be a view of the source, in the source's dtype."""
         source_rows, slots = self.rows[rows], self.slots[columns]
-        block = _take(self.source, source_rows, slots)
+        block = take(self.source, source_rows, slots)
         if self.fills is None:
             return block
         block = np.array(block, np.float64, order="C")
@@ -78,23 +79,9 @@ class Matrix:
         """
         short, long = sorted(self.shape)
         short = max(short, 1)
+        if is_mapped(self.source) and self.tall == is_by_column(self.source):
+            depth = MOST_SLAB_CELLS  # each line of a slab lies elsewhere in the file
         depth = max(CACHE_CELLS // short, min(max(depth, 64), MOST_SLAB_CELLS // short), 1)
         cuts = even_spans(long, depth)
         slabs = [(cut, EVERY) if self.tall else (EVERY, cut) for cut in cuts]
         return in_lanes(work, slabs, progress)
-
-
-def _take(source: Numbers, rows: Ints, slots: Ints) -> Numbers:
-    row_run, slot_run = _as_run(rows), _as_run(slots)
-    if row_run is not None:
-        return source[row_run, slots if slot_run is None else slot_run]
-    if slot_run is not None:
-        return source[rows, slot_run]
-    return np.asarray(source[np.ix_(rows, slots)])
-
-
-def _as_run(indices: Ints) -> slice | None:
-    """The slice that equals `indices`, if there is one; slicing copies nothing."""
-    if len(indices) == 0 or (indices[1:] - indices[:-1] != 1).any():
-        return None
-    return slice(indices[0], indices[-1] + 1)

@@ -9,6 +9,7 @@ import numpy as np
 from engine.arrays import Floats, Ints, Numbers
 from engine.data.dataset import Dataset, Role
 from engine.data.image_shapes import Shape, is_planar, shapes_for
+from engine.data.mapped import in_memory
 
 FILE_NAME = "file name"  # the reason of the label that holds each image's path in its folder
 _SAMPLED_CELLS = 200_000
@@ -29,7 +30,7 @@ class Pixels:
     def span(self) -> tuple[float, float]:
         """The values shown as black and white: the extremes of evenly spaced rows."""
         values = self.dataset.values
-        sample = values[:: max(1, values.size // _SAMPLED_CELLS)][:, self.slots]
+        sample = in_memory(values[:: max(1, values.size // _SAMPLED_CELLS)])[:, self.slots]
         sample = sample[np.isfinite(sample)]
         low, high = (float(sample.min()), float(sample.max())) if sample.size else (0.0, 1.0)
         return low, high if high > low else low + 1

@@ -12,12 +12,14 @@ from engine.data.gaps import fill_gaps
 from engine.data.matrix import Matrix, Slab
 from engine.data.moments import EPSILON, Moments, Survey, measure, survey
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.progress import Progress
 from engine.recipe import Gaps, Recipe, Scale
 from engine.words import count, listing, percent
 
 SQUARABLE = 1e130  # deviations within this factor of 1 can be squared and summed
 LARGEST = 1e300
+ROW_BYTES = 64  # for row numbers, counts of gaps and distances, wherever the cells are
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,7 @@ class _Preparation:
             raise InputError("No column is a measurement. Make at least one numeric column one.")
         if text := [column.name for column in chosen if column.slot is None]:
             raise InputError(f"Text cannot be a measurement: {listing(text)}.")
+        require_memory(ROW_BYTES * dataset.n_rows, "A fit", of=(dataset.n_rows, "rows"))
         self.recipe = recipe
         self.wants_correlation = wants_correlation
         self.names = np.array([column.name for column in chosen], object)

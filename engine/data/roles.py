@@ -12,6 +12,7 @@ import numpy as np
 
 from engine.arrays import Numbers, read_only
 from engine.data.dataset import Column, Dataset, Role
+from engine.data.mapped import in_memory
 from engine.data.names import unique_names, words_of
 from engine.progress import SILENT, Progress
 from engine.words import listing
@@ -135,7 +136,7 @@ def _reason_by_name(words: list[str], cells: Numbers) -> str:
         return "date" if levels.size and levels[0] >= 0 and levels[-1] <= _CALENDAR[last] else ""
     if "date" in (first, last) and not is_amount:
         # Serial numbers and 20240301 are large; a flowering date in days is a measurement.
-        return "date" if alone or not (cells.astype(np.float64) < 10_000).any() else ""
+        return "date" if alone or not (in_memory(cells).astype(np.float64) < 10_000).any() else ""
     if last in _PERHAPS_CLASS and not _has_even_groups(cells):
         return ""
     if last in _CLASS and not is_amount:
@@ -149,12 +150,13 @@ def _reason_by_name(words: list[str], cells: Numbers) -> str:
 
 def _whole_levels(cells: Numbers) -> Numbers:
     """The sorted distinct values, or none if any is not a whole number."""
-    levels = np.unique(cells).astype(np.float64)
+    levels = np.unique(in_memory(cells)).astype(np.float64)
     levels = levels[np.isfinite(levels)]
     return levels if (levels == np.round(levels)).all() else levels[:0]
 
 
 def _has_even_groups(cells: Numbers) -> bool:
+    cells = in_memory(cells)
     sizes = np.unique(cells[np.isfinite(cells)], return_counts=True)[1]
     return sizes.size > 0 and bool(sizes.min() >= max(3, sizes.mean() / 2))
 
@@ -165,22 +167,24 @@ def _is_consecutive(levels: Numbers, length: int) -> bool:
 
 def _are_row_names(cells: Numbers) -> bool:
     """Distinct whole numbers, or an index of times or depths that only rises."""
+    cells = in_memory(cells)
     return _whole_levels(cells).size == len(cells) or bool((cells[1:] > cells[:-1]).all())
 
 
 def _counts_rows(cells: Numbers) -> bool:
     if len(cells) < _FEWEST_COUNTED_ROWS:
         return False
-    start = float(cells[0])
-    if start not in (0, 1) or float(cells[-1]) != start + len(cells) - 1:
+    start, last = map(float, in_memory(cells[:: len(cells) - 1]))
+    if start not in (0, 1) or last != start + len(cells) - 1:
         return False
-    return bool((cells == np.arange(len(cells)) + start).all())
+    return bool((in_memory(cells) == np.arange(len(cells)) + start).all())
 
 
 def _is_time(words: list[str], cells: Numbers) -> bool:
     """Named as a clock, and running like one: forwards, or on an even grid in any row order."""
     if not words or words[0] not in _TIME | _PERHAPS_TIME or set(words[1:]) - _TIME_UNIT:
         return False
+    cells = in_memory(cells)
     times = cells[np.isfinite(cells)].astype(np.float64)
     steps = np.diff(np.unique(times))
     if steps.size < 2:
@@ -216,10 +220,10 @@ def _ends_in_a_class(values: Numbers) -> bool:
     stand beside dozens of columns of another kind.
     """
     n_rows, n_columns = values.shape
-    sample = values[:: max(1, values.size // _SAMPLED_CELLS)]
+    sample = in_memory(values[:: max(1, values.size // _SAMPLED_CELLS)])
     if n_rows < 30 or n_columns < 3 or not _whole_levels(sample[:, -1]).size:
         return False
-    levels, sizes = np.unique(values[:, -1], return_counts=True)
+    levels, sizes = np.unique(in_memory(values[:, -1]), return_counts=True)
     if levels[0] not in (0, 1) or not 2 <= levels.size <= min(_MOST_CLASSES, n_rows // 10):
         return False
     if not _is_consecutive(_whole_levels(levels), levels.size):

@@ -6,8 +6,11 @@ import numpy as np
 
 from engine.arrays import Numbers, read_only
 from engine.data.dataset import Categories, Column, Dataset, Role
+from engine.data.mapped import from_rows, is_mapped, take
 from engine.data.names import LEVEL_SEPARATOR, unique_names
 from engine.errors import InputError
+from engine.memory import require_memory
+from engine.progress import SILENT
 from engine.words import count, listing
 
 MOST_COLUMNS = 200_000
@@ -50,8 +53,17 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...]) -> Dataset:
 
 
 def _turned(values: Numbers, slots: Sequence[int | None]) -> Numbers:
+    chosen, rows = np.array(slots), np.arange(len(values))
+    if is_mapped(values):
+        if (np.diff(chosen) == 1).all():
+            return values[:, chosen[0] : chosen[-1] + 1].T
+        shape = (len(values), len(chosen))
+        return from_rows(
+            shape, values.dtype, lambda span: take(values, rows[span], chosen), SILENT, on_disk=True
+        ).T
+    n_bytes = len(slots) * len(values) * values.itemsize
+    require_memory(n_bytes, "Transposing", of=(len(slots), "columns"))
     turned = np.empty((len(slots), len(values)), values.dtype)
-    chosen = np.array(slots)
     step = max(1, _BLOCK_CELLS // len(slots))
     for start in range(0, len(values), step):
         turned[:, start : start + step] = values[start : start + step, chosen].T

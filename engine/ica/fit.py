@@ -12,6 +12,7 @@ from engine.ica.search import Search
 from engine.ica.statistics import Whitened
 from engine.ica.unmixing import Unmixing
 from engine.ica.whitening import mean_and_covariance, signs_of, whiten
+from engine.memory import require_memory
 from engine.parallel import single_threaded_blas
 from engine.progress import SILENT, Progress
 from engine.words import count, listing
@@ -91,6 +92,9 @@ def _check(samples: Numbers, n_sources: int | None, algorithm: str) -> None:
         raise InputError(f"ICA needs more than {count(n_rows, 'sample')}.")
     if not 0 < n_channels <= MOST_CHANNELS:
         raise InputError(f"ICA takes 1 to {MOST_CHANNELS:,} channels, not {n_channels:,}.")
+    require_memory(
+        8 * n_rows * min(n_sources or n_channels, MOST_SOURCES), "ICA", of=(n_rows, "rows")
+    )
 
 
 def _search(

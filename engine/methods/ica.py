@@ -5,6 +5,7 @@ import numpy as np
 from engine.data.centred import Centred
 from engine.ica.fit import ALGORITHMS, DEFAULT_ITERATIONS, MOST_SOURCES, unmix
 from engine.ica.whitening import signs_of
+from engine.memory import require_memory
 from engine.methods.method import Components, Method
 from engine.methods.pca import PCA, principal_for
 from engine.options import Option, settle_options
@@ -35,6 +36,7 @@ def fit_ica(
     options = settle_options(OPTIONS, recipe.options)
     principal = principal_for(data, recipe, progress.part(0, 0.3), earlier)
     k = min(principal.k_for(recipe), MOST_SOURCES)
+    require_memory(16 * k * data.shape[0], "ICA", "Ask for a smaller K.", (k, "components"))
     basis = principal.axes[:, :k]
     scores = data.project(basis, progress.part(0.3, 0.4))
     algorithm, limit = str(options["algorithm"]), int(options["max_iterations"] or 0)

@@ -8,12 +8,14 @@ import numpy as np
 
 from engine.arrays import Bools, Floats
 from engine.data.centred import Centred
+from engine.data.mapped import spills
 from engine.data.matrix import CACHE_CELLS, Matrix
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.methods.krylov import leading_spectrum
 from engine.methods.method import Components, Method
 from engine.methods.spectrum import Spectrum, count_trusted, full_spectrum
-from engine.parallel import cancellable, in_lanes, spans
+from engine.parallel import cancellable, in_lanes, lane_count, spans
 from engine.progress import Progress
 from engine.recipe import Recipe
 from engine.words import count, percent
@@ -49,7 +51,15 @@ def fit_pca(
             f"With over {LARGEST_FULL_SIDE:,} rows and columns, at most "
             f"{int(KRYLOV_SHARE * side):,} components can be computed. Ask for fewer."
         )
-    return components_of(data, full_spectrum(data, progress.part(0, 0.7)), progress.part(0.7, 1))
+    require_memory(
+        8 * side**2 * (3 + lane_count()),
+        f"Computing all {side:,} components",
+        f"Ask for at most {int(KRYLOV_SHARE * side):,}." if side > SLENDER_SIDE else "",
+    )
+    spectrum = full_spectrum(data, progress.part(0, 0.7))
+    if not data.matrix.tall and spills(data.matrix.source, side * data.shape[1]):
+        spectrum = _enough_of(spectrum, data, recipe, wanted)
+    return components_of(data, spectrum, progress.part(0.7, 1))
 
 
 def principal_for(
@@ -80,6 +90,15 @@ def components_of(data: Centred, spectrum: Spectrum, progress: Progress) -> Comp
     complete = spectrum.complete or not real[-1]
     components = Components(axes, variances, data.total_variance, complete, scores)
     return replace(components, notes=_notes(data, components))
+
+
+def _enough_of(spectrum: Spectrum, data: Centred, recipe: Recipe, wanted: int) -> Spectrum:
+    """The part that the recipe needs: all the axes of wide data are as large as the data."""
+    whole = Components(spectrum.vectors, spectrum.variances, data.total_variance, complete=True)
+    n_kept = max(wanted, whole.k_for(recipe) if recipe.variance_target else 0)
+    if n_kept >= len(spectrum.variances):
+        return spectrum
+    return Spectrum(spectrum.variances[:n_kept], spectrum.vectors[:, :n_kept], complete=False)
 
 
 def _solves_fully(matrix: Matrix) -> bool:

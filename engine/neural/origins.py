@@ -16,13 +16,15 @@ from engine.neural.tensors import Stack, Stacks
 from engine.options import Options
 from engine.progress import Progress
 
+_ARRAY_FILES = (".npy", ".npz", ".h5", ".hdf5")
+
 
 def origin_of(dataset: Dataset, roles: tuple[Role, ...]) -> Origin | None:
     """Looks at names and shapes only."""
     if dataset.signal:
         return _Recording(dataset, roles)
     # Folders and tables of pictures have an image shape too.
-    if len(dataset.image_shape or ()) == 2 and dataset.name.lower().endswith((".npy", ".npz")):
+    if len(dataset.image_shape or ()) == 2 and dataset.name.lower().endswith(_ARRAY_FILES):
         return _Unrolled(dataset)
     if layout := find_layout(dataset, roles):
         return SpikeTable(layout) if layout.unit else ChannelTable(layout)

@@ -104,7 +104,7 @@ class Layout:
 def _numbers(dataset: Dataset, column: Column) -> Floats:
     """Text is read as numbers, or else as ISO dates, which give seconds."""
     if column.slot is not None:
-        return dataset.values[:, column.slot].astype(np.float64)
+        return dataset.numbers(column).astype(np.float64)
     cells = dataset.categories(column)
     try:
         if column.reason == "date":

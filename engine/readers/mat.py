@@ -1,7 +1,9 @@
 """MATLAB files up to 7.3: trials in a struct array, a cell array or a 3-D array, or a table."""
 
+import math
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,15 @@ from engine.arrays import Floats, Numbers
 from engine.data.dataset import Categories, Dataset
 from engine.data.names import words_of
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.neural.building import build
 from engine.neural.clocks import names_a_clock
 from engine.neural.tensors import Stack, Stacks
 from engine.options import Options
 from engine.progress import Progress
-from engine.readers.hdf5 import check_values, opened
-from engine.readers.matrix import REAL_KINDS, categories_of, dataset_from, dataset_from_vectors
+from engine.readers.archive import Candidate, Stored, open_chosen, tables_in
+from engine.readers.hdf5 import check_values, contents, opened
+from engine.readers.matrix import REAL_KINDS, categories_of
 from engine.words import listing
 
 Fields = dict[str, Any]
@@ -27,37 +31,52 @@ _TRIAL_NUMBERS = (["trial", "id"], ["trial"], ["trial", "number"])
 
 
 def read(path: Path, progress: Progress, choices: Options) -> Dataset:
-    found = list(_leaves(_load(path), ""))
+    found = list(_leaves(_load(path, progress.part(0, 0)), ""))
     progress(0.5)
     stacks = {name: stack for name, value, beside in found if (stack := _stack(value, beside))}
-    arrays = {
-        name: (value, beside)
-        for name, value, beside in found
-        if _is_real(value) and value.ndim and value.size and name not in stacks
-    }
+    arrays = {}
+    for name, value, _ in found:
+        array = value if _is_real(value) else _vectors({name: value}).get(name)
+        if array is not None and array.ndim and array.size and name not in stacks:
+            group = name[: name.rfind(".") + 1]
+            arrays[name] = Stored(array.shape, array.dtype, partial(_loaded, array), group)
+    candidates = tables_in(path.name, arrays, list(stacks))
     sizes = {name: sum(each.size for each in stack.matrices) for name, stack in stacks.items()}
-    largest_table = max((value.size for value, _ in arrays.values() if value.ndim > 1), default=0)
-    longest_vector = max((value.size for value, _ in arrays.values()), default=0)
-    if stacks and max(sizes.values()) >= max(largest_table, longest_vector / 10):
-        by_size = {name: stacks[name] for name in sorted(sizes, key=lambda name: -sizes[name])}
-        return build(path.name, Stacks(by_size), {}, progress.part(0.5, 1))
-    if not arrays:
+    by_size = {name: stacks[name] for name in sorted(sizes, key=lambda name: -sizes[name])}
+    # Trials come first unless a matrix is larger, or a vector ten times as large.
+    rivals = [math.prod(each.shape) / (10 if each.is_vector else 1) for each in arrays.values()]
+    lead = max((each.merit for each in candidates.values()), default=0)
+    for name, stack in by_size.items():
+        shape = " × ".join(f"{max(lengths):,}" for lengths in stack.sizes)
+        merit = sizes[name] + (lead if sizes[name] >= max(rivals, default=0) else 0)
+        opening = partial(build, path.name, Stacks({name: stack} | by_size), {})
+        candidates[name] = Candidate(f"{name} (trials, {shape})", merit, opening)
+    if not candidates:
         raise InputError(
             "it holds no array of real numbers. MATLAB's tables, strings and objects are not "
             "read: save a matrix or a struct array."
         )
-    return _table(path.name, arrays, progress.part(0.5, 1))
+    return open_chosen(candidates, choices, progress.part(0.5, 1))
 
 
-def _load(path: Path) -> Fields:
+def _loaded(array: Numbers, progress: Progress) -> Numbers:
+    return array
+
+
+def _load(path: Path, progress: Progress) -> Fields:
     import h5py
     from pymatreader import read_mat
 
+    n_bytes = path.stat().st_size
     if h5py.is_hdf5(path):
-        sizes: list[int] = []
         with opened(path) as file:
-            file.visititems(lambda _, each: sizes.append(getattr(each, "size", 0) or 0))
-        check_values(sum(sizes))
+            nodes, elsewhere = contents(file, progress)
+            check_values(sum(node.size or 0 for node in nodes.values()))
+            n_bytes = sum(node.nbytes for node in nodes.values() if node.size)
+        if elsewhere:
+            raise InputError(f"it keeps {listing(elsewhere)} in other files, which are not opened.")
+    advice = "Save the matrix with h5write: HDF5 is read block by block."
+    require_memory(2 * n_bytes, "A MAT file is read whole, which", advice)
     try:
         with warnings.catch_warnings(action="ignore"):  # about objects, which are passed over
             variables: Fields = read_mat(path)
@@ -158,19 +177,3 @@ def _epochs(starts: Any, n_trials: int) -> dict[str, Floats]:
     for trial, row in enumerate(rows):
         table[: len(row), trial] = row - 1.0
     return {f"epoch {order}": marks for order, marks in enumerate(table, 1) if (marks > 0).any()}
-
-
-def _table(name: str, arrays: dict[str, tuple[Numbers, Fields]], progress: Progress) -> Dataset:
-    """The largest array, or the longest vectors side by side."""
-    main = max(arrays, key=lambda key: (arrays[key][0].size, arrays[key][0].ndim))
-    array, beside = arrays[main]
-    prefix = main[: main.rfind(".") + 1]
-    vectors = {key: each for key, each in _vectors(beside).items() if len(each) == len(array)}
-    taken = {main, *(prefix + key for key in vectors)}
-    left = [key for key in arrays if key not in taken]
-    notes = [f"Arrays that were not read: {listing(left)}."] if left else []
-    if array.ndim == 1:
-        note = f"Each of these arrays is a column: {listing(sorted(taken))}."
-        return dataset_from_vectors(name, vectors, [note, *notes], progress)
-    note = f"Read the array {main} ({' × '.join(f'{size:,}' for size in array.shape)})."
-    return dataset_from(name, array, vectors, [note, *notes], progress)

@@ -8,6 +8,7 @@ import numpy as np
 from engine.arrays import Numbers
 from engine.data.dataset import Categories, Column, Dataset, number_text
 from engine.data.image_shapes import shape_of_slices
+from engine.data.mapped import from_rows, in_memory, is_mapped
 from engine.data.roles import assemble
 from engine.errors import InputError
 from engine.progress import SILENT, Progress
@@ -40,14 +41,12 @@ def dataset_from(
     if array.ndim > 2:
         each = " × ".join(f"{size:,}" for size in array.shape[1:])
         notes = [*notes, f"Each of the {len(array):,} slices of {each} was unrolled into one row."]
-    values = array.reshape(len(array), -1)
-    if values.dtype.kind == "b":
-        values = values.view(np.uint8)
-    elif not values.dtype.isnative:
-        values = values.astype(values.dtype.newbyteorder("="))
-    names = [""] * values.shape[1] if column_names is None else _strings(column_names)
+    n_columns = array.size // len(array)
+    names = [""] * n_columns if column_names is None else _strings(column_names)
     columns = [Column(title, slot=slot) for slot, title in enumerate(names)]
-    values, beside = _with_labels(values, labels, progress)
+    beside, continuous = _label_columns(labels, n_columns, progress.part(0, 0.2))
+    values = _joined([array, *continuous], progress.part(0.2, 0.9))
+    progress = progress.part(0.9, 1)
     # Where labels come separately, the matrix is all measurements.
     shape = shape_of_slices(array.shape[1:])
     guess = not (labels or shape)
@@ -70,9 +69,7 @@ def dataset_from_vectors(
             columns.append(Column(key, slot=slots[key]))
         else:
             columns.append(replace(_text_column(key, cells, progress), slot=slots.get(key)))
-    values = np.column_stack(list(numeric.values()))
-    values = values.view(np.uint8) if values.dtype.kind == "b" else values
-    return assemble(name, values, columns, notes, progress)
+    return assemble(name, _joined(list(numeric.values()), progress), columns, notes, progress)
 
 
 def _from_records(
@@ -89,19 +86,34 @@ def _from_records(
     return dataset_from_vectors(name, vectors | beside, notes, progress)
 
 
-def _with_labels(
-    values: Numbers, labels: Mapping[str, Numbers], progress: Progress
-) -> tuple[Numbers, list[Column]]:
-    """Continuous labels join `values`, for a colour scale; codes and text stay beside it."""
-    columns, joined = [], [values]
+def _label_columns(
+    labels: Mapping[str, Numbers], first_slot: int, progress: Progress
+) -> tuple[list[Column], list[Numbers]]:
+    """Also the continuous labels, which join the values for a colour scale."""
+    columns: list[Column] = []
+    continuous: list[Numbers] = []
     for key, cells in labels.items():
         if cells.dtype.kind == "f" and (cells != np.round(cells))[np.isfinite(cells)].any():
-            slot = values.shape[1] + len(joined) - 1
-            columns.append(Column(key, reason="separate array", slot=slot))
-            joined.append(cells[:, None])
+            columns.append(Column(key, reason="separate array", slot=first_slot + len(continuous)))
+            continuous.append(cells)
         else:
             columns.append(replace(_text_column(key, cells, progress), reason="separate array"))
-    return (np.hstack(joined) if len(joined) > 1 else values), columns
+    return columns, continuous
+
+
+def _joined(arrays: list[Numbers], progress: Progress) -> Numbers:
+    """The arrays' rows, unrolled and side by side, in a native type. Copied only if need be."""
+    arrays = [each.view(np.uint8) if each.dtype.kind == "b" else each for each in arrays]
+    first = arrays[0]
+    if len(arrays) == 1 and first.dtype.isnative and (first.ndim <= 2 or first.flags.c_contiguous):
+        return first.reshape(len(first), -1)
+
+    def rows_at(rows: slice) -> Numbers:
+        return np.hstack([in_memory(each[rows]).reshape(len(each[rows]), -1) for each in arrays])
+
+    shape = (len(first), sum(each.size for each in arrays) // len(first))
+    dtype = np.result_type(*{each.dtype for each in arrays}).newbyteorder("=")
+    return from_rows(shape, dtype, rows_at, progress, is_mapped(first))
 
 
 def categories_of(cells: Numbers) -> Categories:

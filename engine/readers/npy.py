@@ -9,13 +9,13 @@ from numpy.lib import format as npy_format
 
 from engine.arrays import Numbers
 from engine.data.dataset import Dataset
+from engine.data.mapped import map_file, stays_on_disk, storing
 from engine.errors import InputError
+from engine.parallel import spans
 from engine.progress import Progress
 from engine.readers.matrix import dataset_from
 
 _BLOCK_BYTES = 4 << 20
-# Below this an array is copied, so that saving over the file cannot change or crash the app.
-_MAPPED_FROM_BYTES = 1 << 30
 _CUT_SHORT = "the file is cut short: it holds fewer numbers than its header says."
 
 
@@ -30,9 +30,8 @@ def read(path: Path, progress: Progress) -> Dataset:
         size = math.prod(shape) * dtype.itemsize
         if path.stat().st_size < file.tell() + size:
             raise InputError(_CUT_SHORT)
-        if size >= _MAPPED_FROM_BYTES:
-            mapped = np.memmap(path, dtype, "r", file.tell(), shape, "F" if is_fortran else "C")
-            array = np.asarray(mapped)
+        if stays_on_disk(size):
+            array = map_file(file, file.tell(), shape, dtype, is_fortran)
         else:
             file.seek(0)
             array = read_array(file, progress.part(0, 0.9))
@@ -56,12 +55,12 @@ def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[np.gen
 def read_array(file: IO[bytes], progress: Progress) -> Numbers:
     """The array at the start of `file`, which the caller has found to hold no objects."""
     shape, is_fortran, dtype = read_header(file)
-    raw = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
-    for start in range(0, len(raw), _BLOCK_BYTES):
-        progress(start / len(raw))
-        target = raw[start : start + _BLOCK_BYTES]
-        data = file.read(len(target))
-        if len(data) < len(target):
-            raise InputError(_CUT_SHORT)
-        target[:] = np.frombuffer(data, np.uint8)
-    return np.ndarray(shape, dtype, raw, order="F" if is_fortran else "C")
+    n_cells = math.prod(shape) if dtype.itemsize else 0
+    with storing(shape, dtype, is_fortran) as store:
+        for span in spans(n_cells, 1 + _BLOCK_BYTES // max(dtype.itemsize, 1)):
+            progress(span.start / n_cells)
+            n_bytes = (span.stop - span.start) * dtype.itemsize
+            if len(data := file.read(n_bytes)) < n_bytes:
+                raise InputError(_CUT_SHORT)
+            store.put(span.start, np.frombuffer(data, dtype))
+    return store.array

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.arrays import Ints, read_only
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.parallel import in_lanes, lane_count, single_threaded_blas
 from engine.progress import SILENT, Progress
 from engine.result import Result
@@ -32,6 +33,7 @@ QUICK_AXES = 20
 QUICK_REPLICATES = 100
 SWEEP_REPLICATES = 24
 FEW_UNITS = 30
+ROW_BYTES = 48  # for dealing the rows into bundles; the cells are read block by block
 FIRST_PREVIEW_S = 0.006
 PREVIEW_S = 0.05
 
@@ -78,6 +80,8 @@ class Prober:
             raise InputError(f"The seed must be 0 or more, not {seed}.")
         if units is not None and np.shape(units) != (result.dataset.n_rows,):
             raise InputError(f"Each of the {result.dataset.n_rows:,} rows needs one group.")
+        n_rows = len(result.rows)
+        require_memory(ROW_BYTES * n_rows, "Probing stability", of=(n_rows, "rows"))
         self.result, self.n_axes = result, min(n_axes, result.n_components)
         self._seed, self._budget = seed, budget
         self._space = Space(result, min(n_axes + 1, result.n_components))

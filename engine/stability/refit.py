@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.data.mapped import take
 from engine.recipe import Scale
 from engine.result import Result
 
@@ -73,7 +74,7 @@ class Space:
     def read(self, positions: Ints) -> Floats:
         """(len, width) centred rows."""
         if self._has_scores:
-            return self.result.scores[positions, : self.n_scores]
+            return take(self.result.scores, positions, np.arange(self.width))
         block = self.result.prepared.data.read(positions)
         return block if self.n_scores is None else block @ self.result.axes[:, : self.n_scores]
 

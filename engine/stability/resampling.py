@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.data.mapped import in_memory
 from engine.data.matrix import CACHE_CELLS
 from engine.parallel import cancellable, in_lanes, spans
 from engine.progress import Progress
@@ -190,7 +191,7 @@ def _sample_rows(
     positions, weights = [], []
     for span in spans(space.n_rows, CACHE_CELLS // n_scores):
         progress(0)
-        chances = np.square(scores[span]) @ inverse_variances + n_scores
+        chances = np.square(in_memory(scores[span])) @ inverse_variances + n_scores
         chances *= wanted / (2 * n_scores * space.n_rows)
         chosen = np.flatnonzero(random.random(len(chances)) < chances)
         positions.append(chosen + span.start)

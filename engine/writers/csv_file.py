@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.arrays import Numbers
 from engine.data.dataset import Categories
+from engine.data.mapped import in_memory
 from engine.parallel import in_lanes, spans
 from engine.progress import Progress
 from engine.writers.atomic import replacing
@@ -77,5 +78,5 @@ def _array(numbers: Numbers, words: Any) -> Any:
 
     if words is not None:
         return words.take(pyarrow.array(numbers, mask=numbers < 0))
-    native = np.ascontiguousarray(numbers, numbers.dtype.newbyteorder("="))
+    native = np.ascontiguousarray(in_memory(numbers), numbers.dtype.newbyteorder("="))
     return pyarrow.array(native, mask=np.isnan(native))

@@ -26,7 +26,7 @@ def write_rebuilt(result: Result, k: int, path: Path, progress: Progress = SILEN
         if column.name in fitted:
             table.append((column.name, fitted[column.name]))
         elif column.text is None:
-            table.append((column.name, dataset.values[:, column.slot][rows]))
+            table.append((column.name, dataset.numbers(column)[rows]))
         else:
             table.append((column.name, Categories(column.text.codes[rows], column.text.names)))
     counter, taken = "row", {name.casefold() for name, _ in table}

@@ -105,5 +105,5 @@ def _text(cells: tuple[str, ...]) -> Categories:
 
 def _label_cells(dataset: Dataset, rows: Ints, column: Column) -> Cells:
     if column.text is None:
-        return dataset.values[:, column.slot][rows]
+        return dataset.numbers(column)[rows]
     return Categories(column.text.codes[rows], column.text.names)

@@ -7,6 +7,7 @@ import numpy as np
 from engine.analysis.ellipses import Spread, group_spreads
 from engine.analysis.new_rows import Projected
 from engine.arrays import Bools, Floats, Ints
+from engine.data.mapped import in_memory
 from engine.result import Result
 from gui.colouring import NO_VALUE, Colouring
 
@@ -80,7 +81,7 @@ def gather(
     projected: Projected | None,
 ) -> Cloud:
     """The scores on up to three components."""
-    scores = np.array([result.scores[:, component] for component in components])
+    scores = np.array([in_memory(result.scores[:, component]) for component in components])
     new_scores = projected.scores[:, list(components)].T if projected else scores[:, :0]
     unit = float(max(np.abs(scores).max(), np.abs(new_scores).max(initial=0))) or 1.0
     cloud = make_cloud(result, colouring, scores, projected, new_scores, np.full(3, unit))

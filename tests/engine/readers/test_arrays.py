@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from engine.data import mapped
 from engine.data.dataset import Role
 from engine.errors import InputError
-from engine.readers import npy
 
 MATRIX = np.random.default_rng(0).normal(size=(6, 3))
 
@@ -27,7 +27,7 @@ def as_npz(**arrays):
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", ["f8", "f4", "f2", "i2", ">f8"])
 def test_values_and_type_are_kept(opened, monkeypatch, dtype, order, mapped_from):
-    monkeypatch.setattr(npy, "_MAPPED_FROM_BYTES", mapped_from)
+    monkeypatch.setattr(mapped, "MAPPED_FROM_BYTES", mapped_from)
     array = (MATRIX * 50).astype(dtype, order=order)
     dataset = opened(*as_npy(array))
     assert_array_equal(dataset.values, array)

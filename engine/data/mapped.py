@@ -1,0 +1,187 @@
+"""Arrays that stay on disk. They are plain NumPy arrays, so the same code works on them.
+
+Pages that were read count as the process's memory until the system wants them back. Reading through
+`take` and `in_memory` gives them back as it goes; any other reading is just as correct.
+"""
+
+import mmap
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+
+from engine.arrays import Ints, Numbers
+from engine.errors import InputError
+from engine.memory import fits_in_memory, size_text
+from engine.parallel import spans
+from engine.progress import Progress
+
+# Below this an array is copied, so that saving over its file cannot change or crash the app.
+MAPPED_FROM_BYTES = 1 << 30
+# The most that one result of mapped data, such as its scores, may take in memory.
+RESULT_BYTES = 128 << 20
+HELD_BYTES = 96 << 20
+BLOCK_BYTES = 8 << 20
+_HUGE_PAGE_BYTES = 2 << 20  # reading one cell can bring in this much
+_SPARE_DISK_BYTES = 256 << 20
+
+
+class _Mapping(mmap.mmap):
+    held_bytes = 0
+
+    def make_room(self, n_bytes: int) -> None:
+        """Views stay valid, as pages come back when read. Threads may miscount, harmlessly."""
+        self.held_bytes += n_bytes
+        if self.held_bytes > HELD_BYTES and hasattr(self, "madvise"):
+            self.held_bytes = n_bytes
+            self.madvise(mmap.MADV_DONTNEED)
+
+
+def stays_on_disk(n_bytes: int) -> bool:
+    return n_bytes > 0 and (n_bytes >= MAPPED_FROM_BYTES or not fits_in_memory(2 * n_bytes))
+
+
+def map_file(
+    file: IO[bytes], offset: int, shape: tuple[int, ...], dtype: np.dtype[Any], by_column: bool
+) -> Numbers:
+    """A read-only array, which outlives `file`."""
+    mapping = _Mapping(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return np.ndarray(shape, dtype, mapping, offset, order="F" if by_column else "C")
+
+
+def is_mapped(array: Numbers) -> bool:
+    return _mapping_of(array) is not None
+
+
+def is_by_column(matrix: Numbers) -> bool:
+    return matrix.strides[1] > matrix.strides[0]
+
+
+def spills(source: Numbers, n_cells: int) -> bool:
+    """Whether a result of `source`, in float64, is too large to be kept in memory."""
+    return 8 * n_cells > RESULT_BYTES and is_mapped(source)
+
+
+def take(source: Numbers, rows: Ints, slots: Ints) -> Numbers:
+    """`source[rows][:, slots]`, as a view where that is possible."""
+    mapping = _mapping_of(source)
+    if mapping is None or not (len(rows) and len(slots)):
+        return _take(source, rows, slots)
+    if is_by_column(source):
+        return _take_mapped(mapping, source.T, slots, rows).T
+    return _take_mapped(mapping, source, rows, slots)
+
+
+def in_memory(view: Numbers) -> Numbers:
+    """A column, or some rows, of an array: itself, or a copy if the array is mapped."""
+    mapping = _mapping_of(view)
+    if mapping is None or view.size == 0:
+        return view
+    if view.strides[-1] > view.strides[0]:
+        return in_memory(view.T).T
+    copy = np.empty(view.shape, view.dtype)
+    line_bytes = min(view.strides[0], view[:1].nbytes + _HUGE_PAGE_BYTES)
+    for span in spans(len(view), max(HELD_BYTES // 2 // max(line_bytes, 1), 1)):
+        mapping.make_room((span.stop - span.start) * line_bytes)
+        copy[span] = view[span]
+    return copy
+
+
+class Store:
+    """An array that is filled piece by piece. `array` is there once `storing` has ended."""
+
+    array: Numbers
+
+    def __init__(self, target: Numbers | IO[bytes], dtype: np.dtype[Any]) -> None:
+        self._target, self._dtype = target, dtype
+
+    def put(self, first_cell: int, cells: Numbers) -> None:
+        """`first_cell` counts in the order of storage."""
+        if isinstance(self._target, np.ndarray):
+            self._target[first_cell : first_cell + cells.size].reshape(cells.shape)[...] = cells
+        else:
+            self._target.seek(first_cell * self._dtype.itemsize)
+            self._target.write(np.ascontiguousarray(cells, self._dtype).ravel().view(np.uint8).data)
+
+
+@contextmanager
+def storing(
+    shape: tuple[int, ...], dtype: np.dtype[Any], by_column: bool = False, on_disk: bool = False
+) -> Iterator[Store]:
+    """In memory if it is small, and otherwise in a nameless file that goes with the array."""
+    n_cells = int(np.prod(shape, dtype=object))
+    n_bytes = n_cells * dtype.itemsize
+    if not (on_disk or stays_on_disk(n_bytes)):
+        cells = np.empty(n_cells, dtype)
+        yield (store := Store(cells, dtype))
+        store.array = cells.reshape(shape, order="F" if by_column else "C")
+        return
+    from platformdirs import user_cache_path
+
+    # Not the temporary folder, which may itself be held in memory.
+    folder = user_cache_path("eigenlens", appauthor=False, ensure_exists=True)
+    if (free := shutil.disk_usage(folder).free) < n_bytes + _SPARE_DISK_BYTES:
+        raise InputError(
+            f"A working copy needs {size_text(n_bytes + _SPARE_DISK_BYTES)} of disk space in "
+            f"{folder}, and {size_text(free)} is free. Make room there, or use fewer rows."
+        )
+    with tempfile.TemporaryFile(dir=folder) as file:
+        yield (store := Store(file, dtype))
+        file.flush()
+        store.array = map_file(file, 0, shape, dtype, by_column)
+
+
+def from_rows(
+    shape: tuple[int, int],
+    dtype: np.dtype[Any],
+    rows_at: Callable[[slice], Numbers],
+    progress: Progress,
+    on_disk: bool = False,
+) -> Numbers:
+    """The matrix whose blocks of rows `rows_at` gives."""
+    with storing(shape, dtype, on_disk=on_disk) as store:
+        for rows in spans(shape[0], max(BLOCK_BYTES // (shape[1] * dtype.itemsize), 1)):
+            progress(rows.start / shape[0])
+            store.put(rows.start * shape[1], rows_at(rows))
+    return store.array
+
+
+def _mapping_of(array: Numbers) -> _Mapping | None:
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return owner if isinstance(owner, _Mapping) else None
+
+
+def _take_mapped(mapping: _Mapping, source: Numbers, lines: Ints, places: Ints) -> Numbers:
+    """Lines are contiguous in the file. Those that lie far apart are copied a few at a time."""
+    most_bytes = int(np.ptp(places) + 1) * source.strides[1] + _HUGE_PAGE_BYTES
+    steps = np.abs(np.diff(lines, prepend=lines[0] - 1)).astype(np.int64)
+    costs = np.minimum(steps * source.strides[0], most_bytes)
+    if (total := int(costs.sum())) <= HELD_BYTES // 2:
+        mapping.make_room(total)
+        return _take(source, lines, places)
+    block = np.empty((len(lines), len(places)), source.dtype)
+    for span in spans(len(lines), max(HELD_BYTES // 2 // int(costs.max()), 1)):
+        mapping.make_room(int(costs[span].sum()))
+        block[span] = _take(source, lines[span], places)
+    return block
+
+
+def _take(source: Numbers, rows: Ints, slots: Ints) -> Numbers:
+    row_run, slot_run = _as_run(rows), _as_run(slots)
+    if row_run is not None:
+        return source[row_run, slots if slot_run is None else slot_run]
+    if slot_run is not None:
+        return source[rows, slot_run]
+    return np.asarray(source[np.ix_(rows, slots)])
+
+
+def _as_run(indices: Ints) -> slice | None:
+    """The slice that equals `indices`, if there is one; slicing copies nothing."""
+    if len(indices) == 0 or (indices[1:] - indices[:-1] != 1).any():
+        return None
+    return slice(indices[0], indices[-1] + 1)

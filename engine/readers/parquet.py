@@ -1,0 +1,203 @@
+"""Parquet, read a few columns at a time, so that neither its size nor its row groups matter."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from engine.data.dataset import Categories, Column, Dataset
+from engine.data.mapped import Store, storing
+from engine.data.roles import assemble
+from engine.errors import InputError
+from engine.memory import require_memory
+from engine.parallel import cancellable, spans
+from engine.progress import Progress
+from engine.words import listing
+
+_BATCH_CELLS = 1 << 19
+_FEWEST_COLUMNS_AT_ONCE = 8  # each holds a few megabytes of pages while it is being read
+_BUFFER_BYTES = 1 << 18
+_TEXT_CELL_BYTES = 16
+_NAMES_AT_ONCE = 100_000
+_LARGEST_EXACT = 2**53
+_UNNAMED_INDEX = "__index_level_"
+
+
+@dataclass(eq=False)
+class _Field:
+    """A column of the file, which fills `width` slots from `slot`; text has a width of 0.
+
+    `copy` tells apart the columns that share a name.
+    """
+
+    name: str
+    copy: int
+    kind: Any
+    is_list: bool
+    width: int = 0
+    slot: int = 0
+    is_text: bool = False
+    texts: list[Any] = field(default_factory=list)
+
+
+def read(path: Path, progress: Progress) -> Dataset:
+    try:
+        with (
+            path.open("rb"),  # for the system's own words if it cannot be opened
+            pq.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
+        ):
+            return _table(path.name, file, progress)
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        if getattr(error, "errno", None):
+            raise
+        raise InputError(
+            "the file is damaged, cut short or encrypted, or is not what its name says."
+        ) from None
+    finally:
+        pa.default_memory_pool().release_unused()
+
+
+def _table(name: str, file: Any, progress: Progress) -> Dataset:
+    n_rows = file.metadata.num_rows
+    if n_rows == 0:
+        raise InputError("it has no rows.")
+    fields, unread = _fields(file)
+    notes = [f"Left out, being neither numbers nor text: {listing(unread)}."] if unread else []
+    numeric = [each for each in fields if each.width]
+    if not numeric:
+        raise InputError(" ".join(["no column holds numbers.", *notes]))
+    n_text_cells = n_rows * (len(fields) - len(numeric))
+    require_memory(n_text_cells * _TEXT_CELL_BYTES, "Its text", of=(n_rows, "rows"))
+    is_narrow = all(each.kind == pa.float32() or each.kind.bit_width <= 16 for each in numeric)
+    shape = (n_rows, numeric[-1].slot + numeric[-1].width)
+    with storing(shape, np.dtype(np.float32 if is_narrow else np.float64), by_column=True) as store:
+        for each, start, cells in _pieces(file, fields, progress.part(0, 0.85)):
+            if each.width:
+                _put(store, n_rows, each, start, cells)
+            else:
+                each.texts.append(_encoded(cells))
+    # Whole numbers that float64 would round, such as long ids, keep their digits as text.
+    huge = [each for each in numeric if each.is_text]
+    for each, _, cells in _pieces(file, huge, progress.part(0.85, 0.9)):
+        each.texts.append(_encoded(cells))
+    index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    has_amounts = any(not pa.types.is_boolean(each.kind) for each in numeric)
+    columns = [
+        column
+        for each in fields
+        for column in _columns(
+            each, each.name in index, has_amounts, store, progress.part(0.9, 0.9)
+        )
+    ]
+    return assemble(name, store.array, columns, notes, progress.part(0.9, 1))
+
+
+def _fields(file: Any) -> tuple[list[_Field], list[str]]:
+    """The columns that can be read, and the names of the others."""
+    fields, unread, slot = [], [], 0
+    copies: dict[str, int] = {}
+    for column in file.schema_arrow:
+        kind, types = column.type, pa.types
+        copies[column.name] = copies.get(column.name, -1) + 1
+        is_list = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+        each = _Field(
+            column.name, copies[column.name], kind.value_type if is_list else kind, is_list
+        )
+        tests = (types.is_integer, types.is_floating, types.is_decimal, types.is_boolean)
+        if any(test(each.kind) for test in tests):
+            each.slot, each.width = slot, _list_length(file, each) if is_list else 1
+            slot += each.width
+        cells = kind.value_type if types.is_dictionary(kind) else kind
+        tests = (types.is_string, types.is_large_string, types.is_string_view, types.is_temporal)
+        if each.width or any(test(cells) for test in tests):
+            fields.append(each)
+        else:
+            unread.append(column.name)
+    return fields, unread
+
+
+def _list_length(file: Any, column: _Field) -> int:
+    """That of the first lists, as in a column of embeddings; 0 if they differ."""
+    first = _cells_of(column, next(file.iter_batches(1000, columns=[column.name])))
+    lengths = pc.list_value_length(first).drop_null().unique()
+    return int(lengths[0].as_py()) if len(lengths) == 1 else 0
+
+
+def _cells_of(column: _Field, batch: Any) -> Any:
+    return batch.column(batch.schema.get_all_field_indices(column.name)[column.copy])
+
+
+def _pieces(
+    file: Any, fields: list[_Field], progress: Progress
+) -> Iterator[tuple[_Field, int, Any]]:
+    """Each stretch of each column, with the row at which it starts."""
+    n_rows = file.metadata.num_rows
+    for span in spans(len(fields), max(_FEWEST_COLUMNS_AT_ONCE, _BATCH_CELLS // n_rows)):
+        step = progress.part(span.start / len(fields), span.stop / len(fields))
+        depth = max(_BATCH_CELLS // sum(each.width or 1 for each in fields[span]), 1)
+        names, start = list(dict.fromkeys(each.name for each in fields[span])), 0
+        for batch in file.iter_batches(depth, columns=names):
+            for each in fields[span]:
+                step(start / n_rows)
+                yield each, start, _cells_of(each, batch)
+            start += len(batch)
+        if start != n_rows:
+            raise InputError(f"it is damaged: it promises {n_rows:,} rows, and holds {start:,}.")
+
+
+def _put(store: Store, n_rows: int, column: _Field, start: int, cells: Any) -> None:
+    flat = cells.flatten() if column.is_list else cells
+    if pa.types.is_decimal(flat.type):
+        flat = flat.cast(pa.string())  # Arrow's direct cast can miss the nearest float
+    numbers = flat.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if not column.is_list:
+        column.is_text |= pa.types.is_integer(flat.type) and (abs(numbers) >= _LARGEST_EXACT).any()
+        store.put(column.slot * n_rows + start, numbers)
+        return
+    lengths = pc.list_value_length(cells).fill_null(column.width).to_numpy()
+    if len(odd := np.flatnonzero(lengths != column.width)):
+        raise InputError(
+            f"in row {start + odd[0] + 1:,}, the list {column.name} has a length of "
+            f"{lengths[odd[0]]:,}, not {column.width:,} like those above it."
+        )
+    lines = np.full((column.width, len(cells)), np.nan)
+    lines[:, cells.is_valid().to_numpy(zero_copy_only=False)] = numbers.reshape(-1, column.width).T
+    for offset, line in enumerate(lines):
+        store.put((column.slot + offset) * n_rows + start, line)
+
+
+def _encoded(cells: Any) -> Any:
+    text = cells.cast(pa.large_string())
+    return pc.if_else(pc.equal(text, ""), None, text).dictionary_encode()
+
+
+def _columns(
+    column: _Field, is_index: bool, has_amounts: bool, store: Store, progress: Progress
+) -> list[Column]:
+    if column.is_list:
+        offsets = range(column.width)
+        return [Column(f"{column.name} {at + 1}", slot=column.slot + at) for at in offsets]
+    text = _categories(column.texts, progress) if column.texts else None
+    reason = "date" if pa.types.is_temporal(column.kind) else "row names" if is_index else ""
+    if pa.types.is_boolean(column.kind) and has_amounts:
+        codes = np.nan_to_num(store.array[:, column.slot], nan=-1).astype(np.int8)
+        reason, text = "true or false", Categories(codes, ("false", "true"))
+    name = "index" if column.name.startswith(_UNNAMED_INDEX) else column.name
+    return [Column(name, reason=reason, slot=column.slot if column.width else None, text=text)]
+
+
+def _categories(pieces: list[Any], progress: Progress) -> Categories:
+    cells = cancellable(pa.chunked_array(pieces).combine_chunks, progress)
+    pieces.clear()
+    names: list[str] = []
+    for span in spans(len(cells.dictionary), _NAMES_AT_ONCE):
+        progress(0)
+        names += cells.dictionary[span].to_pylist()
+    return Categories(cells.indices.fill_null(-1).to_numpy(), tuple(names))
