@@ -31,10 +31,10 @@ def run_command(name: str, arguments: list[str]) -> int:
             report: Report = command.run(options, progress)
     except (InputError, MemoryError) as error:
         cause = error if isinstance(error, InputError) else "There is not enough memory."
-        print(f"{parser.prog}: {cause}", file=sys.stderr)
         if isinstance(error, Unreadable):
             flags = ", ".join(flag_of(option.name) for option in error.provenance.offered)
-            print(f"To say how it is read: {flags}.", file=sys.stderr)
+            cause = f"{error} To say how it is read, use {flags}."
+        print(f"{parser.prog}: {cause}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -17,13 +17,15 @@ from engine.readers.delimited.separator import NoTable
 from engine.readers.delimited.sheet import as_text, sheet_cells, with_one_decimal_mark
 from engine.readers.text import table
 from engine.readers.threads import in_thread
+from engine.readers.xlsx import made_safe
 from engine.words import listing
 
 
 def read(path: Path, progress: Progress, choices: Options) -> Dataset:
     try:
+        data = in_thread(lambda: made_safe(path.read_bytes()), progress.part(0, 0.05))
         # Given bytes, the library goes by the content, so a misnamed workbook opens too.
-        book = in_thread(lambda: fastexcel.read_excel(path.read_bytes()), progress.part(0, 0.1))
+        book = in_thread(partial(fastexcel.read_excel, data), progress.part(0.05, 0.1))
     except fastexcel.FastExcelError:
         raise InputError(
             "it is damaged, cut short, locked with a password, or not a workbook. "
@@ -35,14 +37,15 @@ def read(path: Path, progress: Progress, choices: Options) -> Dataset:
         offered = Provenance(offered=(_sheet_option(names, None),))
         raise Unreadable(f"it has no sheet “{chosen}”, only {_quoted(names)}.", offered)
     best = None
-    for name in names if chosen is None else [str(chosen)]:
+    for index, name in enumerate(names if chosen is None else [str(chosen)]):
+        share = 0.9 * 0.1**index  # most of what is left, as another sheet may have to be tried
         sheet = _Sheet(book, name, choices)
         try:
-            dataset = sheet.read(path.name, progress.part(0.1, 1))
+            dataset = sheet.read(path.name, progress.part(1 - share, 1 - share / 10))
         except NoTable:
             continue
         except (InputError, fastexcel.FastExcelError) as error:
-            cause = error if isinstance(error, InputError) else "the cells cannot be read."
+            cause = error if isinstance(error, InputError) else "some cells are damaged."
             raise Unreadable(f"on the sheet “{name}”, {cause}", sheet.provenance()) from None
         # A cover sheet may hold a number or two, and a hidden one is seldom what is meant.
         if sheet.is_visible and min(dataset.values.shape) > 1:

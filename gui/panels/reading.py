@@ -16,6 +16,7 @@ from gui.session import Session
 from gui.widgets import STRETCH, Card, button, column, label, row
 
 _PARTS = (SHEET.name, MATRIX.name)  # these choose the data, and the rest say how to read it
+_CONTROL_HEIGHT = 26
 _SHOWN_LINES = 200
 _SHOWN_CHARACTERS = 300
 
@@ -31,6 +32,8 @@ def _without_automatic(choices: Options) -> dict[str, Value]:
 def _form(source: Provenance, on_change: Callable[[str, Value], None]) -> OptionForm:
     """The usual form, with its controls side by side under their titles."""
     form = OptionForm(source.offered, on_change, across=True)
+    for control in form.controls.values():
+        control.setFixedHeight(_CONTROL_HEIGHT)  # a number box is taller than a list by itself
     box = form.controls.get(HEADER_ROW.name)
     if isinstance(box, QSpinBox) and box.minimum() == 0:
         box.setSpecialValueText("None")

@@ -107,7 +107,8 @@ def _names(header: list[Row], typical: list[Row], width: int) -> list[str]:
             if len(set(first_cells)) < len(first_cells):
                 raise InputError(too_wide(typical[0], len(cells), ""))
             cells = ["", *cells]
-        levels.append(cells)
+        # Below the first row, a dash says that the column has no unit.
+        levels.append(["" if levels and cell == "-" else cell for cell in cells])
     width = max(width, *map(len, levels))
     return [
         LEVEL_SEPARATOR.join(

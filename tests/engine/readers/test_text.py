@@ -164,6 +164,7 @@ def test_rows_without_numbers_stay_in_place(opened):
             2,
         ),
         ("length,mass\ncm,g\n1,2\n3,5\n", ["length · cm", "mass · g"], 2),
+        ("ratio,mass\n-,g\n1,2\n3,5\n", ["ratio", "mass · g"], 2),
         ("#,x,y\n1,2,3\n2,5,4\n", ["#", "x", "y"], 2),
         ("%fat,x\n1,2\n2,5\n", ["%fat", "x"], 2),
         ("id,x,y\n#1,2,3\n#2,5,4\n", ["id", "x", "y"], 2),

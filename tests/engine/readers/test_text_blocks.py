@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress
-from engine.readers import read, text
+from engine.readers import read, read_again, text
 
 
 @pytest.fixture(autouse=True)
@@ -44,6 +44,48 @@ def test_written_in_any_form_and_read_back(opened, seed):
     dataset = opened(content, encoding=encoding)
     assert_array_equal(dataset.values, values)
     assert [dataset.cell(row, dataset.columns[0]) for row in range(dataset.n_rows)] == labels
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_clutter_around_a_table_changes_nothing(opened, seed):
+    random = np.random.default_rng(seed)
+
+    def one_of(*options):
+        return options[random.integers(len(options))]
+
+    n_rows, n_columns = one_of(6, 50, 1500), random.integers(3, 7)
+    values = np.round(random.normal(size=(n_rows, n_columns)) * 3000, 2)
+    (separator, name), marks = one_of((",", "comma"), (";", "semicolon"), ("\t", "tab")), ",."
+    marks = one_of(marks, marks[::-1])  # thousands, then decimals
+    spelling, swap = one_of("{:.2f}", "{:,.2f}"), str.maketrans(",.", marks)
+    labels = [f"Gabès {row}" for row in range(n_rows)]
+    rows = [
+        [label, *(spelling.format(value).translate(swap) for value in row)]
+        for label, row in zip(labels, values, strict=True)
+    ]
+    rows.insert(random.integers(1, n_rows), one_of([], ["# checked"], [""] * (n_columns + 1)))
+    above = one_of([], [["Results, March"], []], [["# made in 2024"]])
+    columns = [f"m{column}" for column in range(n_columns)]
+    header = one_of([], [["site", *columns]], [["site", *["m"] * n_columns]], [columns])
+    below = one_of([], [[], ["Source: a survey, 2020"]], [[""] * (n_columns + 1)] * 3)
+    trailing = one_of([], [""]) if header != [columns] else []
+    file = io.StringIO()
+    writer = csv.writer(file, delimiter=separator, lineterminator=one_of("\n", "\r\n", "\r"))
+    writer.writerows([*above, *(row + trailing for row in [*header, *rows]), *below])
+    encoding = one_of("utf-8", "utf-8-sig", "utf-16", "cp1252")
+
+    dataset = opened(file.getvalue(), encoding=encoding)
+    used = {option.name: option.default for option in dataset.provenance.offered}
+    assert used == {
+        "encoding": encoding.removesuffix("-sig"),
+        "separator": name,
+        "decimal": "point" if marks[1] == "." else "comma",
+        "header_row": len(above) + 1 if header else 0,
+    }
+    for each in (dataset, read_again(dataset.provenance, used)):
+        assert_array_equal(each.values, values)
+        assert list(each.columns[0].text.names) == labels
+        assert len({column.name for column in each.columns}) == n_columns + 1
 
 
 def whole_numbers(middle, separator=","):

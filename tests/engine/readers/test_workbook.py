@@ -57,7 +57,7 @@ def test_laid_out_in_any_way_and_read_back(saved, seed):
     assert used(dataset.provenance) == {"sheet": "Data", "header_row": len(above) + 1}
 
 
-def test_the_first_sheet_with_a_table_is_read_and_the_others_are_named(saved):
+def test_the_first_table_is_read_and_the_other_sheets_are_named(saved):
     cover = [["Trial", "A"], ["Version", 2], ["Year", 2024]]
     path = saved(["Old"], Blank=[], About=[["Words"]], Cover=cover, Old=OTHER, A=TABLE, B=OTHER)
     dataset = read(path)
@@ -140,9 +140,29 @@ def test_refusals(saved):
         read(saved(Blank=[]))
 
 
+def test_numbers_padded_with_spaces(saved, tmp_path):
+    with zipfile.ZipFile(saved(Data=OTHER)) as book, zipfile.ZipFile(tmp_path / "r.xlsx", "w") as r:
+        for name in book.namelist():
+            r.writestr(name, book.read(name).replace(b'"n"><v>', b'"n"><v>  '))
+    assert_array_equal(read(tmp_path / "r.xlsx").values, OTHER[1:])
+
+
+def test_a_far_cell_is_refused_but_far_formatting_is_not(saved):
+    path = saved(Data=OTHER)
+    book = openpyxl.load_workbook(path)
+    book.active["XFD1048576"].number_format = "0.00"
+    book.save(path)
+    assert_array_equal(read(path).values, OTHER[1:])
+    book.active["XFD1048576"] = "stray"
+    book.save(path)
+    with pytest.raises(InputError, match="row 1,048,576 and column XFD"):
+        read(path)
+
+
 def test_real_workbooks(shared):
     path = shared / "tables/readxl_datasets.xlsx"
     for sheet in openpyxl.load_workbook(path, read_only=True):
+        sheet.reset_dimensions()
         header, *rows = sheet.values
         dataset = read(path, choices={"sheet": sheet.title})
         assert names(dataset) == list(header)

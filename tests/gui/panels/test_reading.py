@@ -1,9 +1,21 @@
 import openpyxl
 import pytest
 from numpy.testing import assert_array_equal
+from PySide6.QtCore import Qt
 
 from gui.panels.reading import ReadingDialog
-from tests.gui.user import click, drop, open_tab, paste, pick, settle, shown_dialog, type_into
+from tests.gui.user import (
+    CTRL,
+    click,
+    drop,
+    open_tab,
+    paste,
+    pick,
+    press,
+    settle,
+    shown_dialog,
+    type_into,
+)
 
 
 @pytest.fixture
@@ -63,6 +75,8 @@ def test_choosing_a_sheet(window, session, strip, tmp_path):
     assert list(strip.form.controls) == ["sheet", "header_row"]
     pick(strip.form.controls["sheet"], "<b>R&D")
     assert names(session) == ["p", "q"]
+    press(window, Qt.Key_Z, CTRL)
+    assert names(session) == ["a", "b"]
 
 
 def test_an_ambiguous_file_is_opened_from_the_banner(window, session, tmp_path):
