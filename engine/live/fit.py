@@ -102,7 +102,7 @@ class RunningFit:
         moments = self.moments
         deviations = np.sqrt(moments.scatter.diagonal() / (moments.weight or 1))
         varies = deviations > np.maximum(1e-12 * np.abs(moments.mean), 1e-100)
-        return varies / np.where(varies, deviations, 1)
+        return np.asarray(varies / np.where(varies, deviations, 1))
 
     def _scattered(self, vectors: Floats) -> Floats:
         gains = self._gains[:, None]

@@ -151,7 +151,7 @@ class Stream:
 
     def _take(self, chunk: Chunk, now_s: float) -> None:
         self._heard_s = now_s
-        samples = chunk.samples.astype(np.float64)
+        samples: Floats = chunk.samples.astype(np.float64)
         learnt = samples
         if (broken := ~(np.abs(samples) < LARGEST_VALUE)).any():
             samples[broken] = np.nan

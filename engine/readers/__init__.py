@@ -14,6 +14,7 @@ from engine.data.provenance import Provenance, SourceFile, Unreadable
 from engine.errors import InputError
 from engine.options import NO_OPTIONS, Option, Options
 from engine.progress import SILENT, Progress
+from engine.project import SUFFIX as PROJECT_SUFFIX
 from engine.readers.choices import DECIMAL, HEADER_ROW, MATRIX, SHEET, TEXT_CHOICES
 from engine.recipe import Scale
 
@@ -80,6 +81,8 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
             return _marked(read_folder(path, progress), origin)
         if path.stat().st_size == 0 and path.is_file():
             raise InputError("the file is empty.")
+        if name.endswith(PROJECT_SUFFIX):
+            raise InputError("it is a project, which only the window opens, and by itself.")
         if name.endswith(IMAGE_SUFFIXES):
             raise InputError("one image is only one row. Open the folder that holds the images.")
         if name.endswith(_UNSUPPORTED):

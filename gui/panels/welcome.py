@@ -23,7 +23,7 @@ class Welcome(QWidget):
         logo = QLabel(pixmap=QIcon(str(ICONS / "app.svg")).pixmap(56))
         headline = label("Drop a table or a recording here", "hero")
         formats = label(
-            "CSV, TSV, text, NPY, NPZ, NWB, MAT, images, sound, EDF or BDF",
+            "CSV, Excel, Parquet, NumPy, MAT, HDF5, NWB, images, sound, EDF, or a project",
             "muted",
         )
         for each in (logo, headline, formats):

@@ -16,6 +16,7 @@ from tests.gui.user import (
     click_mute,
     drag,
     drop,
+    leave_unsaved,
     open_sample,
     open_tab,
     press,
@@ -121,7 +122,7 @@ LEAVINGS = {
     "tab": lambda window: open_tab(window.workspace.tabs, window.workspace.data),
     "data": lambda window: open_sample(window, "square"),
     "record": lambda window: press(window, Qt.Key_R, CTRL),
-    "close": lambda window: window.close(),
+    "close": lambda window: window.close() or leave_unsaved(window),
 }
 
 

@@ -60,5 +60,5 @@ def test_a_stream_is_found_stalls_drops_disappears_and_returns(window, kind, sou
     assert dataset.signal.rate_hz == RATE_HZ
     assert np.array_equal(dataset.values, samples[sent])
     assert "The source was lost near 3.9 s" in " ".join(dataset.notes)
-    window.close()
+    window.close_without_asking()
     wait_until(lambda: not outlet.push_sample([0] * 4) and not outlet.have_consumers())
