@@ -70,7 +70,7 @@ def _components(workspace: Workspace, work: Work) -> Plots:
 def _stability(workspace: Workspace, work: Work) -> Plots:
     tab = workspace.stability.content
     after = f"after {work.perturbation.description}."
-    yield tab.fan.view, TALL_MM, f"The axes of each replicate, {after}"
+    yield tab.fan.view, TALL_MM, f"The refitted axes, {after}"
     swept = tab.angles.form.value is AngleSweep and sweeping(tab.fan.view.session).ready
     if swept:
         yield tab.angles.view, LOW_MM, "How far the axes turn with each size of noise."
@@ -82,9 +82,10 @@ def _stability(workspace: Workspace, work: Work) -> Plots:
 def _sources(workspace: Workspace, work: Work) -> Plots:
     tab = workspace.ica.content
     assert work.separation
-    yield tab.listening.channels, USUAL_MM, "The recording, as far as it was in sight."
+    yield tab.listening.channels, USUAL_MM, "The recording, before separation."
     yield tab.listening.sources, USUAL_MM, work.separation.status
-    yield tab.matrices.view, USUAL_MM, ""
+    n_channels = len(work.separation.channels.names)
+    yield tab.matrices.view, min(20 + 14 * n_channels, TALL_MM), ""
 
 
 def _trajectories(workspace: Workspace, work: Work) -> Plots:

@@ -33,8 +33,12 @@ NOTHING_YET = "There is no result to describe yet. Fit or separate the data firs
 
 def ask_to_export_report(window: "Window") -> None:
     session = window.session
+
+    def export(path: Path) -> None:
+        ReportExport(window, path)
+
     if session.jobs.busy or work_of(session).commands:
-        ask_to_save(window, export_name(session, "report", "html"), partial(ReportExport, window))
+        ask_to_save(window, export_name(session, "report", "html"), export)
     else:
         session.failed.emit(NOTHING_YET)
 

@@ -47,10 +47,12 @@ def command_line(name: str, work: Work) -> str:
 
 
 def file_warning(work: Work) -> str:
-    """Empty while the files are as they were when they were read."""
+    """Empty while the command names every file, each as it was when it was read."""
     files = work.provenance.files if work.provenance else ()
     if changed := [each.path.name for each in files if not each.is_unchanged()]:
         return f"{listing(changed)} changed or moved after being read, so the numbers may differ."
+    if work.projected and not work.projected.dataset.provenance:
+        return f"To project {work.projected.dataset.name} too, add --project and its path."
     return ""
 
 

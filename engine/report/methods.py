@@ -44,7 +44,7 @@ def methods_paragraph(work: Work) -> str:
 def _source(work: Work) -> Iterator[str]:
     source, dataset = work.provenance, work.dataset
     if source is None:
-        yield f"The data ({dataset.name}) were made in Eigenlens, not read from a file."
+        yield f"The data set ({dataset.name}) was made in Eigenlens."
     else:
         names = listing([path.name for path in source.paths], NAMES_LISTED)
         chosen = [each for each in source.offered if source.given.get(each.name) is not None]
@@ -60,14 +60,13 @@ def _binning(dataset: Dataset) -> Iterator[str]:
         return
     used = {each.name: settings.chosen(each, trials.options) for each in trial_options(dataset)}
     event = used.get("align") or settings.TRIAL_START
-    first_ms = 1000 * (trials.times_s.min() - trials.bin_s / 2)
-    last_ms = 1000 * (trials.times_s.max() + trials.bin_s / 2)
+    edges_s = trials.times_s.min() - trials.bin_s / 2, trials.times_s.max() + trials.bin_s / 2
+    first_ms, last_ms = (f"{round(1000 * each, 3):z,.10g}".replace("-", "−") for each in edges_s)
     yield (
         f"{count(len(trials), 'trial')} in {count(len(trials.conditions.names), 'condition')} "
         f"{'was' if len(trials) == 1 else 'were'} aligned to "
         f"{'the start of the trial' if event == settings.TRIAL_START else event} and cut into bins "
-        f"of {1000 * trials.bin_s:,g} ms, reaching from {round(first_ms, 3) + 0:,.10g} to "
-        f"{round(last_ms, 3):,.10g} ms."
+        f"of {1000 * trials.bin_s:,g} ms, which span {first_ms} to {last_ms} ms."
     )
     steps = ["square-rooted"] * (used.get("square_root") == "yes")
     if smooth_ms := used.get("smooth_ms"):
@@ -85,16 +84,17 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
         f"{_share_of(len(result.rows), dataset.n_rows, 'row')} and "
         f"{count(len(result.columns), 'column')} ({listing(result.columns, NAMES_LISTED)})."
     )
-    for role, fate in ((Role.LABEL, "served only as labels"), (Role.IGNORED, "were ignored")):
+    for role, fate in ((Role.LABEL, "used only to label rows"), (Role.IGNORED, "ignored")):
         if names := _columns_in(work, role):
-            yield f"These columns {fate}: {listing(names, NAMES_LISTED)}."
+            noun, verb = ("column", "was") if len(names) == 1 else ("columns", "were")
+            yield f"The {noun} {listing(names, NAMES_LISTED)} {verb} {fate}."
     yield from _actions(result.prepared.notes)
     yield f"{_scaling('column', recipe.scale)}; variances and deviations divide by n − 1."
     yield _solver(result)
     yield method.described
     if flipped := [at for at in sorted(recipe.flipped) if at < result.n_components]:
         names = [result.component_name(at) for at in flipped]
-        yield f"The sign of {listing(names, len(names))} was then reversed by hand."
+        yield f"The sign was then reversed by hand for {listing(names, len(names))}."
     yield _choice_of_k(work, result)
     if not result.converged:
         yield "The fit did not converge."

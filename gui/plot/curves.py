@@ -9,6 +9,7 @@ from engine.arrays import Floats
 from gui.plot.paint import pen, tint
 
 TAIL_SHADES = 6
+PIECE_POINTS = 100
 # Qt strokes a line of one device pixel directly, and any wider one through an outline, which is
 # dozens of times slower. So on screen a wide line is several thin ones side by side.
 _SPREAD = np.array([(0, 0), (0.7, 0.7), (0.7, -0.7), (-0.7, 0.7), (-0.7, -0.7), (1.4, 0), (0, 1.4)])
@@ -25,12 +26,15 @@ def draw_curve(
     """A line through pixels `x` and `y`, broken at each NaN. `exact` is slower, for print."""
     if len(x) < 2:
         return
-    path = pg.arrayToQPath(x, y, connect="finite")
     if exact:
         line = pen(colour, width)
         line.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-        painter.strokePath(path, line)
+        # The time to fill an outline grows faster than its crossings, so it goes in pieces.
+        for start in range(0, len(x) - 1, PIECE_POINTS):
+            piece = slice(start, start + PIECE_POINTS + 1)
+            painter.strokePath(pg.arrayToQPath(x[piece], y[piece], connect="finite"), line)
         return
+    path = pg.arrayToQPath(x, y, connect="finite")
     ratio = painter.device().devicePixelRatioF()
     for dx, dy in _SPREAD[: max(1, round(2 * width * ratio) - 1 - (ratio > 1))] / ratio:
         painter.strokePath(path.translated(dx, dy), pen(colour, 0))

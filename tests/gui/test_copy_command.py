@@ -141,7 +141,7 @@ def test_separate(window, session, run, tmp_path):
 
 
 @pytest.mark.usefixtures("channels")
-def test_trajectories_with_the_signs_that_a_refit_kept(window, session, run):
+def test_trajectories_with_the_signs_and_order_that_a_refit_kept(window, session, run, monkeypatch):
     set_roles(session, Role.IGNORED, "b")
     bin_again(session, bin_ms=40, smooth_ms=30, from_ms=-10)
     settle(window)
@@ -149,14 +149,17 @@ def test_trajectories_with_the_signs_that_a_refit_kept(window, session, run):
     set_latent_option(session, "k", 3)
     settle(window)
     first = fitting_latents(session).ready
+    # Stands for an earlier fit whose axes lay otherwise, and were close enough to swap.
+    monkeypatch.setattr("engine.neural.latents.fitting._NEAR_EQUAL", 0)
     session.derived.clear()
-    session.derived.adopt("latents", None, replace(first, axes=first.axes * [1, -1, 1]))
+    session.derived.adopt("latents", None, replace(first, axes=-first.axes[:, [1, 2, 0]]))
     set_roles(session, Role.IGNORED, "e")
     select_trials(session, np.array([1]))
     session.exclude_selected()
     line, latents = copied(window), fitting_latents(session).ready
     assert "--exclude-trials 12" in line
     assert "--flip" in line
+    assert "--order" in line
     fitted = np.r_[tuple(session.dataset.trials.rows_of(each) for each in latents.kept)]
     assert_allclose(run("latents.csv", 3), latents.values[fitted], atol=1e-9)
 

@@ -43,3 +43,27 @@ def test_more_latents_than_units_is_said(table, capsys):
 def test_no_latents_is_refused(table, capsys):
     assert run_command("trajectories", [str(table), "-k", "0"]) == 2
     assert "Latents must be from 1 to 50" in capsys.readouterr().err
+
+
+def test_latents_are_ordered_and_then_flipped(table, tmp_path):
+    def latents(*flags):
+        arguments = [str(table), "-k", "3", "--out", str(tmp_path), *flags]
+        assert run_command("trajectories", arguments) == 0
+        return np.loadtxt(tmp_path / "latents.csv", delimiter=",", skiprows=1, usecols=(3, 4, 5))
+
+    expected = latents()[:, [1, 2, 0]] * [-1, 1, 1]
+    assert np.array_equal(latents("--order", "2,3,1", "--flip", "1"), expected)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--order", "1,1,2"], "each number from 1 to 3 once"),
+        (["--exclude-trials", "13"], "There is no trial '13'"),
+        (["--exclude-trials", "1-12"], "Every trial is excluded"),
+        (["--source-ignore", "z"], "no column 'z'"),
+    ],
+)
+def test_bad_choices_are_refused(table, capsys, flags, cause):
+    assert run_command("trajectories", [str(table), "-k", "3", *flags]) == 2
+    assert cause in capsys.readouterr().err

@@ -45,7 +45,7 @@ def test_defaults_are_stated():
         ({}, "left out 1 constant column: c4"),
         ({"k": 2}, "K = 2, was set by hand"),
         ({"variance_target": 0.99}, "fewest that hold 99 %"),
-        ({"flipped": frozenset({1})}, "sign of PC2 was then reversed"),
+        ({"flipped": frozenset({1})}, "reversed by hand for PC2"),
         ({"seed": 7}, "seed 7"),
         ({"method": "ica"}, "ICA (algorithm: FastICA; iteration limit: 1,000)"),
         ({"method": "ica", "k": 3, "options": {"max_iterations": 1}}, "did not converge"),
