@@ -12,6 +12,7 @@ from engine.data.dataset import Categories, Column, Dataset
 from engine.data.provenance import Provenance
 from engine.data.roles import assemble
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.options import Options
 from engine.progress import Progress
 from engine.readers.choices import DECIMAL, ENCODING, HEADER_ROW, SEPARATOR, TEXT_CHOICES, Decisions
@@ -48,6 +49,8 @@ _LINE_END = re.compile(r"\r\n?|\n")
 def read(path: Path, progress: Progress, choices: Options) -> Dataset:
     decisions = Decisions(TEXT_CHOICES, choices)
     size = max(1, path.stat().st_size)
+    advice = "Save it as Parquet, NPY or HDF5, which are read block by block."
+    require_memory(3 * size, "Reading text whole", advice, (size // 10**6, "MB"))
     pieces = []
     with path.open("rb") as file:
         stream = _unpacked(path, file)
