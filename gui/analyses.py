@@ -19,6 +19,8 @@ from gui.session import Session
 
 Reading = TypeVar("Reading")
 PROBE_SLOTS = ("probe", "angles", "loading intervals")
+CROWD_ROWS = 10_000
+PLOT_S = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +38,23 @@ def _judged(stability: Stability) -> Stability:
     return stability
 
 
+def _let_the_plot_go_first(result: Result, progress: Progress) -> None:
+    """On a worker. A crowd is drawn sooner if nothing competes with it for the cores."""
+    if len(result.rows) >= CROWD_ROWS:
+        time.sleep(PLOT_S)
+        progress(0)
+
+
 def suggestions(session: Session) -> tuple[Suggestion, ...]:
     if not (result := session.result):
         return ()
+
+    def work(progress: Progress) -> tuple[Suggestion, ...]:
+        _let_the_plot_go_first(result, progress)
+        return suggest_k(result, progress)
+
     key = (result.prepared, len(result.spectrum))
-    latest = session.derive("suggestions", key, partial(suggest_k, result), "Suggesting K")
-    return latest.current or ()
+    return session.derive("suggestions", key, work, "Suggesting K").current or ()
 
 
 def loadings_verdict(session: Session) -> Stability | None:
@@ -52,6 +65,7 @@ def loadings_verdict(session: Session) -> Stability | None:
     trials = session.display.trials
 
     def work(progress: Progress) -> Stability:
+        _let_the_plot_go_first(result, progress)
         if trials is None:
             return _judged(quick_verdict(result, progress))
         # Rows of one trial are alike, so resampling them singly would flatter every axis.

@@ -5,8 +5,11 @@ Pages that were read count as the process's memory until the system wants them b
 """
 
 import mmap
+import os
 import shutil
 import tempfile
+import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -132,6 +135,15 @@ def storing(
         yield (store := Store(file, dtype))
         file.flush()
         store.array = map_file(file, 0, shape, dtype, by_column)
+        closing = weakref.finalize(_mapping_of(store.array), _close_later, os.dup(file.fileno()))
+        closing.atexit = False
+
+
+def _close_later(descriptor: int) -> None:
+    """Freeing gigabytes of disk takes a while, which the thread that drops the array is spared."""
+    timer = threading.Timer(1, os.close, [descriptor])
+    timer.daemon = True
+    timer.start()
 
 
 def from_rows(
