@@ -7,15 +7,16 @@ from types import MappingProxyType
 from engine.errors import InputError
 from engine.words import listing
 
-Value = int | str | None
+Value = int | float | str | None
 Options = Mapping[str, Value]
 NO_OPTIONS: Options = MappingProxyType({})
 
 
 @dataclass(frozen=True)
 class Option:
-    """One of `choices` (value to caption), or else a whole number from `least` to `most`.
+    """One of `choices` (value to caption), or else a number from `least` to `most`.
 
+    The number is whole unless it has `decimals`, and with `slider` it can be dragged.
     With `free_text` and no choices it is any text, for a flag whose choices depend on the file.
     A default of None means that the method decides. The flag is `--name`, with dashes.
     """
@@ -25,9 +26,11 @@ class Option:
     meaning: str
     default: Value = None
     choices: Mapping[int | str, str] | None = None
-    least: int = 1
-    most: int = 1_000_000
+    least: float = 1
+    most: float = 1_000_000
     free_text: bool = False
+    decimals: int = 0
+    slider: bool = False
 
 
 def settle_options(declared: Sequence[Option], given: Options) -> Options:
@@ -39,8 +42,9 @@ def settle_options(declared: Sequence[Option], given: Options) -> Options:
             continue
         if option.choices is not None and value not in option.choices:
             raise InputError(f"{option.title} can be {listing(list(option.choices))}, not {value}.")
-        whole = isinstance(value, int) and option.least <= value <= option.most
-        if option.choices is None and not whole and not option.free_text:
+        is_number = isinstance(value, int) or (isinstance(value, float) and option.decimals > 0)
+        in_range = is_number and option.least <= float(value or 0) <= option.most
+        if option.choices is None and not in_range and not option.free_text:
             raise InputError(
                 f"{option.title} must be from {option.least:,} to {option.most:,}, not {value}."
             )

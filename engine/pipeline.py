@@ -1,20 +1,23 @@
 """The one path from a data set to a result, for the window and the command line alike."""
 
-import numpy as np
+import time
+from dataclasses import replace
+from functools import partial
 
 from engine.arrays import Floats, read_only
 from engine.data.centred import Centred
 from engine.data.dataset import Dataset
+from engine.data.labels import groups_of
 from engine.data.mapped import is_mapped
-from engine.data.prepare import prepare
+from engine.data.prepare import Prepared, prepare
 from engine.data.roles import label_note
 from engine.errors import InputError
-from engine.methods.method import Components
+from engine.methods.method import GROUPS, Components
 from engine.methods.table import METHODS
 from engine.options import settle_options
 from engine.progress import SILENT, Progress
 from engine.recipe import Recipe
-from engine.result import Result
+from engine.result import Result, flipped_columns
 from engine.words import listing
 
 CHEAP_SCORE_CELLS = 4_000_000
@@ -24,29 +27,50 @@ FEWEST_SCORES = 10
 def reduce(
     dataset: Dataset, recipe: Recipe, progress: Progress = SILENT, reuse: Result | None = None
 ) -> Result:
-    """Fit `dataset`. Whatever `reuse` already holds for the same fit is not computed again."""
+    """Fit `dataset`. Whatever `reuse` already holds for the same fit is not computed again.
+
+    A method that draws its layout live sends draft results to `progress`, as previews.
+    """
     _check(recipe)
-    method = METHODS[recipe.method]
+    method, started = METHODS[recipe.method], time.perf_counter()
     if reuse is not None and not (reuse.dataset is dataset and reuse.shares_fit_with(recipe)):
         reuse = None
+    preparing, fitting = (0.4, 0.85) if method.on_principal else (0.05, 0.98)
     if reuse is None:
-        prepared = prepare(dataset, recipe, method.wants_correlation, progress.part(0, 0.4))
+        prepared = prepare(dataset, recipe, method.wants_correlation, progress.part(0, preparing))
     else:
         prepared = reuse.prepared
+    notes = (*dataset.notes, *filter(None, [label_note(dataset, recipe.roles)]), *prepared.notes)
+    finish = partial(_result, dataset, recipe, prepared, notes)
     components = reuse.components if reuse else None
     if components is None or not components.suffice_for(recipe):
-        finding = progress.part(0.4, 0.85, "Finding the components")
-        components, reuse = method.fit(prepared.data, recipe, finding, components), None
-    axes = _flip(components.axes, recipe.flipped)
-    weights = axes if components.weights is None else _flip(components.weights, recipe.flipped)
-    scoring = progress.part(0.85, 1, "Projecting the rows")
-    scores = _scores(prepared.data, components, recipe, reuse, scoring)
-    labels = label_note(dataset, recipe.roles)
-    notes = (*dataset.notes, *filter(None, [labels]), *prepared.notes, *components.notes)
+        data = prepared.data
+        if method.supervised:
+            named = recipe.options.get(GROUPS.name)
+            data = replace(data, groups=groups_of(dataset, recipe.roles, named, data.matrix.rows))
+        finding = progress.part(preparing, fitting, "Finding the components").previewing(finish)
+        components, reuse = method.fit(data, recipe, finding, components), None
+        components = replace(components, seconds=time.perf_counter() - started)
+    result = finish(components, reuse, progress.part(fitting, 1, "Projecting the rows"))
     progress(1.0)
-    return Result(
-        dataset, recipe, method.prefix, prepared, components, axes, weights, scores, notes
-    )
+    return result
+
+
+def _result(
+    dataset: Dataset,
+    recipe: Recipe,
+    prepared: Prepared,
+    notes: tuple[str, ...],
+    components: Components,
+    reuse: Result | None = None,
+    progress: Progress = SILENT,
+) -> Result:
+    axes = weights = flipped_columns(components.axes, recipe.flipped)
+    if components.weights is not None:
+        weights = flipped_columns(components.weights, recipe.flipped)
+    scores = _scores(prepared.data, components, recipe, reuse, progress)
+    prefix, notes = METHODS[recipe.method].prefix, (*notes, *components.notes)
+    return Result(dataset, recipe, prefix, prepared, components, axes, weights, scores, notes)
 
 
 def _check(recipe: Recipe) -> None:
@@ -65,18 +89,13 @@ def _scores(
     data: Centred, components: Components, recipe: Recipe, reuse: Result | None, progress: Progress
 ) -> Floats:
     if components.scores is not None:
-        return _flip(components.scores, recipe.flipped)
+        return flipped_columns(components.scores, recipe.flipped)
     n_scored = len(components.variances)
-    if data.shape[0] * n_scored > CHEAP_SCORE_CELLS:
+    if not components.sizes and data.shape[0] * n_scored > CHEAP_SCORE_CELLS:
         n_scored = min(n_scored, max(recipe.k or 0, recipe.at_least, FEWEST_SCORES))
     if reuse is not None and reuse.scores.shape[1] >= n_scored:
         turned = reuse.recipe.flipped ^ recipe.flipped
         if not (turned and is_mapped(reuse.scores)):  # flipping would copy them into memory
-            return _flip(reuse.scores, turned)
-    weights = _flip(components.projection[:, :n_scored], recipe.flipped)
+            return flipped_columns(reuse.scores, turned)
+    weights = flipped_columns(components.projection[:, :n_scored], recipe.flipped)
     return read_only(data.scores(weights, progress))
-
-
-def _flip(columns: Floats, flipped: frozenset[int]) -> Floats:
-    reverse = np.isin(np.arange(columns.shape[1]), list(flipped))
-    return read_only(columns * np.where(reverse, -1.0, 1.0) if reverse.any() else columns)

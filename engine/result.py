@@ -9,7 +9,7 @@ import numpy as np
 from engine.arrays import Floats, Ints, Numbers, read_only
 from engine.data.dataset import Dataset, Role
 from engine.data.prepare import Prepared
-from engine.methods.method import Components
+from engine.methods.method import Components, Method
 from engine.methods.table import METHODS
 from engine.options import Value
 from engine.progress import SILENT, Progress
@@ -71,7 +71,30 @@ class Result:
     @property
     def nested(self) -> bool:
         """Whether a smaller K is the first part of a larger one. If not, each K is a new fit."""
-        return self.components.principal is None
+        return self.components.principal is None and self.on_principal
+
+    @property
+    def on_principal(self) -> bool:
+        """Whether it is, or is made from, principal components. Only then is there a `spectrum`."""
+        return self.components.sizes is None
+
+    @property
+    def has_axes(self) -> bool:
+        """False for a map, whose `axes` and `weights` have no components."""
+        return self.axes.size > 0
+
+    @property
+    def has_shares(self) -> bool:
+        return self.on_principal or self.components.shares is not None
+
+    @property
+    def places_new_rows(self) -> bool:
+        own = self.components
+        return self.on_principal or own.placer is not None or own.weights is not None
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.recipe.method]
 
     @property
     def principal(self) -> Components:
@@ -90,11 +113,15 @@ class Result:
     @cached_property
     def spectrum(self) -> Floats:
         """The principal components' shares of the variance, which K is chosen from."""
+        if not self.on_principal:
+            return np.empty(0)
         return read_only(self.principal.variances / self.total_variance)
 
     @cached_property
     def variance_ratio(self) -> Floats:
         """Each component's share. They add up to what the components rebuild together."""
+        if not self.on_principal:
+            return np.empty(0) if self.components.shares is None else self.components.shares
         if self.nested:
             return self.spectrum
         held = self.spectrum[: self.n_components].sum()
@@ -113,6 +140,8 @@ class Result:
         return f"{self.prefix}{index + 1}"
 
     def component_label(self, index: int) -> str:
+        if not self.has_shares:
+            return self.component_name(index)
         return f"{self.component_name(index)} ({percent(float(self.variance_ratio[index]))})"
 
     def k_for_variance(self, target: float) -> int | None:
@@ -131,7 +160,7 @@ class Result:
             == (recipe.method, recipe.scale, recipe.gaps, recipe.seed)
             and _options(own) == _options(recipe)
             and (own.excluded is recipe.excluded or np.array_equal(own.excluded, recipe.excluded))
-            and (own.roles == recipe.roles or _measured(own) == _measured(recipe))
+            and (own.roles == recipe.roles or _used(own) == _used(recipe))
         )
 
     def serves(self, recipe: Recipe) -> bool:
@@ -152,7 +181,13 @@ class Result:
 
     def transform(self, values: Numbers, k: int) -> Floats:
         """(n, k) scores of `values` (n, n_columns) in original units."""
-        return read_only(self.prepared.data.centre(values) @ self.weights[:, :k])
+        return read_only(self.place(self.prepared.data.centre(values), k))
+
+    def place(self, centred: Floats, k: int) -> Floats:
+        """Like `transform`, for rows that are already centred and scaled."""
+        if placer := self.components.placer:
+            return flipped_columns(placer.place(centred)[:, :k], self.recipe.flipped)
+        return centred @ self.weights[:, :k]
 
     def inverse(self, scores: Floats) -> Floats:
         """(n, n_columns) values in original units, rebuilt from the first k `scores` (n, k)."""
@@ -166,9 +201,16 @@ class Result:
         return read_only(block.astype(np.float64, copy=False))
 
 
+def flipped_columns(columns: Floats, flipped: frozenset[int]) -> Floats:
+    reverse = np.isin(np.arange(columns.shape[1]), list(flipped))
+    return read_only(columns * np.where(reverse, -1.0, 1.0) if reverse.any() else columns)
+
+
 def _options(recipe: Recipe) -> list[Value]:
     return [recipe.options.get(each.name, each.default) for each in METHODS[recipe.method].options]
 
 
-def _measured(recipe: Recipe) -> list[bool]:
+def _used(recipe: Recipe) -> Sequence[object]:
+    if METHODS[recipe.method].supervised:
+        return recipe.roles
     return [role == Role.MEASUREMENT for role in recipe.roles]

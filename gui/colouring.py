@@ -9,7 +9,8 @@ import numpy as np
 from PySide6.QtGui import QColor
 
 from engine.arrays import Ints, Numbers
-from engine.data.dataset import Categories, Column, Dataset, Role
+from engine.data.dataset import Categories, Dataset, Role
+from engine.data.labels import count_levels, groupings
 from gui.theme import Theme
 
 # Codes fit in a byte. 0 is kept for "no point here".
@@ -64,7 +65,7 @@ def colour_rows(
         return Colouring(np.ones(dataset.n_rows, np.uint8), {})
     column = dataset.columns[index]
     most = MOST_GROUPS if roles[index] == Role.LABEL else MOST_NUMERIC_GROUPS
-    if column.slot is None or _count_levels(dataset, column) <= most:
+    if column.slot is None or count_levels(dataset, column) <= most:
         return Colouring(*_group_codes(dataset.categories(column)), index, column.name)
     cells = dataset.numbers(column).astype(np.float64)
     known = np.isfinite(cells)
@@ -75,30 +76,16 @@ def colour_rows(
     return Colouring(codes, groups, index, column.name, (low, high))
 
 
-def _count_levels(dataset: Dataset, column: Column) -> int:
-    if column.text is not None:
-        return len(column.text.names)
-    return int(np.isfinite(np.unique(dataset.numbers(column))).sum())
-
-
 def _best_label(dataset: Dataset, roles: Sequence[Role]) -> int | None:
     """The likeliest grouping; failing that, a numeric label that does more than count rows."""
     labels = [index for index, role in enumerate(roles) if role == Role.LABEL]
-    most = min(MOST_GROUPS, max(2, dataset.n_rows * 2 // 3))
-    groupings = [
-        each for each in labels if 2 <= _count_levels(dataset, dataset.columns[each]) <= most
-    ]
-    named = re.compile(
-        "species|class|group|label|target|condition|treatment|diagnos", re.IGNORECASE
-    )
-    groupings.sort(key=lambda each: not named.search(dataset.columns[each].name))
     scales = [
         each
         for each in labels
         if dataset.columns[each].slot is not None
         and dataset.columns[each].reason not in ("row counter", "id")
     ]
-    return next(iter(groupings + scales), None)
+    return next(iter(groupings(dataset, roles, MOST_GROUPS) + scales), None)
 
 
 def _group_codes(categories: Categories) -> tuple[Ints, dict[int, str]]:

@@ -19,7 +19,9 @@ def add_option_flags(
     for option in first.values():
         default = "" if option.default is None else f" Default: {option.default}."
         choices = None if option.choices is None else list(option.choices)
-        kind, placeholder = (str, "NAME") if option.free_text else (int, "N")
+        kind, placeholder = (
+            (str, "NAME") if option.free_text else (float if option.decimals else int, "N")
+        )
         group.add_argument(
             flag_of(option.name),
             type=kind if choices is None else type(choices[0]),

@@ -1,7 +1,7 @@
 """The centred and scaled matrix that methods fit. It exists only a slab at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,12 +22,25 @@ SPILLED_BLOCK_CELLS = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
+class Groups:
+    """The label `column`. `codes` (n_rows,) index `names`, which all occur; -1 is no label."""
+
+    column: str
+    names: tuple[str, ...]
+    codes: Ints
+
+
+@dataclass(frozen=True, eq=False)
 class Centred:
-    """`(matrix - moments.mean) / scale`, always float64, with no gap and no constant column."""
+    """`(matrix - moments.mean) / scale`, always float64, with no gap and no constant column.
+
+    Only a supervised method is given `groups`.
+    """
 
     matrix: Matrix
     moments: Moments
     scale: Floats
+    groups: Groups | None = field(default=None, metadata={"stored": False})
 
     @property
     def shape(self) -> tuple[int, int]:

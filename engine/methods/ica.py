@@ -72,6 +72,7 @@ ICA = Method(
     "ICA",
     "Finds K components that are as independent of each other as possible.",
     OPTIONS,
+    caution="It cannot tell Gaussian sources apart, and the order and signs mean nothing.",
     described=(
         "The scores on the first K were whitened and unmixed. The independent components are "
         "sorted by variance; loadings are the columns of the mixing matrix for components of unit "

@@ -167,6 +167,7 @@ PCA = Method(
     lambda matrix: matrix.tall and _solves_fully(matrix),
     "PCA",
     "Finds the uncorrelated directions along which the data vary most.",
+    caution="The largest variance need not be what matters, and curved structure is flattened.",
     described=(
         "Axes are unit eigenvectors, each signed so that its largest entry is positive, and "
         "loadings are axes times the root of their eigenvalue."

@@ -47,6 +47,7 @@ VARIMAX = Method(
     PCA.wants_correlation,
     "PCA + varimax",
     "Turns the first K principal components so that each column loads on few of them.",
+    caution="The turned components no longer hold the most variance, and all change with K.",
     described=(
         "The loadings of the first K (unit eigenvectors times the root of their eigenvalue) were "
         "rotated by varimax with Kaiser's normalisation, sorted by variance, and each signed so "

@@ -27,7 +27,7 @@ ENGINE_TYPES: Types = {
     **types_in("engine.data.centred", "Centred"),
     **types_in("engine.data.matrix", "Matrix", "Fills"),
     **types_in("engine.data.moments", "Moments"),
-    **types_in("engine.methods.method", "Components"),
+    **types_in("engine.methods.method", "Components", "Sizes", "UnitGrid"),
     **types_in("engine.stability.perturbation", "Perturbation"),
     **types_in("engine.audio.party", "Party", "Voice"),
     **types_in("engine.audio.room_simulation", "Room"),
