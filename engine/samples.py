@@ -14,6 +14,7 @@ from engine.data.roles import assemble
 from engine.progress import SILENT, Progress
 from engine.readers import read
 from engine.recipe import Scale
+from engine.shapes import concentric_rings, swiss_roll, two_circles
 
 if TYPE_CHECKING:
     from engine.audio.party import Party
@@ -165,5 +166,14 @@ SAMPLES: tuple[Sample, ...] = (
         "50 simulated neurons in reaches to 8 targets",
         Scale.NONE,
         _reaching,
+    ),
+    Sample("roll", "Swiss roll", "A simulated sheet that Isomap unrolls", Scale.NONE, swiss_roll),
+    Sample("rings", "Rings", "Simulated rings that kernel PCA parts", Scale.NONE, concentric_rings),
+    Sample(
+        "circles",
+        "Two circles",
+        "Simulated in 4-D: PCA blurs them, t-SNE parts them",
+        Scale.NONE,
+        two_circles,
     ),
 )
