@@ -223,7 +223,7 @@ class Session(QObject):
             self._push(Document(dataset, recipe, "Transpose", document, backing=document.backing))
 
         work = partial(transpose, document.dataset, document.recipe.roles)
-        self.jobs.start("load", "Transposing", lambda _: work(), turned, self.report)
+        self.jobs.start("load", "Transposing", work, turned, self.report)
 
     def step(self, offset: int) -> None:
         """Undo with -1, redo with 1."""

@@ -10,14 +10,14 @@ from engine.data.mapped import from_rows, is_mapped, take
 from engine.data.names import LEVEL_SEPARATOR, unique_names
 from engine.errors import InputError
 from engine.memory import require_memory
-from engine.progress import SILENT
+from engine.progress import SILENT, Progress
 from engine.words import count, listing
 
 MOST_COLUMNS = 200_000
 _BLOCK_CELLS = 500_000
 
 
-def transpose(dataset: Dataset, roles: tuple[Role, ...]) -> Dataset:
+def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SILENT) -> Dataset:
     """The measurement columns become rows, and their names a label.
 
     The label that best tells the rows apart names the new columns; other labels are dropped, and
@@ -48,24 +48,29 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...]) -> Dataset:
     kept = {*measured, namer}
     if lost := [column.name for column in dataset.columns if column not in kept]:
         notes.append(f"Left out of the transposed table: {listing(lost)}.")
-    values = read_only(_turned(dataset.values, [column.slot for column in measured]))
+    values = read_only(_turned(dataset.values, [column.slot for column in measured], progress))
     return Dataset(dataset.name, values, tuple(columns), (*dataset.notes, *notes, *renamed))
 
 
-def _turned(values: Numbers, slots: Sequence[int | None]) -> Numbers:
+def _turned(values: Numbers, slots: Sequence[int | None], progress: Progress) -> Numbers:
     chosen, rows = np.array(slots), np.arange(len(values))
     if is_mapped(values):
         if (np.diff(chosen) == 1).all():
             return values[:, chosen[0] : chosen[-1] + 1].T
         shape = (len(values), len(chosen))
         return from_rows(
-            shape, values.dtype, lambda span: take(values, rows[span], chosen), SILENT, on_disk=True
+            shape,
+            values.dtype,
+            lambda span: take(values, rows[span], chosen),
+            progress,
+            on_disk=True,
         ).T
     n_bytes = len(slots) * len(values) * values.itemsize
     require_memory(n_bytes, "Transposing", of=(len(slots), "columns"))
     turned = np.empty((len(slots), len(values)), values.dtype)
     step = max(1, _BLOCK_CELLS // len(slots))
     for start in range(0, len(values), step):
+        progress(start / len(values))
         turned[:, start : start + step] = values[start : start + step, chosen].T
     return turned
 

@@ -95,7 +95,10 @@ def components_of(data: Centred, spectrum: Spectrum, progress: Progress) -> Comp
 def _enough_of(spectrum: Spectrum, data: Centred, recipe: Recipe, wanted: int) -> Spectrum:
     """The part that the recipe needs: all the axes of wide data are as large as the data."""
     whole = Components(spectrum.vectors, spectrum.variances, data.total_variance, complete=True)
-    n_kept = max(wanted, whole.k_for(recipe) if recipe.variance_target else 0)
+    k = whole.k_for(recipe)
+    if recipe.variance_target is None and spills(data.matrix.source, k * data.shape[1]):
+        k = 0  # only the default target asks for so many
+    n_kept = max(wanted, k)
     if n_kept >= len(spectrum.variances):
         return spectrum
     return Spectrum(spectrum.variances[:n_kept], spectrum.vectors[:, :n_kept], complete=False)
