@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.arrays import Floats, Ints, Numbers, read_only
-from engine.data.dataset import Dataset, Role
+from engine.data.dataset import Categories, Column, Dataset, Role
 from engine.data.prepare import Prepared
 from engine.methods.method import Components, Method
 from engine.methods.table import METHODS
@@ -81,7 +81,7 @@ class Result:
     @property
     def has_axes(self) -> bool:
         """False for a map, whose `axes` and `weights` have no components."""
-        return self.axes.size > 0
+        return bool(self.axes.size)
 
     @property
     def has_shares(self) -> bool:
@@ -131,6 +131,21 @@ class Result:
     def loadings(self) -> Floats:
         """(n_columns, n_components) axes times the root of their variance."""
         return read_only(self.axes * np.sqrt(self.variances))
+
+    @cached_property
+    def cluster_column(self) -> Column | None:
+        """The clusters, if there are any, as a label for every row of the data set."""
+        if (clusters := self.components.clusters) is None:
+            return None
+        codes = np.full(self.dataset.n_rows, -1, np.int32)
+        codes[self.rows] = clusters
+        names = tuple(str(each + 1) for each in range(clusters.max() + 1))
+        return Column("Cluster", Role.LABEL, text=Categories(read_only(codes), names))
+
+    @property
+    def figures_text(self) -> str:
+        """The numbers that judge the fit, in a sentence each."""
+        return " ".join(f"{name}: {value:,.4g}." for name, value in self.components.figures.items())
 
     def loadings_on(self, components: Sequence[int]) -> Floats:
         """(n_columns, len) a few of `loadings`, without working out the rest."""

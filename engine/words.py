@@ -18,6 +18,10 @@ def listing(items: Sequence[object] | Numbers, most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def duration(seconds: float) -> str:
+    return f"{max(1000 * seconds, 1):.0f} ms" if seconds < 0.9995 else f"{seconds:,.1f} s"
+
+
 def percent(fraction: float) -> str:
     """'36.2 %'. A share that is not nothing, or not everything, never reads as if it were."""
     if 0 < fraction < 0.0005:

@@ -46,7 +46,7 @@ def _let_the_plot_go_first(result: Result, progress: Progress) -> None:
 
 
 def suggestions(session: Session) -> tuple[Suggestion, ...]:
-    if not (result := session.result):
+    if not (result := session.principal):
         return ()
 
     def work(progress: Progress) -> tuple[Suggestion, ...]:
@@ -58,7 +58,7 @@ def suggestions(session: Session) -> tuple[Suggestion, ...]:
 
 
 def loadings_verdict(session: Session) -> Stability | None:
-    result = session.result
+    result = session.principal
     if not (result and result.nested):
         return None
 
@@ -80,14 +80,14 @@ def loadings_verdict(session: Session) -> Stability | None:
 
 def trial_column(session: Session) -> int | None:
     """The column of trials, for as long as it is a label and the rows are resampled."""
-    column, result = session.display.trials, session.result
+    column, result = session.display.trials, session.principal
     if column is None or not result or session.display.perturbation.kind != "resampling":
         return None
     return column if result.recipe.roles[column] is Role.LABEL else None
 
 
 def _prober(session: Session) -> Derived[tuple[Result, Prober]]:
-    if not (result := session.result):
+    if not (result := session.principal):
         return Derived(None)
     n_axes, trials = axes_to_probe(result, session.kept), trial_column(session)
 
@@ -130,7 +130,7 @@ def probing(session: Session) -> Derived[Probe]:
 
 def _fits(session: Session, probe: Probe | None) -> bool:
     """Replicates may lag a step behind a slider, but never stand for another fit or question."""
-    result = session.result
+    result = session.principal
     if not (probe and result) or probe.trials != trial_column(session):
         return False
     if probe.stability.perturbation.kind != session.display.perturbation.kind:
@@ -180,7 +180,7 @@ def projected_rows(session: Session) -> Projected | None:
 
 
 def finding_outliers(session: Session) -> Derived[tuple[Result, Outliers]]:
-    result, k = session.result, session.kept
+    result, k = session.principal, session.kept
     if not result:
         return Derived(None)
 

@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtGui import QColor
 
 from engine.arrays import Ints, Numbers
-from engine.data.dataset import Categories, Dataset, Role
+from engine.data.dataset import Categories, Column, Dataset, Role
 from engine.data.labels import count_levels, groupings
 from gui.theme import Theme
 
@@ -18,6 +18,8 @@ NO_VALUE = 255
 RAMP_STEPS = 254
 MOST_GROUPS = 40  # ten colours in four shapes
 MOST_NUMERIC_GROUPS = 10
+
+ColourChoice = int | Literal["auto", "clusters"] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +59,16 @@ def blend(stops: Sequence[str], positions: Numbers) -> Numbers:
     return np.stack(mixed, axis=-1).round().astype(np.uint8)
 
 
+def colour_clusters(clusters: Column) -> Colouring:
+    assert clusters.text
+    return Colouring(*_group_codes(clusters.text), title=clusters.name)
+
+
 def colour_rows(
-    dataset: Dataset, roles: Sequence[Role], choice: int | Literal["auto"] | None
+    dataset: Dataset, roles: Sequence[Role], choice: ColourChoice, clusters: Column | None = None
 ) -> Colouring:
+    if choice == "clusters":
+        return colour_clusters(clusters) if clusters else colour_rows(dataset, roles, None)
     index = _best_label(dataset, roles) if choice == "auto" else choice
     if index is None:
         return Colouring(np.ones(dataset.n_rows, np.uint8), {})

@@ -112,6 +112,10 @@ class Derivations:
         """Whatever value the slot holds, for whichever key."""
         return self._known[slot].value if slot in self._known else None
 
+    def knows(self, slot: str, key: object) -> bool:
+        """Whether the work for `key` is under way or over."""
+        return slot in self._known and self._known[slot].key == key
+
     def at_hand(self, slot: str, key: object) -> Any:
         """The finished value for `key`, or None. Starts no work."""
         known = self._known.get(slot)

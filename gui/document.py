@@ -6,12 +6,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from engine.data.dataset import Dataset
+from engine.data.dataset import Column, Dataset
 from engine.options import Options
 from engine.recipe import Recipe
 from engine.stability import Perturbation
+from gui.colouring import ColourChoice
 
 LaneForm = Literal["waves", "spectra", "both"]
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A method in the Compare tab."""
+
+    method: str
+    options: Options = field(default_factory=dict)
 
 
 class Backing:
@@ -55,6 +64,7 @@ class Document:
     muted: frozenset[int] = frozenset()
     new_rows: Dataset | None = None
     latent_options: Options = field(default_factory=dict)
+    compared: tuple[Contender, ...] = ()
     backing: Backing = field(default_factory=Backing, metadata={"stored": False})
 
     @property
@@ -99,6 +109,7 @@ class Display:
 
     components: those on the x, y and z axes.
     colour_by: a column of the data set, or None for one colour.
+    clusters: the latest that were found, which stay on offer as a colouring for any method.
     hidden: colour codes of the groups switched off in the legend.
     span_s, lane_form: the time in sight and how traces are drawn; None suits the recording.
     heard_source: None to hear `heard_channel`, which with `hear_rest` lacks the muted sources.
@@ -111,7 +122,8 @@ class Display:
 
     components: tuple[int, ...] = (0, 1, 2)
     three_d: bool = False
-    colour_by: int | Literal["auto"] | None = "auto"
+    colour_by: ColourChoice = "auto"
+    clusters: Column | None = None
     hidden: frozenset[int] = frozenset()
     ellipses: bool = False
     arrows: bool = False

@@ -10,7 +10,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar, QMessageBox, QWidget
 
 from engine.samples import SAMPLES
-from engine.writers.tables import TABLES, write_table
+from engine.writers.tables import TABLES, tables_of, write_table
 from gui.analyses import projecting
 from gui.appearance import CHOICES, Appearance
 from gui.files import ask_to_save, export_name, forget_recent, recent_files, write_in_background
@@ -110,7 +110,12 @@ class MenuBar(QMenuBar):
         )
         for name in NEEDING_DATA:
             self.named[name].setEnabled(session.dataset is not None)
-        self.named["Project Another File…"].setEnabled(session.result is not None)
+        self.named["Project Another File…"].setEnabled(
+            bool(session.result and session.result.places_new_rows)
+        )
+        for name in TABLES:
+            held = session.result is not None and name in tables_of(session.result)
+            self.named[f"{name.capitalize()}…"].setEnabled(held)
         self.named["Projected Rows…"].setEnabled(projecting(session).ready is not None)
         self._exports.setEnabled(session.result is not None and not session.jobs.running("fit"))
 

@@ -65,7 +65,7 @@ def choose(session: Session, **choices: Any) -> None:
 
 def shown_row(session: Session) -> int:
     """A fitted row of the data set; 0 while there is no fit."""
-    if not (result := session.result):
+    if not (result := session.principal):
         return 0
     row, selected = choices_of(session).row, session.selected
     if len(selected) and _at_or_after(selected, row) != row:
@@ -75,18 +75,18 @@ def shown_row(session: Session) -> int:
 
 def show_row(session: Session, row: int) -> None:
     """Select `row`, or the next one that was fitted."""
-    if session.result:
-        row = _at_or_after(session.result.rows, row)
+    if session.principal:
+        row = _at_or_after(session.principal.rows, row)
         session.select(np.array([row]))
         choose(session, row=row)
 
 
 def step_row(session: Session, offset: int) -> None:
     """Step round the selection if it has several rows, and otherwise round all of them."""
-    if not session.result:
+    if not session.principal:
         return
     several = len(session.selected) > 1
-    rows = session.selected if several else session.result.rows
+    rows = session.selected if several else session.principal.rows
     row = int(rows[(np.searchsorted(rows, shown_row(session)) + offset) % len(rows)])
     if several:
         choose(session, row=row)
@@ -96,16 +96,16 @@ def step_row(session: Session, offset: int) -> None:
 
 def rebuilt_of(session: Session) -> Rebuilt | None:
     """The newest that is ready. It carries its own row, K and fit, so it is never mislabelled."""
-    if not session.result:
+    if not session.principal:
         return None
-    key, k = (session.result, shown_row(session), choices_of(session).noise), session.kept
+    key, k = (session.principal, shown_row(session), choices_of(session).noise), session.kept
     if not (trial := session.derive("trial", key, lambda _: start_trial(*key)).value):
         return None
     return session.derive("rebuilt", (trial, k), lambda _: rebuild_trial(trial, k)).value
 
 
 def nearest_of(session: Session) -> Nearest | None:
-    if not (result := session.result):
+    if not (result := session.principal):
         return None
     row, k = shown_row(session), session.kept
     return session.derive(

@@ -54,12 +54,14 @@ def _components(workspace: Workspace, work: Work) -> Plots:
     hidden = len(session.display.hidden)
     caption = f"The scores of {count(len(result.rows), 'row')} on {shown}."
     caption += f" It hides {count(hidden, 'group')}." * bool(hidden)
-    yield explore.projection.view, TALL_MM, caption
+    yield explore.projection.view, TALL_MM, f"{caption} {result.method.caution}"
+    if result.components.grid:
+        yield explore.grid.content.view, TALL_MM, "The distances between units, and their rows."
     if len(result.spectrum):
         caption = "Each principal component's share of the variance, and their running total."
         yield explore.scree.view, LOW_MM, caption
-    if result.axes.size:
-        caption = "Unit axes times the root of their variance."
+    if result.has_axes:
+        caption = result.method.loadings_are
         if not work.stability and (quick := loadings_verdict(session)):
             basis = f"By a quick bootstrap of {count(quick.n_replicates, 'replicate')}:"
             verdict = quick.verdict_on(session.shown_components)

@@ -167,6 +167,8 @@ def _command_in_sight(window: "Window") -> str:
     tab = workspace.tabs.currentWidget()
     if tab is workspace.live:
         raise InputError("A live stream has no command. Turn to another tab.")
+    if tab is workspace.compare:
+        raise InputError("A command fits one method. Click Explore on a pane, and copy that.")
     if tab is workspace.stability:
         return "stability"
     if dataset.trials and tab in (workspace.trajectories, workspace.data):

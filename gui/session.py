@@ -13,6 +13,7 @@ from engine.data.dataset import Dataset, Role
 from engine.data.provenance import Unreadable
 from engine.data.transpose import transpose
 from engine.errors import Cancelled
+from engine.methods.table import METHODS
 from engine.pipeline import reduce
 from engine.progress import Progress
 from engine.recipe import Recipe, Scale
@@ -23,12 +24,15 @@ from gui.derive import Derivations, explain
 from gui.document import Display, Document, History, within
 from gui.jobs import Jobs
 from gui.playhead import Playhead
+from gui.recent_results import RecentResults
 from gui.theme import LIGHT, Theme
 
 
-def _alike_but_for_k(first: Recipe, second: Recipe) -> bool:
-    names = {field.name for field in fields(Recipe)} - {"k", "variance_target"}
-    return all(getattr(first, name) is getattr(second, name) for name in names)
+def _leads_to(underway: Recipe, wanted: Recipe) -> bool:
+    """Whether the fit under way is worth finishing: principal components serve any K."""
+    names = {field.name for field in fields(Recipe)}
+    names -= {"k", "variance_target"} if METHODS[wanted.method].on_principal else set()
+    return all(getattr(underway, name) is getattr(wanted, name) for name in names)
 
 
 class Session(QObject):
@@ -52,6 +56,7 @@ class Session(QObject):
         self.display = Display()
         self.theme: Theme = LIGHT
         self.result: Result | None = None
+        self.recent = RecentResults()
         self.problem = ""  # why there is no result
         self.selected: Ints = np.empty(0, np.intp)  # sorted rows of the data set
         self.dataset: Dataset | None = None
@@ -62,6 +67,7 @@ class Session(QObject):
         self._result_wanted = False
         self._fitted: Document | None = None
         self._fitting: Document | None = None
+        self._before_drafts: Result | None = None
 
     @property
     def document(self) -> Document | None:
@@ -70,6 +76,16 @@ class Session(QObject):
     @property
     def recipe(self) -> Recipe | None:
         return self.document.recipe if self.document else None
+
+    @property
+    def principal(self) -> Result | None:
+        """The result, for views that need it to be made from principal components."""
+        return self.result if self.result and self.result.on_principal else None
+
+    @property
+    def linear(self) -> Result | None:
+        """The result, for views that need it to have loadings."""
+        return self.result if self.result and self.result.has_axes else None
 
     @property
     def k(self) -> int:
@@ -93,7 +109,7 @@ class Session(QObject):
     def colouring(self) -> Colouring | None:
         if not (self.dataset and self.recipe):
             return None
-        key = (self.dataset, self.recipe.roles, self.display.colour_by)
+        key = (self.dataset, self.recipe.roles, self.display.colour_by, self.display.clusters)
         return self.derive("colouring", key, lambda _: colour_rows(*key)).value
 
     def selection_mask(self) -> Bools:
@@ -185,8 +201,20 @@ class Session(QObject):
             self.edit("Change K", merge=True, k=k, variance_target=None)
 
     def set_method(self, name: str) -> None:
-        if self.recipe and name != self.recipe.method:
-            self.edit("Change Method", method=name, options={}, flipped=frozenset())
+        """K carries over only between methods that both count principal components."""
+        if not (recipe := self.recipe) or name == recipe.method:
+            return
+        if not (METHODS[name].on_principal and METHODS[recipe.method].on_principal):
+            recipe = replace(recipe, k=None, variance_target=None)
+        recipe = replace(recipe, method=name, options={}, flipped=frozenset())
+        self.revise("Change Method", recipe=recipe)
+
+    def set_three_d(self, three_d: bool) -> None:
+        """A flat map gains a third dimension, and a map that has at most three loses it again."""
+        sizes = self.result.components.sizes if self.result else None
+        self.show(three_d=three_d)
+        if sizes and (self.k < 3 if three_d else sizes.usual < sizes.most == self.k == 3):
+            self.set_k(min(3, sizes.most) if three_d else 2)
 
     def set_role(self, columns: list[int], role: Role) -> None:
         if self.recipe:
@@ -284,15 +312,18 @@ class Session(QObject):
             self.display = replace(self.display, hidden=frozenset())
         recipe = replace(document.recipe, at_least=max(self.display.components) + 1)
         underway = self._fitting if self.jobs.running("fit") else None
-        if self.result and self.result.serves(recipe):
+        serves = self.result and self.result.serves(recipe)
+        reuse = self.result if serves else self.recent.fit_for(recipe) or self.result
+        if reuse and reuse.serves(recipe):
             self.jobs.drop("fit")
+            self._take(reuse)
             self._fitted = document
-        elif self._result_wanted and not (
-            underway and _alike_but_for_k(underway.recipe, document.recipe)
-        ):
+        elif self._result_wanted and not (underway and _leads_to(underway.recipe, document.recipe)):
             self._fitting, self.problem = document, ""
-            work = partial(reduce, document.dataset, recipe, reuse=self.result)
-            self.jobs.start("fit", "Fitting", work, self._fit_done, self._fit_failed)
+            work = partial(reduce, document.dataset, recipe, reuse=reuse)
+            self.jobs.start(
+                "fit", "Fitting", work, self._fit_done, self._fit_failed, self._show_draft
+            )
         self.changed.emit()
 
     def _push(self, document: Document, merge: bool = False) -> None:
@@ -302,20 +333,38 @@ class Session(QObject):
     def _switch_to(self, dataset: Dataset, keep: tuple[str, ...] = ()) -> None:
         self.jobs.drop("fit")
         self.derived.clear(keep)
-        self.saved_views = {}
+        self.saved_views, self.recent, self._before_drafts = {}, RecentResults(), None
         self.dataset, self.result, self._fitted = dataset, None, None
         self.selected = self.selected[:0]
         self.display = Display(trials=own_trial_column(dataset))
         self._source = self.document.source if self.document else None
         self._result_wanted = dataset.signal is None and dataset.trials is None
 
-    def _fit_done(self, result: Result) -> None:
-        self.result = result
+    def _take(self, result: Result) -> None:
+        before, self.result, self.problem = self.result, result, ""
+        self.recent.add(result)
+        if result is before:
+            return
         if len(self.selected):
             self.selected = read_only(result.rows[self.selection_mask()[result.rows]])
+        if clusters := result.cluster_column:
+            self.display = replace(self.display, clusters=clusters)
+            if not before or before.components.clusters is not result.components.clusters:
+                self.display = replace(self.display, colour_by="clusters", hidden=frozenset())
+
+    def _show_draft(self, draft: Result) -> None:
+        if not (self.result and self.result.components.draft):
+            self._before_drafts = self.result
+        self.result = draft
+        self.changed.emit()
+
+    def _fit_done(self, result: Result) -> None:
+        self._take(result)
         self.refresh()
 
     def _fit_failed(self, error: Exception) -> None:
+        if self.result and self.result.components.draft:
+            self.result = self._before_drafts
         if isinstance(error, Cancelled) and self._fitted:
             # Go back to the settings that the picture shows; Redo tries again.
             self.history.return_to(self._fitted)

@@ -17,6 +17,7 @@ from gui.view_state import keep_control
 from gui.widgets import row
 
 if TYPE_CHECKING:
+    from gui.tabs.compare import CompareTab
     from gui.tabs.ica import IcaTab
     from gui.tabs.live import LiveTab
     from gui.tabs.reconstruct import ReconstructTab
@@ -37,6 +38,7 @@ class Workspace(QWidget):
         self._session = session
         self.sidebar = Sidebar(session)
         self.explore = ExploreTab(session)
+        self.compare: Late[CompareTab] = _late("Compare", session, self.show_explore)
         self.stability: Late[StabilityTab] = _late("Stability", session)
         self.reconstruct: Late[ReconstructTab] = _late("Reconstruct", session, opener)
         self.ica: Late[IcaTab] = _late("Ica", session, opener)
@@ -45,6 +47,7 @@ class Workspace(QWidget):
         self.data = DataTab(session, opener, lambda: self.tabs.setCurrentWidget(self.data))
         self.tabs = QTabWidget()
         self.tabs.addTab(self.explore, "Explore")
+        self.tabs.addTab(self.compare, "Compare")
         self.tabs.addTab(self.stability, "Stability")
         self.tabs.addTab(self.reconstruct, "Reconstruct")
         self.tabs.addTab(self.ica, "ICA")
@@ -69,6 +72,9 @@ class Workspace(QWidget):
             self.tabs.setCurrentWidget(self.ica if dataset and dataset.signal else self.explore)
         self._suit_sidebar()
 
+    def show_explore(self) -> None:
+        self.tabs.setCurrentWidget(self.explore)
+
     def show_live(self) -> None:
         self.tabs.setCurrentWidget(self.live)
         self._enable_data_tabs(self._session.dataset is not None)
@@ -81,5 +87,7 @@ class Workspace(QWidget):
         current = self.tabs.currentWidget()
         self.sidebar.setVisible(current is not self.live)
         self.sidebar.set_tasks(
-            current in (self.ica, self.data), current in (self.trajectories, self.data)
+            current in (self.ica, self.data),
+            current in (self.trajectories, self.data),
+            current is self.compare,
         )

@@ -1,5 +1,6 @@
 """A second data set on the fitted axes, centred and scaled as the first one was."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,7 +30,8 @@ class Projected:
 
     `scores` (n, n_scored) have the result's flips. `t2`, `q` and `beyond` are (n,), and the limits
     are those for rows that the fit has not seen. `roles` are for the columns of `dataset`, and
-    `matrix` holds its `rows` in the order of the result's columns.
+    `matrix` holds its `rows` in the order of the result's columns. Without principal components
+    there are no distances: `t2` and `q` are 0, and `t2_limit` is infinite.
     """
 
     dataset: Dataset
@@ -49,14 +51,19 @@ class Projected:
 
 def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILENT) -> Projected:
     progress = progress.part(0, 1, "Projecting the new rows")
+    if not result.places_new_rows:
+        raise InputError(
+            f"{result.method.title} cannot place new rows, so {dataset.name} is not shown. "
+            "Kernel PCA and the linear methods can."
+        )
     matched = _match(result, dataset)
     slots = np.array([column.slot for column in matched], np.intp)
     matrix = Matrix(dataset.values, np.arange(dataset.n_rows), slots)
-    space = Subspace.of(result, k)
-    weights = result.weights[:, : max(k, result.scores.shape[1])]
-    n_bytes = 8 * dataset.n_rows * (weights.shape[1] + 8)
+    space = Subspace.of(result, k) if result.on_principal else None
+    n_scored = min(max(k, result.scores.shape[1]), result.n_components)
+    n_bytes = 8 * dataset.n_rows * (n_scored + 8)
     require_memory(n_bytes, "Projecting the new rows", of=(dataset.n_rows, "rows"))
-    scores, distances = np.empty((dataset.n_rows, weights.shape[1])), np.empty((2, dataset.n_rows))
+    scores, distances = np.empty((dataset.n_rows, n_scored)), np.zeros((2, dataset.n_rows))
     gaps = np.empty(dataset.n_rows, np.intp)
 
     def place(blocks: Iterator[slice]) -> None:
@@ -65,21 +72,23 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
                 centred = result.prepared.data.centre(matrix.read(rows))
             _refuse_unusable(centred, rows.start, dataset, matched)
             gaps[rows] = np.isnan(centred).sum(axis=1)
-            _fill(centred, space, progress.part(*[0.6 * rows.start / dataset.n_rows] * 2))
-            scores[rows], distances[:, rows] = centred @ weights, space.distances(centred)
+            if space:
+                _fill(centred, space, progress.part(*[0.6 * rows.start / dataset.n_rows] * 2))
+                distances[:, rows] = space.distances(centred)
+            scores[rows] = result.place(np.nan_to_num(centred, copy=False), n_scored)
 
     in_lanes(place, row_blocks(*matrix.shape), progress.part(0, 0.6))
     kept = gaps < len(matched)
     if not kept.any():
         raise InputError(f"{dataset.name} has no values in the fitted columns.")
     t2, q = read_only(distances[:, kept])
-    t2_limit, q_limit = new_t2_limit(len(result.rows), space.k), None
+    t2_limit, q_limit = new_t2_limit(len(result.rows), space.k) if space else math.inf, None
     roles = _roles(result, dataset, matched)
     notes = [*dataset.notes, *_column_notes(result, dataset, matched, roles)]
-    notes += _gap_notes(gaps, len(matched), space.k)
-    if leaves_residual(result, space.k):
+    notes += _gap_notes(gaps, len(matched), space.k if space else 0)
+    if space and leaves_residual(result, space.k):
         q_limit = observed_limit(left_out_q(result, space.k, progress.part(0.6, 1)))
-    elif space.k < len(matched):
+    elif space and space.k < len(matched):
         notes.append(f"With K = {space.k} the fitted rows leave nothing over, so Q has no limit.")
     progress(1.0)
     return Projected(
@@ -186,9 +195,10 @@ def _gap_notes(gaps: Ints, n_columns: int, k: int) -> Iterator[str]:
     if len(numbers := np.flatnonzero(empty) + 1):
         yield f"Left out {count(len(numbers), 'row')} with no values: {listing(numbers)}."
     if len(counts := gaps[~empty & (gaps > 0)]):
+        how = "least squares on the known cells, which alone count towards Q"
         yield (
-            f"Placed {count(len(counts), 'row')} with {count(int(counts.sum()), 'gap')} by least "
-            "squares on the known cells, which alone count towards Q."
+            f"Placed {count(len(counts), 'row')} with {count(int(counts.sum()), 'gap')} by "
+            f"{how if k else 'taking the column’s mean for each'}."
         )
     if len(numbers := np.flatnonzero(~empty & (n_columns - gaps < k)) + 1):
         yield (

@@ -1,15 +1,16 @@
 """`eigenlens reduce`: fit a table, and print or export its components."""
 
 import argparse
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from engine.analysis.choosing_k import RULES, Suggestion, k_note, suggest_by, suggest_k
-from engine.analysis.new_rows import Projected, project
+from engine.analysis.choosing_k import RULES, Suggestion, suggest_by, suggest_k
+from engine.analysis.new_rows import project
+from engine.analysis.trust import trustworthiness
+from engine.commands.fit_summary import add_projected, add_suggestions, add_trust, describe
 from engine.commands.option_flags import add_option_flags, flag_of, given_options
 from engine.commands.out_folder import claim
 from engine.commands.report import Report
@@ -18,28 +19,35 @@ from engine.commands.trial_flags import add_trial_flags, cut_as_asked
 from engine.data.dataset import Dataset, Role
 from engine.data.transpose import transpose
 from engine.errors import InputError
+from engine.methods.method import GROUPS
 from engine.methods.table import METHODS
+from engine.options import Option, Options
 from engine.pipeline import reduce
 from engine.progress import Progress
 from engine.readers import choices_for, read
-from engine.recipe import Recipe, Scale
+from engine.recipe import Recipe
 from engine.report.page import write_report
 from engine.report.work import Work
 from engine.result import Result
-from engine.words import count, listing, percent
+from engine.words import listing
 from engine.writers.rebuilt import write_rebuilt
-from engine.writers.tables import TABLES, write_projected, write_table
+from engine.writers.tables import tables_of, write_projected, write_table
 
 Writer = Callable[[Result, int, Path, Progress], object]
 
-SHOWN_COMPONENTS = 10
 OPTIONS = [option for method in METHODS.values() for option in method.options]
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add_table_flags(parser)
     group = parser.add_argument_group("components")
-    group.add_argument("--method", choices=list(METHODS), default="pca", help="default: pca")
+    group.add_argument(
+        "--method",
+        choices=list(METHODS),
+        default="pca",
+        metavar="NAME",
+        help=f"{', '.join(METHODS)} (default: pca)",
+    )
     size = group.add_mutually_exclusive_group()
     size.add_argument(
         "-k",
@@ -58,6 +66,9 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--suggest", action="store_true", help="show the K that each rule suggests")
     group = parser.add_argument_group("further results")
     group.add_argument(
+        "--trust", action="store_true", help="say how well the K components keep neighbours"
+    )
+    group.add_argument(
         "--project", type=Path, metavar="OTHER", help="place this table's rows on the fitted axes"
     )
     group.add_argument(
@@ -66,15 +77,25 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--report", action="store_true", help="also write report.html, with methods and tables"
     )
-    add_option_flags(parser, OPTIONS)
+    add_option_flags(parser, _flag_options())
     add_trial_flags(parser)
+
+
+def _flag_options() -> Iterator[Option]:
+    """One for each name, which says what each method that takes it starts with."""
+    takers = defaultdict(list)
+    for name, method in METHODS.items():
+        for option in method.options:
+            takers[option.name].append((name, option))
+    for pairs in takers.values():
+        uses = [name + f" ({each.default})" * (each.default is not None) for name, each in pairs]
+        first = pairs[0][1]
+        yield replace(first, meaning=f"{first.meaning} For {', '.join(uses)}.", default=None)
 
 
 def run(options: argparse.Namespace, progress: Progress) -> Report:
     report = Report()
-    given = given_options(options, OPTIONS)
-    for name in given.keys() - {option.name for option in METHODS[options.method].options}:
-        raise InputError(f"{flag_of(name)} does not apply to --method {options.method}.")
+    given = _method_options(options)
     for name in ("rebuild", "report"):
         if getattr(options, name) and options.out is None:
             raise InputError(f"--{name} writes a file, so it needs --out DIR.")
@@ -92,18 +113,23 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     )
     with report.timing("fit"):
         result = _fit(dataset, recipe, options.k, report, progress.part(0.4, 0.7))
-    k = _describe(result, report)
+    k = describe(result, report)
+    if options.trust:
+        with report.timing("trust"):
+            add_trust(trustworthiness(result, k, progress.part(0.7, 0.7, "Judging")), report)
     suggestions: tuple[Suggestion, ...] = ()
     if options.suggest:
         with report.timing("suggest"):
             suggestions = suggest_k(result, progress.part(0.7, 0.75, "Choosing K"))
-        _add_suggestions(suggestions, report)
-    writers: dict[str, Writer] = {f"{name}.csv": partial(write_table, name) for name in TABLES}
+        add_suggestions(suggestions, report)
+    writers: dict[str, Writer] = {
+        f"{name}.csv": partial(write_table, name) for name in tables_of(result)
+    }
     projected = None
     if other:
         with report.timing("project"):
             projected = project(result, other, k, progress.part(0.75, 0.8))
-        _add_projected(projected, report)
+        add_projected(projected, result, report)
         writers["projected.csv"] = partial(write_projected, projected)
     if options.rebuild:
         writers["rebuilt.csv"] = write_rebuilt
@@ -126,6 +152,21 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
                 step = progress.part(0.8, 1).part(index / len(paths), (index + 1) / len(paths))
                 write(result, k, path, step)
     return report
+
+
+def _method_options(options: argparse.Namespace) -> Options:
+    """Refuses the flags that the method has no use for."""
+    method, given = METHODS[options.method], dict(given_options(options, OPTIONS))
+    unused = sorted(given.keys() - {option.name for option in method.options})
+    if not method.on_principal:
+        unused += [name for name in ("variance", "suggest", "rebuild") if getattr(options, name)]
+    for name in unused:
+        raise InputError(f"{flag_of(name)} does not apply to --method {options.method}.")
+    if isinstance(options.k, str) and not method.on_principal:
+        raise InputError(f"With --method {options.method}, -k takes a number and not a rule.")
+    if method.supervised and len(options.label) == 1 and "," not in options.label[0]:
+        given.setdefault(GROUPS.name, options.label[0])
+    return given
 
 
 def _load_other(options: argparse.Namespace, progress: Progress) -> Dataset:
@@ -164,48 +205,6 @@ def _fit(
     return reduce(dataset, replace(recipe, k=found.k), progress.part(0.7, 1), result)
 
 
-def _describe(result: Result, report: Report) -> int:
-    """Put the fit into the report, and return its K."""
-    recipe = result.recipe
-    k, available = result.k_for(recipe), count(result.n_components, "component")
-    holder = "the data have" if result.nested else "the fit has"
-    if recipe.at_least > result.n_components:
-        raise InputError(f"Cannot flip component {recipe.at_least}: {holder} {available}.")
-    report.notes += [*result.notes, *filter(None, [k_note(result, k)])]
-    if recipe.k is not None and k < recipe.k:
-        report.notes.append(f"K is {k}, not {recipe.k}: {holder} only {available}.")
-    report.fields, report.summary = _fields(result, k), _summary(result, k)
-    return k
-
-
-def _add_suggestions(suggestions: tuple[Suggestion, ...], report: Report) -> None:
-    report.fields["suggestions"] = {
-        each.rule: {"k": each.k, "meaning": each.meaning} for each in suggestions
-    }
-    report.summary += ["", "Suggested K"]
-    for each in suggestions:
-        report.summary.append(
-            f"{each.title:<16}{'-' if each.k is None else each.k:>4}  {each.meaning}"
-        )
-
-
-def _add_projected(projected: Projected, report: Report) -> None:
-    name, beyond = projected.dataset.name, projected.rows[projected.beyond] + 1
-    report.fields["projected"] = {
-        "n_rows": len(projected.rows),
-        "t2_limit": projected.t2_limit,
-        "q_limit": projected.q_limit,
-        "beyond": beyond.tolist(),
-    }
-    which = f": {listing(beyond)}" if len(beyond) else ""
-    report.summary += [
-        "",
-        f"Projected {count(len(projected.rows), 'row')} of {name}, with {len(beyond):,} beyond the "
-        f"{100 * projected.confidence:g} % limits{which}.",
-    ]
-    report.notes += [f"{name}: {note}" for note in projected.notes]
-
-
 def _number_or_rule(text: str) -> int | str:
     if (rule := text.replace("-", "_")) in RULES:
         return rule
@@ -223,39 +222,3 @@ def _share(text: str) -> float:
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 0.95") from None
     return number / 100 if number > 1 or text.endswith("%") else number
-
-
-def _fields(result: Result, k: int) -> dict[str, object]:
-    roles = zip(result.dataset.columns, result.recipe.roles, strict=True)
-    return {
-        "method": result.recipe.method,
-        "scale": result.recipe.scale,
-        "n_rows": len(result.rows),
-        "columns": result.columns,
-        "labels": [column.name for column, role in roles if role == Role.LABEL],
-        "k": k,
-        "eigenvalues": result.variances.tolist(),
-        "variance_ratio": result.variance_ratio.tolist(),
-        "total_variance": result.total_variance,
-        "complete": result.complete,
-        "converged": result.converged,
-    }
-
-
-def _summary(result: Result, k: int) -> list[str]:
-    shape = f"{count(len(result.rows), 'row')}, {count(len(result.columns), 'column')}"
-    scale = "standardised" if result.recipe.scale == Scale.STANDARD else "centred"
-    cumulative = np.cumsum(result.variance_ratio)
-    lines = [f"{result.dataset.name}: {shape}, {scale}", "", _line("", "variance", "share", "sum")]
-    for index in range(min(result.n_components, SHOWN_COMPONENTS)):
-        shares = percent(result.variance_ratio[index]), percent(cumulative[index])
-        lines.append(
-            _line(result.component_name(index), f"{result.variances[index]:#.5g}", *shares)
-        )
-    if result.n_components > SHOWN_COMPONENTS:
-        lines.append(f"and {result.n_components - SHOWN_COMPONENTS:,} more")
-    return [*lines, "", f"K = {k} keeps {percent(cumulative[k - 1])} of the variance."]
-
-
-def _line(name: str, variance: str, share: str, cumulative: str) -> str:
-    return f"{name:<6}{variance:>12}{share:>10}{cumulative:>10}"

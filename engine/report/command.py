@@ -9,7 +9,9 @@ from engine.arrays import Ints
 from engine.audio.separation import OPTIONS as SEPARATION_OPTIONS
 from engine.commands.trial_flags import SOURCE
 from engine.data.dataset import Dataset
+from engine.data.labels import groupings
 from engine.errors import InputError
+from engine.methods.method import GROUPS
 from engine.methods.table import METHODS
 from engine.neural.conversion import cut_from
 from engine.neural.latents import OPTIONS as LATENT_OPTIONS
@@ -70,10 +72,14 @@ def _reduce(work: Work) -> list[str]:
     if recipe.k is None and recipe.variance_target is not None:
         size = flag("--variance", recipe.variance_target)
     other = work.projected.dataset.provenance if work.projected else None
+    given, method = dict(recipe.options), METHODS[recipe.method]
+    if method.supervised and not given.get(GROUPS.name):
+        for likeliest in groupings(work.dataset, recipe.roles)[:1]:
+            given[GROUPS.name] = work.dataset.columns[likeliest].name
     return [
         *_table(work),
         *flag("--method", recipe.method),
-        *option_flags(recipe.options, METHODS[recipe.method].options),
+        *option_flags(given, method.options),
         *size,
         *_flips(work),
         *(flag("--project", other.paths[0]) if other and other.files else []),

@@ -89,9 +89,20 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
             noun, verb = ("column", "was") if len(names) == 1 else ("columns", "were")
             yield f"The {noun} {listing(names, NAMES_LISTED)} {verb} {fate}."
     yield from _actions(result.prepared.notes)
-    yield f"{_scaling('column', recipe.scale)}; variances and deviations divide by n − 1."
+    scaling = _scaling("column", recipe.scale)
+    if not method.centres:
+        spread = (
+            "divided by its standard deviation"
+            if recipe.scale == Scale.STANDARD
+            else "used as it was"
+        )
+        scaling = f"Each column was {spread}, and not centred"
+    yield f"{scaling}; variances and deviations divide by n − 1."
     yield _solver(result)
     yield method.described
+    if not result.on_principal or result.components.clusters is not None:
+        yield from result.components.notes
+    yield result.figures_text
     if flipped := [at for at in sorted(recipe.flipped) if at < result.n_components]:
         names = [result.component_name(at) for at in flipped]
         yield f"The sign was then reversed by hand for {listing(names, len(names))}."
@@ -126,6 +137,8 @@ def _solver(result: Result) -> str:
 def _choice_of_k(work: Work, result: Result) -> str:
     recipe, k = work.recipe, work.k
     target = recipe.variance_target or DEFAULT_VARIANCE_TARGET
+    if not result.on_principal:
+        return f"The number of components was K = {k}."
     if work.k_rule:
         how = f"chosen by the {work.k_rule} rule"
     elif recipe.k is not None:
@@ -236,7 +249,9 @@ def _with(declared: Sequence[Option], given: Options) -> str:
 def _caption(option: Option, value: Value) -> str:
     if value is None:
         return "automatic"
-    return (option.choices or {}).get(value) or (value if isinstance(value, str) else f"{value:,}")
+    if option.choices and not isinstance(value, float):
+        return option.choices.get(value, str(value))
+    return value if isinstance(value, str) else f"{value:,}"
 
 
 def _share_of(used: int, total: int, noun: str) -> str:

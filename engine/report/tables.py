@@ -30,9 +30,9 @@ class Table:
 def tables_for(command: str, work: Work) -> Iterator[Table]:
     """The tables that go with one of `work.commands`."""
     if command == "reduce" and (result := work.result):
-        if len(result.variances):
+        if result.has_shares:
             yield _variances(result, work.k)
-        if result.axes.size:
+        if result.has_axes:
             yield _loadings(result, work.k)
         if work.suggestions:
             rows = [
@@ -60,7 +60,8 @@ def _variances(result: Result, k: int) -> Table:
         )
         for at in range(shown)
     ]
-    caption = f"Those kept are in bold. {_cut(shown, result.n_components, 'component')}"
+    caption = f"Shares are of {result.method.share_of}. Those kept are in bold. "
+    caption += _cut(shown, result.n_components, "component")
     return Table("Variance", ("Component", "Variance", "Share", "Cumulative"), rows, caption, k)
 
 
@@ -74,7 +75,7 @@ def _loadings(result: Result, k: int) -> Table:
     rows = [
         (result.columns[at], *(_figure(value, style) for value in loadings[at])) for at in longest
     ]
-    caption = "Unit axes times the root of their variance. " + _cut(len(components), k, "component")
+    caption = f"{result.method.loadings_are} {_cut(len(components), k, 'component')}"
     if len(longest) < len(loadings):
         caption += f" The {len(longest)} of {len(loadings):,} columns that load most are shown."
     return Table("Loadings", ("Column", *map(result.component_name, components)), rows, caption)

@@ -18,6 +18,10 @@ Table = list[tuple[str, Cells]]
 
 def _scores(result: Result, k: int, progress: Progress) -> Table:
     scores = _components(result, result.scores_for(k, progress))
+    if grid := result.components.grid:
+        scores.insert(0, ("cell", grid.homes + 1))
+    if (clusters := result.components.clusters) is not None:
+        scores.insert(0, ("cluster", clusters + 1))
     return _by_row(result.dataset, result.recipe.roles, result.rows, result.filled_rows, scores)
 
 
@@ -31,7 +35,9 @@ def _axes(result: Result, k: int, progress: Progress) -> Table:
 
 
 def _loadings(result: Result, k: int, progress: Progress) -> Table:
-    return [("column", _text(result.columns)), *_components(result, result.loadings[:, :k])]
+    further = [(name.lower(), cells) for name, cells in result.components.per_column.items()]
+    loadings = _components(result, result.loadings[:, :k])
+    return [("column", _text(result.columns)), *further, *loadings]
 
 
 def _variances(result: Result, k: int, progress: Progress) -> Table:
@@ -57,6 +63,13 @@ TABLES: dict[str, Callable[[Result, int, Progress], Table]] = {
 }
 
 
+def tables_of(result: Result) -> list[str]:
+    """Those of `TABLES` that the result holds."""
+    needs = {"axes": result.has_axes, "loadings": result.has_axes}
+    needs |= {"variances": result.has_shares, "outliers": result.on_principal}
+    return [name for name in TABLES if needs.get(name, True)]
+
+
 def write_table(name: str, result: Result, k: int, path: Path, progress: Progress = SILENT) -> None:
     """Write the table `name` of `TABLES`, for the first `k` components, as CSV."""
     progress = progress.part(0, 1, f"Writing the {name}")
@@ -67,7 +80,8 @@ def write_projected(
     projected: Projected, result: Result, k: int, path: Path, progress: Progress = SILENT
 ) -> None:
     """Write the new rows' labels, their T² and Q, and their first `k` scores, as CSV."""
-    last = _distances(projected) + _components(result, projected.scores[:, :k])
+    last = _distances(projected) if result.on_principal else []
+    last += _components(result, projected.scores[:, :k])
     table = _by_row(projected.dataset, projected.roles, projected.rows, projected.filled_rows, last)
     write_csv(path, table, progress.part(0, 1, "Writing the projected rows"))
 

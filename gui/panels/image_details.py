@@ -28,13 +28,13 @@ class ComponentsPanel(QWidget):
         self.export = export_button(session, lambda: self.view)
         tools = row(self.previous, self.page, self.next, STRETCH, self.export)
         self.setLayout(column(tools, self.view, margin=8, spacing=2))
-        Follower(self, session, self._update, lambda: (session.result, shown_page(session)))
+        Follower(self, session, self._update, lambda: (session.linear, shown_page(session)))
 
     def _turn(self, offset: int) -> None:
         choose(self._session, page=shown_page(self._session) + offset)
 
     def _update(self) -> None:
-        if result := self._session.result:
+        if result := self._session.linear:
             page, pages = shown_page(self._session), page_count(result)
             self.page.setText(f"Page {page + 1} of {pages}")
             self.previous.setEnabled(page > 0)
@@ -72,14 +72,14 @@ class WalkPanel(QWidget):
         layout.setStretchFactor(self.view, 5)
         layout.setStretchFactor(scroller, 4)
         self.setLayout(layout)
-        Follower(self, session, self._update, lambda: (session.result, choices_of(session)))
+        Follower(self, session, self._update, lambda: (session.principal, choices_of(session)))
 
     def _walk(self) -> None:
         steps = tuple(slider.value() / TICKS_PER_DEVIATION for slider in self.sliders)
         choose(self._session, steps=steps)
 
     def _update(self) -> None:
-        if not (result := self._session.result):
+        if not (result := self._session.principal):
             return
         choices = choices_of(self._session)
         self.start.set_value(choices.walk_from_row)

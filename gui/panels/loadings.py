@@ -26,19 +26,18 @@ class LoadingsPanel(PlotChoice):
     def __init__(self, session: Session) -> None:
         self.verdict = label(look="caption", wrap=True)
         super().__init__(session, FORMS, below=(self.verdict,))
-        self.form.setToolTip("Loadings are unit axes times the root of their eigenvalue")
         Follower(
-            self, session, self._suit_the_data, lambda: session.result and session.result.columns
+            self, session, self._suit_the_data, lambda: session.linear and session.linear.columns
         )
         Follower(
             self,
             session,
             self._judge,
-            lambda: (loadings_verdict(session), session.shown_components),
+            lambda: (loadings_verdict(session), session.shown_components, session.linear),
         )
 
     def _suit_the_data(self) -> None:
-        if result := self._session.result:
+        if result := self._session.linear:
             if spectral_axis(result.columns):
                 self.show_form(LoadingCurves)
             else:
@@ -46,9 +45,11 @@ class LoadingsPanel(PlotChoice):
 
     def _judge(self) -> None:
         stability = loadings_verdict(self._session)
-        self.verdict.setText(
-            stability.verdict_on(self._session.shown_components) if stability else ""
-        )
+        result = self._session.linear
+        meaning = result.method.loadings_are if result else ""
+        self.form.setToolTip(meaning)
+        verdict = stability.verdict_on(self._session.shown_components) if stability else ""
+        self.verdict.setText(verdict if self._session.principal else meaning)
         basis = ("By resampling; see the Stability tab.", *stability.notes) if stability else ()
         self.verdict.setToolTip(as_tooltip("\n".join(basis)))
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QSpinBox, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider, QWidget
 
 from engine.options import Option, Options, Value
 from gui.widgets import STRETCH, Picker, apply_on_enter, boxed, button, column, label, row
@@ -23,13 +23,16 @@ class OptionForm(QWidget):
     ) -> None:
         super().__init__()
         self._options, self._on_change = options, on_change
+        self.sliders: dict[str, QSlider] = {}
+        self._boxes: dict[str, QDoubleSpinBox] = {}
         self.controls = {option.name: self._control(option) for option in options}
         lines = []
         for option in options:
             caption = label(option.title, "muted")
             caption.setFixedWidth(LABEL_WIDTH)
             self.controls[option.name].setToolTip(option.meaning[:1].upper() + option.meaning[1:])
-            lines.append((column if across else row)(caption, self.controls[option.name]))
+            line = (column if across else row)(caption, self.controls[option.name])
+            lines.append(column(line, self.sliders[option.name]) if option.slider else line)
         if across:  # one line, with each title above its control
             lines, in_sight = [row(*lines, spacing=8)], len(options)
         self._folded = boxed(column(*lines[in_sight:]))
@@ -45,20 +48,34 @@ class OptionForm(QWidget):
                 if isinstance(control, Picker):
                     control.setCurrentIndex(list(_choices(option)).index(value))
                 else:
-                    control.setValue(value if isinstance(value, int) else control.minimum())
+                    control.setValue(value if isinstance(value, int | float) else control.minimum())
+        for name, slider in self.sliders.items():
+            with QSignalBlocker(slider):
+                slider.setValue(round(self._boxes[name].value() / self._boxes[name].singleStep()))
 
-    def _control(self, option: Option) -> Picker | QSpinBox:
+    def _control(self, option: Option) -> Picker | QDoubleSpinBox:
         change = partial(self._on_change, option.name)
-        if option.choices:
+        if option.choices is not None:
             choices = _choices(option)
             picker = Picker(option.title, 6, lambda index: change(list(choices)[index]))
             picker.set_items(list(choices.values()))
             return picker
-        box = _NumberBox(minimum=option.least - (option.default is None), maximum=option.most)
+        step = 10.0**-option.decimals
+        box = self._boxes[option.name] = _NumberBox(decimals=option.decimals, singleStep=step)
+        box.setRange(option.least - step * (option.default is None), option.most)
         box.setAccessibleName(option.title)
+        box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         apply_on_enter(box)
         box.setSpecialValueText(AUTOMATIC if option.default is None else "")
-        box.valueChanged.connect(lambda value: change(value if value >= option.least else None))
+        kind = float if option.decimals else round
+        box.valueChanged.connect(
+            lambda value: change(kind(value) if value >= option.least else None)
+        )
+        if option.slider:
+            slider = self.sliders[option.name] = QSlider(Qt.Orientation.Horizontal)
+            slider.setAccessibleName(option.title)
+            slider.setRange(round(box.minimum() / step), round(box.maximum() / step))
+            slider.valueChanged.connect(lambda steps: box.setValue(steps * step))
         return box
 
     def _unfold(self) -> None:
@@ -66,7 +83,12 @@ class OptionForm(QWidget):
         self.more.setText("More options" if self._folded.isHidden() else "Fewer options")
 
 
-class _NumberBox(QSpinBox):
+class _NumberBox(QDoubleSpinBox):
+    def textFromValue(self, value: float) -> str:
+        """Without trailing zeros."""
+        text = super().textFromValue(value)
+        return text.rstrip("0").rstrip(self.locale().decimalPoint()) if self.decimals() else text
+
     def stepBy(self, steps: int) -> None:
         """A step up from the automatic value leads to zero, not to a far negative limit."""
         if self.specialValueText() and self.value() == self.minimum() < 0 < steps:

@@ -4,9 +4,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QToolButton
 
-from engine.data.dataset import Role
 from gui.document import swapped_in
 from gui.follow import Follower
+from gui.panels.colour_picker import ColourPicker
 from gui.panels.export_button import export_button
 from gui.session import Session
 from gui.views.projection import ProjectionView
@@ -23,7 +23,6 @@ from gui.widgets import (
     tool,
 )
 
-LABEL = Role.LABEL  # looked up once, as there may be 100,000 columns
 OVERLAYS = {
     "ellipses": "Group ellipses",
     "arrows": "Biplot arrows",
@@ -38,7 +37,7 @@ class ProjectionPanel(Card):
         self._session = session
         view = self.view = ProjectionView(session)
         self.space = Segmented({False: "2D", True: "3D"})
-        self.space.chosen.connect(lambda three_d: session.show(three_d=three_d))
+        self.space.chosen.connect(session.set_three_d)
         self.pickers = [
             Picker(f"Component on the {name} axis", 4, partial(self._pick_component, axis))
             for axis, name in enumerate("XYZ")
@@ -51,8 +50,7 @@ class ProjectionPanel(Card):
             boxed(row(label(name, "muted"), 3, picker, flip, spacing=1))
             for name, picker, flip in zip("XYZ", self.pickers, self.flips, strict=True)
         ]
-        self.colour = Picker("Colour by", 9, self._pick_colour)
-        self._colour_choices: list[int | None] = []
+        self.colour = ColourPicker(session)
 
         self.move_tool = tool(
             session, "move", "Drag to pan or orbit", partial(self._use_lasso, False)
@@ -98,13 +96,7 @@ class ProjectionPanel(Card):
             self,
             session,
             self._list_components,
-            lambda: session.result and session.result.components,
-        )
-        Follower(
-            self,
-            session,
-            self._list_colours,
-            lambda: (session.dataset, session.recipe and session.recipe.roles),
+            lambda: session.result and (session.result.prefix, session.result.n_components),
         )
         Follower(self, session, self._update)
 
@@ -114,24 +106,18 @@ class ProjectionPanel(Card):
             for picker in self.pickers:
                 picker.set_items(names)
 
-    def _list_colours(self) -> None:
-        dataset, recipe = self._session.dataset, self._session.recipe
-        if dataset and recipe:
-            unlabelled = [role is not LABEL for role in recipe.roles]
-            labels_first = sorted(range(len(unlabelled)), key=unlabelled.__getitem__)
-            self._colour_choices = [None, *labels_first]
-            self.colour.set_items(["None", *(dataset.columns[each].name for each in labels_first)])
-
     def _update(self) -> None:
         session, shown = self._session, self._session.shown_components
-        self.space.buttons[True].setEnabled(len(session.components) == 3)
+        has_depth = bool(session.result and session.result.most_components >= 3)
+        self.space.buttons[True].setEnabled(
+            has_depth if not session.principal else len(session.components) == 3
+        )
+        self.overlays["arrows"].setEnabled(session.linear is not None)
         self.space.set_value(len(shown) == 3)
         for axis, group in enumerate(self._axes):
             group.setVisible(axis < len(shown))
         for picker, component in zip(self.pickers, shown, strict=False):
             picker.setCurrentIndex(component)
-        if colouring := session.colouring:
-            self.colour.setCurrentIndex(self._colour_choices.index(colouring.column))
         for name, switch in self.overlays.items():
             switch.setChecked(getattr(session.display, name))
         self.spin.setEnabled(len(session.components) == 3)
@@ -142,9 +128,6 @@ class ProjectionPanel(Card):
 
     def _pick_component(self, axis: int, component: int) -> None:
         self._session.show(components=swapped_in(self._session.components, axis, component))
-
-    def _pick_colour(self, index: int) -> None:
-        self._session.show(colour_by=self._colour_choices[index], hidden=frozenset())
 
     def _flip(self, axis: int) -> None:
         self._session.flip(self._session.components[axis])

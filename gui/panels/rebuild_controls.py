@@ -58,7 +58,7 @@ class RebuildControls(Card):
             self,
             session,
             lambda: self.images.setVisible(session_pixels(session) is not None),
-            lambda: (session.result, session.display.image_shape),
+            lambda: (session.principal, session.display.image_shape),
         )
 
     def _sliders(self) -> QGridLayout:
@@ -103,7 +103,7 @@ class RebuildControls(Card):
 
     def _export_table(self) -> None:
         session, k = self._session, self._session.kept
-        if result := session.result:
+        if result := session.principal:
 
             def save(path: Path) -> None:
                 write_in_background(session, path, partial(write_rebuilt, result, k, path))
@@ -112,7 +112,7 @@ class RebuildControls(Card):
 
     def _export_images(self) -> None:
         session, k = self._session, self._session.kept
-        if (result := session.result) and (pixels := session_pixels(session)):
+        if (result := session.principal) and (pixels := session_pixels(session)):
 
             def save(folder: Path) -> None:
                 write = partial(write_rebuilt_images, result, k, pixels, folder)

@@ -57,13 +57,16 @@ class RebuiltRowPanel(Card):
             self,
             session,
             self._suit_the_data,
-            lambda: (Same(session.result and session.result.prepared), session.display.image_shape),
+            lambda: (
+                Same(session.principal and session.principal.prepared),
+                session.display.image_shape,
+            ),
         )
         Follower(
             self,
             session,
             self._name_row,
-            lambda: (session.result, shown_row(session), Same(session.selected)),
+            lambda: (session.principal, shown_row(session), Same(session.selected)),
         )
 
     @property
@@ -78,16 +81,16 @@ class RebuiltRowPanel(Card):
 
     def _name_row(self) -> None:
         session, shown = self._session, shown_row(self._session)
-        if not session.result:
+        if not session.principal:
             return
         with QSignalBlocker(self.number):
-            self.number.setMaximum(session.result.dataset.n_rows)
+            self.number.setMaximum(session.principal.dataset.n_rows)
             self.number.setValue(shown + 1)
         several = f"one of {len(session.selected):,} selected" if len(session.selected) > 1 else ""
         self.name.setText(" · ".join(filter(None, [*row_labels(session, [shown]), several])))
 
     def _suit_the_data(self) -> None:
-        if not (result := self._session.result):
+        if not (result := self._session.principal):
             return
         pixels = session_pixels(self._session)
         shapes = possible_shapes(result.dataset, result.recipe.roles)

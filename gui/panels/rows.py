@@ -53,6 +53,8 @@ class RowsModel(TableModel):
             if session.result
             else []
         )
+        if session.result and session.result.cluster_column:
+            self._labels.append(session.result.cluster_column)
         self._k = session.kept
         self.reshape(len(rows), 1 + len(self._labels) + session.kept)
 
@@ -86,7 +88,8 @@ class RowsModel(TableModel):
         if column <= len(self._labels):
             return self._result.dataset.cell(own, self._labels[column - 1])
         score = self._scores(own)[column - 1 - len(self._labels)]
-        decimals = 3 - int(np.log10(self._result.variances[column - 1 - len(self._labels)]) // 2)
+        variance = self._result.variances[column - 1 - len(self._labels)]
+        decimals = 3 - int(np.log10(variance or 1) // 2)
         return (
             f"{score:.{max(decimals, 0)}f}".replace("-", "−")
             if -4 < decimals < 8

@@ -34,7 +34,8 @@ class KControl(QSlider):
         if result := self._session.result:
             for control in (self, self.box):
                 with QSignalBlocker(control):
-                    control.setMaximum(result.most_components)
+                    sizes = result.components.sizes
+                    control.setRange(sizes.least if sizes else 1, result.most_components)
                     control.setValue(self._session.k)
 
 
@@ -65,10 +66,10 @@ class ScreePanel(Card):
         )
         controls.setFixedWidth(236)
         self.stack(row(self.view, controls, 4, spacing=14))
-        Follower(self, session, self._update, lambda: (session.result, session.recipe))
+        Follower(self, session, self._update, lambda: (session.principal, session.recipe))
 
     def _update(self) -> None:
-        result, recipe, k = self._session.result, self._session.recipe, self._session.k
+        result, recipe, k = self._session.principal, self._session.recipe, self._session.k
         if not (result and recipe):
             return
         verb = "keeps" if k == 1 else "keep"
@@ -80,5 +81,5 @@ class ScreePanel(Card):
         self.more.setVisible(not result.complete)
 
     def _compute_more(self) -> None:
-        if result := self._session.result:
+        if result := self._session.principal:
             self._session.edit("Compute More", k=2 * len(result.spectrum), variance_target=None)

@@ -9,11 +9,12 @@ from engine.methods.table import METHODS
 from engine.options import Value
 from engine.recipe import Gaps, Scale
 from gui.follow import Follower
+from gui.panels.method_controls import MethodOptions, MethodPicker
 from gui.panels.option_form import OptionForm
 from gui.separating import separating, set_option, start_separating
 from gui.session import Session
 from gui.theme import Theme
-from gui.widgets import Picker, Segmented, button, column, label
+from gui.widgets import Segmented, boxed, button, column, label
 
 
 class Outcome(QLabel):
@@ -54,24 +55,31 @@ class FitSettings(QWidget):
             ),
         )
         self.gaps.chosen.connect(lambda gaps: session.edit("Change Gap Handling", gaps=Gaps(gaps)))
-        self.method = Picker("Method", 6, self._pick_method)
-        self.method.set_items([method.title for method in METHODS.values()])
+        self.method = MethodPicker(session.set_method)
         self.summary = label(look="caption", wrap=True)
         self.status = Outcome()
-        self.forms: dict[str, OptionForm] = {}
-        self._layout = column(
+        self.options = MethodOptions(session, self._set_option)
+        self.method_part = boxed(
+            column(
+                14, label("METHOD", "heading"), self.method, self.summary, self.options, self.status
+            )
+        )
+        layout = column(
             label("PREPARE", "heading"),
             self.scale,
             self.gaps,
-            14,
-            label("METHOD", "heading"),
-            self.method,
-            self.summary,
-            self.status,
+            self.method_part,
         )
-        self.setLayout(self._layout)
+        self.setLayout(layout)
         Follower(
-            self, session, self._update, lambda: (session.recipe, session.result, session.theme)
+            self,
+            session,
+            self._update,
+            lambda: (
+                session.recipe,
+                session.result and not session.result.components.draft and session.result,
+                session.theme,
+            ),
         )
 
     def _update(self) -> None:
@@ -80,25 +88,25 @@ class FitSettings(QWidget):
         method = METHODS[recipe.method]
         self.scale.set_value(recipe.scale)
         self.gaps.set_value(recipe.gaps)
-        self.method.setCurrentIndex(list(METHODS).index(recipe.method))
-        self.summary.setText(method.summary)
-        converged = not self._session.result or self._session.result.converged
-        self.status.tell(
-            "" if converged else "The fit did not converge.", converged, self._session.theme
+        self.method.show_method(recipe.method)
+        self.summary.setText(f"{method.summary} {method.caution}")
+        self.scale.buttons[Scale.NONE].setText("Centre only" if method.centres else "As they are")
+        self.scale.buttons[Scale.STANDARD].setText(
+            "Standardise" if method.centres else "Equal spread"
         )
-        if method.options and recipe.method not in self.forms:
-            self.forms[recipe.method] = OptionForm(method.options, self._set_option)
-            self._layout.addWidget(self.forms[recipe.method])
-        for name, form in self.forms.items():
-            form.setVisible(name == recipe.method)
-            form.show_values(recipe.options if name == recipe.method else {})
-
-    def _pick_method(self, index: int) -> None:
-        self._session.set_method(list(METHODS)[index])
+        result = self._session.result
+        own = result if result and result.recipe.method == recipe.method else None
+        converged = not own or own.converged
+        said = ["" if converged else "The fit did not converge.", own.figures_text if own else ""]
+        self.status.tell(" ".join(filter(None, said)), converged, self._session.theme)
+        self.options.show_options(recipe.method, recipe.options)
 
     def _set_option(self, name: str, value: Value) -> None:
         if recipe := self._session.recipe:
-            self._session.edit("Change Option", options={**recipe.options, name: value})
+            change = f"Change {name.replace('_', ' ').title()}"
+            self._session.edit(
+                change, merge=isinstance(value, float), options={**recipe.options, name: value}
+            )
 
 
 class SeparationSettings(QWidget):

@@ -62,7 +62,7 @@ class Sidebar(QFrame):
         self.separation = SeparationSettings(session)
         self.latents = Late(self._build_latent_settings)
         self.latents.hide()
-        self._separating = self._tracing = False
+        self._separating = self._tracing = self._comparing = False
         self.notes = Notes()
         self.setLayout(
             column(
@@ -89,9 +89,9 @@ class Sidebar(QFrame):
 
         return LatentSettings(self._session)
 
-    def set_tasks(self, separating: bool, tracing: bool) -> None:
-        """Whether a recording, and whether trials, get their own controls and notes."""
-        self._separating, self._tracing = separating, tracing
+    def set_tasks(self, separating: bool, tracing: bool, comparing: bool) -> None:
+        """Whether a recording, trials, and a comparison get their own controls and notes."""
+        self._separating, self._tracing, self._comparing = separating, tracing, comparing
         self._update()
 
     def _update(self) -> None:
@@ -104,6 +104,7 @@ class Sidebar(QFrame):
         tracing = self._tracing and dataset.trials is not None
         fitting = not (separating or tracing)
         self.fit.setVisible(fitting)
+        self.fit.method_part.setVisible(not self._comparing)
         self.latents.setVisible(tracing)
         self.separation.setVisible(separating)
         measured = recipe.roles.count(Role.MEASUREMENT)
@@ -129,11 +130,17 @@ class Sidebar(QFrame):
         outcome = (
             self._latents() if tracing else separation_of(self._session) if separating else result
         )
-        self.project.setVisible(result is not None and fitting)
+        can_place = bool(document.new_rows or (result and result.places_new_rows))
+        self.project.setVisible(can_place and fitting and not self._comparing)
         self.project.setText(
             "Remove the projected rows" if document.new_rows else "Project another file…"
         )
-        self.notes.set_notes((*(outcome or dataset).notes, *(self._asides() if fitting else ())))
+        notes = (*(outcome or dataset).notes, *(self._asides() if fitting else ()))
+        if self._comparing:
+            from gui.comparing import comparison_notes
+
+            notes = comparison_notes(self._session)
+        self.notes.set_notes(notes)
 
     def _latents(self) -> "Latents | None":
         from gui.trajectories import fitting_latents
@@ -143,7 +150,10 @@ class Sidebar(QFrame):
     def _asides(self) -> list[str]:
         """Notes on K and on the projected rows."""
         session, second = self._session, projecting(self._session)
-        notes = [k_note(session.result, session.kept) if session.result else None, second.problem]
+        notes = [
+            k_note(session.principal, session.kept) if session.principal else None,
+            second.problem,
+        ]
         notes += [f"{each.title}: {each.meaning}" for each in suggestions(session) if each.k == 0]
         return [*filter(None, notes), *(second.value[1].notes if second.value else ())]
 

@@ -85,7 +85,9 @@ class PerturbationPanel(Card):
         outcome = row(words, self.again, margin=4)
         outcome.setStretchFactor(words, 1)
         self.stack(controls, outcome)
-        Follower(self, session, self._list_labels, lambda: (session.result, trial_column(session)))
+        Follower(
+            self, session, self._list_labels, lambda: (session.principal, trial_column(session))
+        )
         Follower(self, session, self._show_settings, lambda: session.display.perturbation)
         Follower(
             self,
@@ -105,7 +107,7 @@ class PerturbationPanel(Card):
             self._change(decimals=-value)
 
     def _list_labels(self) -> None:
-        if result := self._session.result:
+        if result := self._session.principal:
             labels = [index for index, role in enumerate(result.recipe.roles) if role is Role.LABEL]
             self._labels = [None, *labels]
             names = (f"Whole trials, by {result.dataset.columns[each].name}" for each in labels)

@@ -45,6 +45,9 @@ class PlotView(pg.GraphicsView):
 
     def twin(self, print_ratio: float) -> Self:
         """A new view of the same thing, styled for paper."""
+        return self.blank_twin(print_ratio)
+
+    def blank_twin(self, print_ratio: float) -> Self:
         return type(self)(self.session, print_ratio)
 
     def describe(self, position: QPointF) -> str:

@@ -15,6 +15,7 @@ from engine.progress import Progress
 from engine.project.archive import read_project, write_project
 from engine.project.types import ENGINE_TYPES, Types, types_in
 from engine.result import Result
+from gui.comparing import Judged, adopt_judged, judged_at_hand
 from gui.document import Display, Document
 from gui.separating import prepare_saved, separation_at_hand
 from gui.session import Session
@@ -23,7 +24,9 @@ from gui.view_state import views_of
 
 TYPES: Types = {
     **ENGINE_TYPES,
-    **types_in("gui.document", "Document", "Display", "TrajectoryLook"),
+    **types_in("gui.document", "Document", "Display", "TrajectoryLook", "Contender"),
+    **types_in("gui.comparing", "Judged"),
+    **types_in("engine.analysis.trust", "Trust"),
     **types_in(__name__, "Project"),
 }
 
@@ -41,6 +44,7 @@ class Project:
     separation: Separation | None = None
     latents: Latents | None = None
     dimension: Dimension | None = None
+    compared: tuple[Judged | None, ...] = ()
 
     def without_results(self) -> "Project":
         return Project(self.document, self.display, self.selected, self.playhead_s, self.views)
@@ -65,6 +69,7 @@ def take_project(session: Session, window: QWidget) -> Project:
         None if session.jobs.running("fit") else session.result,
         separation_at_hand(session),
         *fits_at_hand(session),
+        judged_at_hand(session),
     )
 
 
@@ -81,6 +86,7 @@ def load_project(path: Path, progress: Progress) -> Callable[[Session], None]:
         if separation:
             separation(session)
         adopt_fits(session, project.latents, project.dimension)
+        adopt_judged(session, project.compared)
         session.opened.emit()
         session.display, session.selected = project.display, project.selected
         session.refresh()

@@ -120,7 +120,6 @@ class Keeper(QObject):
         box.setInformativeText("A project keeps the data, the settings, the results and the views.")
         box.setStandardButtons(Buttons.Save | Buttons.Discard | Buttons.Cancel)
         box.button(Buttons.Discard).setText("Don’t Save")
-        box.button(Buttons.Save).setProperty("look", "primary")
         box.setDefaultButton(Buttons.Save)
 
         def answered(answer: int) -> None:

@@ -1,8 +1,13 @@
 """The Explore tab: the projection, what lies behind it, and the choice of K."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QTabWidget
+from importlib import import_module
+from typing import Any
 
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from gui.follow import Follower
+from gui.late import Late
 from gui.panels.loadings import CovariancePanel, LoadingsPanel
 from gui.panels.outliers import OutliersPanel
 from gui.panels.projection import ProjectionPanel
@@ -10,8 +15,13 @@ from gui.panels.rows import RowsPanel
 from gui.panels.scree import ScreePanel
 from gui.session import Session
 from gui.tabs.tab import ResultTab, split
+from gui.thumbnails import session_pixels
 from gui.view_state import keep_control
 from gui.widgets import boxed, column
+
+
+def _panel(module: str, name: str, session: Session) -> Any:
+    return getattr(import_module(f"gui.panels.{module}"), name)(session)
 
 
 class ExploreTab(ResultTab):
@@ -22,7 +32,12 @@ class ExploreTab(ResultTab):
         self.covariance = CovariancePanel(session)
         self.rows = RowsPanel(session)
         self.outliers = OutliersPanel(session)
+        self.strip = Late(lambda: _panel("components_strip", "ComponentsStrip", session))
+        self.images = Late(lambda: _panel("image_details", "ComponentsPanel", session))
+        self.grid = Late(lambda: _panel("unit_grid", "UnitGridPanel", session))
         self.details = QTabWidget()
+        self.details.addTab(self.grid, "Grid")
+        self.details.addTab(self.images, "Images")
         self.details.addTab(self.loadings, "Loadings")
         self.details.addTab(self.covariance, "Matrix")
         self.details.addTab(self.outliers, "Outliers")
@@ -30,4 +45,34 @@ class ExploreTab(ResultTab):
         keep_control(session, "explore page", self.details)
         details = boxed(column(self.details, margin=1), "card")
         top = split(Qt.Orientation.Horizontal, (self.projection, 660), (details, 370))
-        super().__init__(session, split(Qt.Orientation.Vertical, (top, 430), (self.scree, 188)))
+        plots = split(Qt.Orientation.Vertical, (top, 430), (self.scree, 188))
+        layout = column(plots, self.strip, spacing=8)
+        layout.setStretchFactor(plots, 1)
+        super().__init__(session, boxed(layout))
+        self._suit_the_result()
+        Follower(self, session, self._suit_the_result, self._pages_wanted)
+
+    def _pages_wanted(self) -> dict[QWidget, bool]:
+        session, result = self._session, self._session.result
+        principal = result is session.principal
+        return {
+            self.grid: bool(result and result.components.grid),
+            self.images: bool(not principal and session.linear and session_pixels(session)),
+            self.loadings: result is session.linear,
+            self.outliers: principal,
+        }
+
+    def _suit_the_result(self) -> None:
+        """A page that the new method brings is put in sight."""
+        wanted, details = self._pages_wanted(), self.details
+        self.scree.setVisible(wanted[self.outliers])
+        self.strip.setVisible(not wanted[self.outliers])
+        new = [
+            page for page in wanted if wanted[page] > details.isTabVisible(details.indexOf(page))
+        ]
+        for page in new:
+            details.setTabVisible(details.indexOf(page), True)
+        if new or not wanted.get(details.currentWidget(), True):
+            details.setCurrentWidget(next((page for page in wanted if wanted[page]), self.rows))
+        for page, shown in wanted.items():
+            details.setTabVisible(details.indexOf(page), shown)

@@ -45,6 +45,10 @@ class ReconstructTab(ResultTab):
         super().__init__(session, split(Qt.Orientation.Vertical, (top, 430), (self.controls, 180)))
         Follower(self, session, self._suit, lambda: (session.result, session.display.image_shape))
 
+    def lack(self) -> str:
+        unfit = self._session.result is not self._session.principal
+        return "It rebuilds rows from principal components, or from turned ones." * unfit
+
     def _suit(self) -> None:
         has_images = session_pixels(self._session) is not None
         if has_images == self.details.isTabVisible(0) and has_images == self.offer.isHidden():

@@ -48,16 +48,31 @@ class ResultTab(QStackedWidget):
     def __init__(self, session: Session, content: QWidget) -> None:
         super().__init__()
         self._session = session
+        self.use_pca = button("Use PCA", lambda: session.set_method("pca"), "primary")
         self.retry = button("Fit again", session.refresh)
-        self.notice = Notice(self.retry)
+        self.notice = Notice(self.retry, self.use_pca)
         self.addWidget(self.notice)
         self.addWidget(content)
         self.setContentsMargins(8, 4, 8, 8)
         Follower(self, session, session.want_result)
-        Follower(self, session, self._update, lambda: (bool(session.result), session.problem))
+        Follower(
+            self,
+            session,
+            self._update,
+            lambda: (bool(session.result), session.problem, self.lack()),
+        )
+
+    def lack(self) -> str:
+        """Why this tab needs PCA rather than the result that there is; empty if it does not."""
+        return ""
 
     def _update(self) -> None:
         problem = self._session.problem
-        self.notice.tell("Nothing to show yet" if problem else "Fitting…", problem)
+        lack, recipe = self.lack(), self._session.recipe
+        headline = (
+            "This tab needs PCA" if lack else "Nothing to show yet" if problem else "Fitting…"
+        )
+        self.notice.tell(headline, lack or problem)
+        self.use_pca.setVisible(bool(lack or (problem and recipe and recipe.method != "pca")))
         self.retry.setVisible(problem == CANCELLED)
-        self.setCurrentIndex(1 if self._session.result else 0)
+        self.setCurrentIndex(1 if self._session.result and not lack else 0)

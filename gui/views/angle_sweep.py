@@ -28,7 +28,7 @@ class AngleSweep(ChartView):
         self.follow(self._mark, lambda: session.display.perturbation)
 
     def _draw(self) -> None:
-        sweep, theme, result = sweeping(self.session).ready, self.theme, self.session.result
+        sweep, theme, result = sweeping(self.session).ready, self.theme, self.session.principal
         self.plot.clear()
         self.message.setText("")
         self.plot.getAxis("bottom").dress(theme, "Noise, in column deviations (dashed: predicted)")

@@ -19,7 +19,7 @@ def page_count(result: Result) -> int:
 
 
 def shown_page(session: Session) -> int:
-    return min(choices_of(session).page, page_count(session.result) - 1) if session.result else 0
+    return min(choices_of(session).page, page_count(session.linear) - 1) if session.linear else 0
 
 
 class ComponentImages(TileView):
@@ -31,7 +31,7 @@ class ComponentImages(TileView):
         self.follow(
             self._update,
             lambda: (
-                session.result,
+                session.linear,
                 session.display.image_shape,
                 [(index, index < session.kept) for index in self._components()],
             ),
@@ -40,11 +40,11 @@ class ComponentImages(TileView):
     def _components(self) -> range:
         """Those on the page. The mean comes first, as -1."""
         first = shown_page(self.session) * PER_PAGE - 1
-        available = self.session.result.n_components if self.session.result else 0
+        available = self.session.linear.n_components if self.session.linear else 0
         return range(first, min(first + PER_PAGE, available))
 
     def _update(self) -> None:
-        result, pixels = self.session.result, session_pixels(self.session)
+        result, pixels = self.session.linear, session_pixels(self.session)
         if not (result and pixels):
             self.set_tiles(())
             return
@@ -56,10 +56,12 @@ class ComponentImages(TileView):
                 continue
             axis = result.axes[:, index]
             reach = float(np.abs(axis).max())
-            image = as_image(pixels.of_fitted(data.matrix.slots, axis), (-reach, reach))
-            share = percent(float(result.variance_ratio[index]))
+            span = (-reach if result.method.centres else 0, reach)
+            image = as_image(pixels.of_fitted(data.matrix.slots, axis), span)
+            share = percent(float(result.variance_ratio[index])) if result.has_shares else ""
             tiles.append(
                 Tile(image, result.component_name(index), share, index >= self.session.kept)
             )
+        zero = "mid grey" if result.method.centres else "black"
         faded = " Those beyond K are faded." if tiles[-1].faded else ""
-        self.set_tiles(tiles, f"In a component, mid grey is zero.{faded}")
+        self.set_tiles(tiles, f"In a component, {zero} is zero.{faded}")

@@ -22,7 +22,7 @@ class Contributions(BarsView):
         self.follow(self._gather, lambda: self._latest().value)
 
     def _latest(self) -> Derived[Bars | None]:
-        result, k, rows = self.session.result, self.session.kept, self.session.selected
+        result, k, rows = self.session.principal, self.session.kept, self.session.selected
         if not (result and len(rows)):
             return Derived(None)
         key = (result, k, Same(rows))

@@ -1,5 +1,7 @@
 """Loadings as bars: a line for each column, a panel for each component in the projection."""
 
+import numpy as np
+
 from gui.plot.bars import Bars, BarsView
 from gui.session import Session
 
@@ -9,12 +11,14 @@ class LoadingBars(BarsView):
 
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
-        self.follow(self._gather, lambda: (session.result, session.shown_components))
+        self.follow(self._gather, lambda: (session.linear, session.shown_components))
 
     def _gather(self) -> None:
-        result, components = self.session.result, self.session.shown_components
+        result, components = self.session.linear, self.session.shown_components
         if not result:
             self.set_bars(None)
             return
         titles = [result.component_name(each) for each in components]
-        self.set_bars(Bars(result.columns, titles, result.loadings_on(components), "Loading"))
+        further = result.components.per_column
+        values = np.column_stack([result.loadings_on(components), *further.values()])
+        self.set_bars(Bars(result.columns, [*titles, *further], values, "Loading"))

@@ -19,10 +19,10 @@ class LoadingCurves(ChartView):
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
         self._places: Floats = np.zeros(0)
-        self.follow(self._draw, lambda: (session.result, session.shown_components))
+        self.follow(self._draw, lambda: (session.linear, session.shown_components))
 
     def _draw(self) -> None:
-        result, theme = self.session.result, self.theme
+        result, theme = self.session.linear, self.theme
         self.plot.clear()
         if not result:
             return
@@ -36,6 +36,7 @@ class LoadingCurves(ChartView):
             curve = pg.PlotDataItem(
                 self._places, result.loadings_on([component])[:, 0], pen=line, antialias=smooth
             )
+            curve.curve.setSegmentedLineMode("on")  # a jagged path is slow to paint whole
             self.plot.addItem(curve)
             key.append((result.component_name(component), theme.group(order)))
         self.set_key(key)
@@ -44,7 +45,7 @@ class LoadingCurves(ChartView):
         self.span_x(self._places.min() - 0.5, self._places.max() + 0.5)
 
     def describe(self, position: QPointF) -> str:
-        result = self.session.result
+        result = self.session.linear
         if not (result and self.plot.vb.sceneBoundingRect().contains(position)):
             return ""
         column = int(np.abs(self._places - self.plot.vb.mapSceneToView(position).x()).argmin())

@@ -11,10 +11,10 @@ class LoadingMap(HeatMap):
 
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
-        self.follow(self._gather, lambda: (session.result, session.kept))
+        self.follow(self._gather, lambda: (session.linear, session.kept))
 
     def _gather(self) -> None:
-        result, k = self.session.result, self.session.kept
+        result, k = self.session.linear, self.session.kept
         if not result:
             self.set_cells(None)
             return

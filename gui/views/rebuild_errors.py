@@ -23,12 +23,12 @@ class RebuildErrors(ChartView):
         self.mark = pg.InfiniteLine()
         self.plot.addItem(self.mark, ignoreBounds=True)
         self.plot.layout.setContentsMargins(4, 0, 10, 0)
-        self.follow(self._draw_fit, lambda: session.result and session.result.components)
+        self.follow(self._draw_fit, lambda: session.principal and session.principal.components)
         self.follow(self._draw_row, lambda: (found := rebuilt_of(session)) and found.trial)
         self.follow(self._draw_mark, lambda: session.k)
 
     def _draw_fit(self) -> None:
-        if not (result := self.session.result):
+        if not (result := self.session.principal):
             return
         errors, unit = predicted_errors(result), error_unit(result)
         self.overall.setData(errors, pen=self.line(self.theme.group(2), 1.5))
@@ -57,7 +57,7 @@ class RebuildErrors(ChartView):
         self.mark.setValue(self.session.k)
 
     def _k_at(self, position: QPointF) -> int:
-        most = self.session.result.most_components if self.session.result else 1
+        most = self.session.principal.most_components if self.session.principal else 1
         return int(np.clip(round(self.plot.vb.mapSceneToView(position).x()), 1, most))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -44,14 +44,14 @@ class ScreeView(ChartView):
         self._heights = np.zeros(0)
         self._dragging = False
         self.viewport().setCursor(Qt.CursorShape.SplitHCursor)
-        self.follow(self._draw_spectrum, lambda: session.result and session.result.components)
-        self.follow(self._draw_cut, lambda: (session.result, session.k))
+        self.follow(self._draw_spectrum, lambda: session.principal and session.principal.components)
+        self.follow(self._draw_cut, lambda: (session.principal, session.k))
         self.follow(
-            self._draw_marks, lambda: (suggestions(session), session.result, session.recipe)
+            self._draw_marks, lambda: (suggestions(session), session.principal, session.recipe)
         )
 
     def _draw_marks(self) -> None:
-        result, recipe = self.session.result, self.session.recipe
+        result, recipe = self.session.principal, self.session.recipe
         marks = [
             Mark(each.k, each.title, textwrap.fill(f"{each.title}: {each.meaning}", 70))
             for each in suggestions(self.session)
@@ -66,7 +66,7 @@ class ScreeView(ChartView):
         self.marks.set_marks(marks, self.session.k, self.theme)
 
     def _draw_spectrum(self) -> None:
-        result, theme = self.session.result, self.theme
+        result, theme = self.session.principal, self.theme
         if not result:
             return
         shares = 100 * result.spectrum
@@ -85,7 +85,7 @@ class ScreeView(ChartView):
         self.plot.setXRange(0.4, shown + 0.6, padding=0)
 
     def _draw_cut(self) -> None:
-        result, k, theme = self.session.result, self.session.k, self.theme
+        result, k, theme = self.session.principal, self.session.k, self.theme
         if not result:
             return
         numbers = np.arange(1, len(self._heights) + 1)
@@ -117,7 +117,7 @@ class ScreeView(ChartView):
         return min(max(int(np.floor(x + 0.5 - lean)), 1), len(self._heights))
 
     def describe(self, position: QPointF) -> str:
-        result = self.session.result
+        result = self.session.principal
         if mark := self.marks.mark_at(position):
             return f"Click for K = {mark.x}.\n{mark.meaning}"
         if not (result and self.plot.vb.sceneBoundingRect().contains(position)):
@@ -136,7 +136,9 @@ class ScreeView(ChartView):
             self._dragging = False
             self.session.set_k(mark.x)
             return
-        self._dragging = event.button() == Qt.MouseButton.LeftButton and bool(self.session.result)
+        self._dragging = event.button() == Qt.MouseButton.LeftButton and bool(
+            self.session.principal
+        )
         if self._dragging:
             self.mouseMoveEvent(event)
         else:

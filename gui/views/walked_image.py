@@ -19,7 +19,7 @@ class WalkedImage(TileView):
     def _walked(self) -> tuple[Floats, int] | None:
         """The fitted pixels, and the row that the others come from."""
         session, choices = self.session, choices_of(self.session)
-        if not (result := session.result):
+        if not (result := session.principal):
             return None
         row, k = (shown_row(session), session.kept) if choices.walk_from_row else (None, 0)
         key = (result, row, k, choices.steps)
@@ -27,7 +27,11 @@ class WalkedImage(TileView):
         return session.derive("walk", key, lambda _: (walk(*key), rest)).value
 
     def _update(self) -> None:
-        result, walked, pixels = self.session.result, self._walked(), session_pixels(self.session)
+        result, walked, pixels = (
+            self.session.principal,
+            self._walked(),
+            session_pixels(self.session),
+        )
         if not (result and pixels):
             self.set_tiles(())
         elif walked and len(walked[0]) == len(result.columns):

@@ -82,6 +82,6 @@ def test_the_last_of_many_quick_changes_of_k_is_fitted(window, session, explore)
 
 def test_not_converging_is_said_beside_the_method(sidebar):
     assert not sidebar.fit.status.isVisible()
-    type_into(sidebar.fit.forms["ica"].controls["max_iterations"], "2")
+    type_into(sidebar.fit.options.form.controls["max_iterations"], "2")
     assert sidebar.fit.status.isVisible()
     assert "did not converge" in sidebar.fit.status.text()

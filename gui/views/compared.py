@@ -1,0 +1,48 @@
+"""One pane of the Compare tab: a method's first two components, with the shared selection."""
+
+from functools import partial
+from typing import Self
+
+from engine.result import Result
+from gui.colouring import colour_clusters
+from gui.comparing import comparing
+from gui.plot.cloud import Cloud, gather
+from gui.plot.scores_view import ScoresView
+from gui.session import Session
+
+
+class ComparedView(ScoresView):
+    def __init__(self, session: Session, print_ratio: float | None = None, pane: int = 0) -> None:
+        self.pane, self.title = pane, f"Comparison {pane + 1}"
+        super().__init__(session, print_ratio)
+
+    def blank_twin(self, print_ratio: float) -> Self:
+        return type(self)(self.session, print_ratio, self.pane)
+
+    @property
+    def result(self) -> Result | None:
+        judged = comparing(self.session, self.pane).current
+        return judged.result if judged else None
+
+    @property
+    def shown(self) -> tuple[int, ...]:
+        return (0, 1)[: self.cloud.result.n_components] if self.cloud else ()
+
+    def latest(self) -> Cloud | None:
+        result, colouring, display = self.result, self.session.colouring, self.session.display
+        if not (result and colouring):
+            return None
+        key = (result, colouring, display.hidden, display.ellipses)
+
+        def work(_: object) -> Cloud:
+            own = colour_clusters(result.cluster_column) if result.cluster_column else None
+            shown = partial(gather, result, (0, 1)[: result.n_components])
+            hidden = frozenset() if own else display.hidden
+            return shown(own or colouring, hidden, display.ellipses, None)
+
+        cloud = self.session.derive(f"compare cloud {self.pane}", key, work).value
+        return cloud if cloud and cloud.result.prepared is result.prepared else None
+
+    def message(self) -> str:
+        latest = comparing(self.session, self.pane)
+        return latest.problem or ("Fitting…" if latest.key else "Waiting its turn…")
