@@ -89,7 +89,7 @@ def components_of(data: Centred, spectrum: Spectrum, progress: Progress) -> Comp
         variances, axes = variances[real], axes[:, real]
     complete = spectrum.complete or not real[-1]
     components = Components(axes, variances, data.total_variance, complete, scores)
-    return replace(components, notes=_notes(data, components))
+    return replace(components, notes=notes_on(data, components))
 
 
 def _enough_of(spectrum: Spectrum, data: Centred, recipe: Recipe, wanted: int) -> Spectrum:
@@ -148,7 +148,7 @@ def _above_rounding(data: Centred, variances: Floats, axes: Floats) -> Bools:
     return real
 
 
-def _notes(data: Centred, components: Components) -> tuple[str, ...]:
+def notes_on(data: Centred, components: Components) -> tuple[str, ...]:
     n_found, possible = len(components.variances), min(data.shape[0] - 1, data.shape[1])
     if not components.complete:
         share = percent(components.variances.sum() / components.total_variance)
