@@ -98,7 +98,7 @@ def _names_groups(row: Row, measured: list[int]) -> bool:
 def _names(header: list[Row], typical: list[Row], width: int) -> list[str]:
     if not header:
         return [""] * width
-    levels = []
+    levels: list[list[str]] = []
     for row in header:
         cells = row.cells
         if len(cells) == width - 1 and any(data.cells[-1] for data in typical):
