@@ -19,7 +19,7 @@ from engine.recipe import Recipe
 from tests.benchmarks.screen import PaintCounter, open_window, settle
 from tests.benchmarks.timing import PAUSE_S, best_of, machine, peak_bytes
 
-REPEATS = 5
+REPEATS = 7
 SHAPES = ((115_000, 10), (1_150_000, 10), (11_800, 100), (118_000, 100))
 
 
