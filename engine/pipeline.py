@@ -44,7 +44,7 @@ def reduce(
     finish = partial(_result, dataset, recipe, prepared, notes)
     components = reuse.components if reuse else None
     if components is None or not components.suffice_for(recipe):
-        data = prepared.data
+        data = replace(prepared.data, names=prepared.columns)
         if method.supervised:
             named = recipe.options.get(GROUPS.name)
             data = replace(data, groups=groups_of(dataset, recipe.roles, named, data.matrix.rows))

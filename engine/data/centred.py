@@ -34,13 +34,14 @@ class Groups:
 class Centred:
     """`(matrix - moments.mean) / scale`, always float64, with no gap and no constant column.
 
-    Only a supervised method is given `groups`.
+    Only a supervised method is given `groups`. `names` are the columns', for a method's notes.
     """
 
     matrix: Matrix
     moments: Moments
     scale: Floats
     groups: Groups | None = field(default=None, metadata={"stored": False})
+    names: tuple[str, ...] = field(default=(), metadata={"stored": False})
 
     @property
     def shape(self) -> tuple[int, int]:

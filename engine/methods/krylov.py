@@ -67,7 +67,7 @@ def _lanczos(
         end = n_locked + size
         if end > len(basis):
             basis = np.vstack([basis, np.empty((max(end // 2, 8 * block), side))])
-        basis[end - block : end] = _orthonormal(remainder, basis[: end - block], random)
+        basis[end - block : end] = orthonormal_rows(remainder, basis[: end - block], random)
         image = _apply(data, basis[end - block : end], waiting)
         overlaps = image @ basis[:end].T
         remainder = image - overlaps @ basis[:end]
@@ -96,7 +96,7 @@ def _apply(data: Centred, rows: Floats, progress: Progress) -> Floats:
     return image
 
 
-def _orthonormal(rows: Floats, basis: Floats, random: np.random.Generator) -> Floats:
+def orthonormal_rows(rows: Floats, basis: Floats, random: np.random.Generator) -> Floats:
     """Orthonormal rows outside the span of `basis`. Random ones replace any that lie within it."""
     while True:
         rows = np.linalg.qr(rows.T).Q.T

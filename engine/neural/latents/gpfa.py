@@ -123,7 +123,7 @@ class Posterior:
 def fit_gpfa(
     values: Floats, lengths: Ints, axes: Floats, limits: Limits, progress: Progress
 ) -> Climb:
-    """Fit trials of `lengths`, each as one piece, starting from factors along `axes`."""
+    """Fit trials of `lengths`, each as one piece, starting from as many factors as `axes`."""
     sums, squares = values.sum(axis=0), (values**2).sum(axis=0)
 
     def improve(model: Model) -> tuple[float, Model]:
@@ -132,7 +132,7 @@ def fit_gpfa(
         height = posterior.log_likelihood(about_offsets) / values.size
         return height, posterior.improved(sums, squares)
 
-    start = fit_factors(values, axes, _STARTING_FIT, progress.part(0, 0.05)).model
+    start = fit_factors(values, axes.shape[1], _STARTING_FIT, progress.part(0, 0.05)).model
     start = start._replace(log_timescales=np.full(axes.shape[1], np.log(_FIRST_TIMESCALE_BINS)))
     return climb(start, improve, limits, progress.part(0.05, 1))
 

@@ -83,7 +83,7 @@ def _fit_means(activity: Activity, axes: Floats, _: Limits, progress: Progress) 
 
 def _fit_fa(activity: Activity, axes: Floats, limits: Limits, progress: Progress) -> Fit:
     fitted = activity.smoothed[activity.rows]
-    climb = fit_factors(fitted, axes, limits, progress)
+    climb = fit_factors(fitted, axes.shape[1], limits, progress)
     return _orthonormal(climb, factor_scores(climb.model, activity.smoothed), activity, fitted)
 
 
@@ -129,7 +129,7 @@ def _score_pca(training: Activity, held: Activity, axes: Floats, *_: object) -> 
 def _score_fa(
     training: Activity, held: Activity, axes: Floats, limits: Limits, progress: Progress
 ) -> float:
-    model = fit_factors(training.unsmoothed[training.rows], axes, limits, progress).model
+    model = fit_factors(training.unsmoothed[training.rows], axes.shape[1], limits, progress).model
     return float(factor_log_likelihoods(model, held.unsmoothed[held.rows]).mean())
 
 

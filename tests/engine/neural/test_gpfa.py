@@ -84,7 +84,7 @@ def test_the_fit_learns_the_timescales_and_ends_at_a_maximum(model):
 
 def test_factor_analysis_reaches_scikit_learns_likelihood(model):
     values = np.concatenate(draw(model, [30] * 40))
-    fitted = fit_factors(values, np.eye(N_UNITS, 2), Limits(500, 1e-10), SILENT).model
+    fitted = fit_factors(values, 2, Limits(500, 1e-10), SILENT).model
     peer = FactorAnalysis(2, tol=1e-8, max_iter=10_000, svd_method="lapack").fit(values)
     assert_allclose(factor_log_likelihoods(fitted, values).mean(), peer.score(values), atol=1e-6)
 
