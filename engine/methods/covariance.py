@@ -26,9 +26,9 @@ def standardised(data: Centred) -> Centred:
     return replace(data, scale=data.moments.deviation)
 
 
-def held_whole(data: Centred, what: str, progress: Progress, copies: int = 1) -> Floats:
+def _held_whole(data: Centred, what: str, progress: Progress) -> Floats:
     """`data.read()`, with a check on memory and a chance to cancel."""
-    need = 8 * copies * data.shape[0] * data.shape[1]
+    need = 16 * data.shape[0] * data.shape[1]  # with room for a part that is copied out
     require_memory(need, what, "PCA reads the data a block at a time.")
     whole = np.empty(data.shape)
 
@@ -54,7 +54,7 @@ class Covariance:
         if stores_covariance(data.matrix):
             return cls(data.cross_products(progress))
         data = replace(data, scale=data.scale * np.sqrt(data.shape[0] - 1))
-        return cls(held_whole(data, what, progress, copies=2), as_rows=True)
+        return cls(_held_whole(data, what, progress), as_rows=True)
 
     @property
     def n_columns(self) -> int:

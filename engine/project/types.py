@@ -28,6 +28,7 @@ ENGINE_TYPES: Types = {
     **types_in("engine.data.matrix", "Matrix", "Fills"),
     **types_in("engine.data.moments", "Moments"),
     **types_in("engine.methods.method", "Components", "Sizes", "UnitGrid"),
+    **types_in("engine.methods.kernels", "Kernel", "KernelPlacer"),
     **types_in("engine.methods.nmf_parts", NmfParts="Parts"),
     **types_in("engine.methods.som_units", MapUnits="Units"),
     **types_in("engine.stability.perturbation", "Perturbation"),
