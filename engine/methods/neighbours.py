@@ -43,6 +43,30 @@ def points_of(data: Centred, progress: Progress) -> tuple[Singles, float]:
     return points, unit
 
 
+def distinct(points: Singles, progress: Progress) -> tuple[Ints, Ints]:
+    """The first of each set of equal rows, in order; and (n,) each row's place among those."""
+    n_rows, n_columns = points.shape
+    mixers = np.random.default_rng(0).integers(1 << 63, size=n_columns, dtype=np.uint64) | 1
+    hashes, firsts = np.empty(n_rows, np.uint64), np.arange(n_rows)
+    blocks = spans(n_rows, max(BLOCK_CELLS // 4 // n_columns, 1))
+    for rows in blocks:
+        progress(rows.start / n_rows)
+        hashes[rows] = np.einsum("ij,j->i", (points[rows] + 0).view(np.uint32), mixers)
+    _, leaders, sets = np.unique(hashes, return_index=True, return_inverse=True)
+    for rows in blocks:
+        later = firsts[rows][leaders[sets[rows]] != firsts[rows]]
+        equal = later[(points[later] == points[leaders[sets[later]]]).all(axis=1)]
+        firsts[equal] = leaders[sets[equal]]
+        progress(1)
+    leads = firsts == np.arange(n_rows)
+    return np.flatnonzero(leads), (np.cumsum(leads) - 1)[firsts]
+
+
+def search_notes(points: Singles) -> tuple[str, ...]:
+    """What to tell the user about `nearest` on all of `points`: nothing, where it is exact."""
+    return ()
+
+
 def nearest(
     points: Singles, n_neighbours: int, progress: Progress, queries: Ints | None = None
 ) -> tuple[Rows, Singles]:

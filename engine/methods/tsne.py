@@ -1,14 +1,177 @@
-"""t-SNE."""
+"""t-SNE: a map in which rows that are neighbours in the data lie together."""
 
-from engine.methods.method import Method
-from engine.methods.pca import fit_pca
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.data.centred import Centred
+from engine.memory import require_memory
+from engine.methods.method import Components, Method, Sizes, standalone
+from engine.methods.neighbours import ADVICE, Singles, distinct, nearest, points_of, search_notes
+from engine.methods.pca import PCA, fit_pca
+from engine.methods.tsne_affinities import affinities
+from engine.options import Option, settle_options
+from engine.parallel import cancellable, single_threaded_blas
+from engine.progress import SILENT, Progress
+from engine.recipe import Recipe
+from engine.words import count
+
+SIZES = Sizes(2, 2, 3)
+NEIGHBOURS_PER_PERPLEXITY = 3
+BYTES_PER_NEIGHBOUR = 80
+START_DEVIATION = 1e-4
+JITTER = 0.01  # of the start's deviation; it also fills the axes that the data lack
+EXAGGERATION = 12.0
+EXAGGERATED_STEPS = 125
+MOMENTUM = 0.8
+LONGEST_MOVE = 5.0
+REGROUP_STEPS = 15
+JUDGED_STEPS = 25
+SETTLED_FALL = 0.015  # of the divergence, over the judged steps
+DRAFT_S = 0.075
+ROWS_PER_REPORT = 30_000
+
+OPTIONS = (
+    Option(
+        "perplexity",
+        "Perplexity",
+        "About how many neighbours each row is kept near. Larger values keep more of the whole.",
+        default=30,
+        least=2,
+        most=500,
+    ),
+    Option(
+        "max_iterations",
+        "Steps",
+        "How many times the rows are moved. More steps give tighter clusters.",
+        default=625,
+        least=250,
+        most=10_000,
+    ),
+)
+
+
+def fit_tsne(
+    data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None = None
+) -> Components:
+    options, k = settle_options(OPTIONS, recipe.options), SIZES.k_for(recipe)
+    asked, n_steps = (int(options[option.name] or 0) for option in OPTIONS)
+    progress(0)
+    points, _ = points_of(data, progress.part(0, 0.02))
+    kept, homes = distinct(points, progress.part(0.02, 0.03))
+    points = points[kept] if len(kept) < len(points) else points
+    n_rows = len(points)
+    perplexity = min(asked, max((n_rows - 1) / NEIGHBOURS_PER_PERPLEXITY, 1))
+    n_neighbours = min(NEIGHBOURS_PER_PERPLEXITY * asked, n_rows - 1)
+    require_memory(
+        BYTES_PER_NEIGHBOUR * n_rows * n_neighbours,
+        f"t-SNE at perplexity {asked}",
+        f"Lower the perplexity. {ADVICE}",
+    )
+    notes = list(search_notes(points))
+    if n_rows < len(homes):
+        notes.append(
+            f"t-SNE fitted the {n_rows:,} distinct rows, and put "
+            f"{count(len(homes) - n_rows, 'repeated row')} on top of them."
+        )
+    if perplexity < asked:
+        notes.append(f"With only {n_rows:,} rows, the perplexity was lowered to {perplexity:.3g}.")
+
+    start = _start(data, kept, recipe, progress.part(0.03, 0.06))
+    found = nearest(points, n_neighbours, progress.part(0.06, 0.38, "Finding neighbours"))
+    graph = affinities(*found, perplexity, progress.part(0.38, 0.4))
+    del points, found
+    forces = cancellable(lambda: _forces(graph, start, k), progress.part(0.4, 0.4, "Loading t-SNE"))
+
+    def result(layout: Singles, **details: Any) -> Components:
+        return standalone(data, SIZES, scores=layout[homes, :k], notes=tuple(notes), **details)
+
+    moving = progress.part(0.4, 1, "Moving the rows")
+    with single_threaded_blas():
+        layout, before, after = _descend(
+            forces, start, n_steps, moving, lambda layout: result(layout, draft=True)
+        )
+    converged = before - after <= SETTLED_FALL * max(after, 1)
+    if not converged:
+        notes.append(f"The t-SNE map was still settling after {n_steps:,} steps. Allow more steps.")
+    return result(layout, converged=converged, figures={"KL divergence": after})
+
+
+def _start(data: Centred, kept: Ints, recipe: Recipe, progress: Progress) -> Singles:
+    """(n_kept, 3) the first K principal scores, shrunk and jittered; other columns are zero."""
+    k = SIZES.k_for(recipe)
+    principal = fit_pca(data, replace(recipe, k=k, variance_target=None), progress.part(0, 0.8))
+    axes = principal.axes[:, :k] / np.sqrt(principal.variances[0])
+    start: Floats = np.zeros((len(kept), 3))
+    start[:, : axes.shape[1]] = data.project(axes, progress.part(0.8, 1))[kept]
+    start[:, :k] += np.random.default_rng(recipe.seed).normal(0, JITTER, (len(kept), k))
+    return ((start - start.mean(axis=0)) * START_DEVIATION).astype(np.float32)
+
+
+def _forces(graph: Any, start: Singles, k: int) -> Any:
+    """The forces, with their kernels imported and compiled by a first use."""
+    from engine.methods.tsne_forces import Forces
+
+    forces = Forces(graph, k)
+    forces.regroup(start, SILENT)
+    forces.gradient(start, 1, SILENT)
+    return forces
+
+
+def _descend(
+    forces: Any,
+    start: Singles,
+    n_steps: int,
+    progress: Progress,
+    draft: Callable[[Singles], Components],
+) -> tuple[Singles, float, float]:
+    """The layout, with its divergence `JUDGED_STEPS` before the end and at the end."""
+    layout, move, gains = start.copy(), np.zeros_like(start), np.ones_like(start)
+    n_rows, drafted, before = len(layout), -np.inf, 0.0
+    for step in range(n_steps):
+        here = progress.part(step / n_steps, step / n_steps)
+        if step % max(ROWS_PER_REPORT // max(n_rows, 1000), 1) == 0:
+            due = progress.listener is not None and time.perf_counter() - drafted >= DRAFT_S
+            drafted = time.perf_counter() if due else drafted
+            here(0, draft(layout) if due else None)
+        within = here if n_rows > ROWS_PER_REPORT else SILENT
+        if step == EXAGGERATED_STEPS:
+            # Exaggeration can squash an axis flat, and a flat axis would never open again.
+            layout += start
+            move[:], gains[:] = 0, 1
+        if step % REGROUP_STEPS == 0:
+            forces.regroup(layout, within)
+        if step == n_steps - JUDGED_STEPS:
+            before = forces.divergence(layout, here)
+        exaggeration = EXAGGERATION if step < EXAGGERATED_STEPS else 1.0
+        gradient = forces.gradient(layout, exaggeration, within)
+        # A coordinate that is still going downhill speeds up; one that overshot slows down.
+        gains += (gradient * move < 0) * (0.19 + 0.2 * gains) + (0.01 - 0.2 * gains)
+        move *= MOMENTUM
+        move -= (n_rows / exaggeration) * gains * gradient
+        layout += np.clip(move, -LONGEST_MOVE, LONGEST_MOVE, out=move)
+        layout -= np.einsum("ij->j", layout) / n_rows
+    return layout, before, forces.divergence(layout, progress.part(1, 1))
+
 
 TSNE = Method(
     "tSNE",
-    fit_pca,
-    lambda _: False,
+    fit_tsne,
+    PCA.wants_correlation,
     "t-SNE",
     "For seeing clusters: it keeps each row near its neighbours.",
+    OPTIONS,
+    described=(
+        "Gaussian affinities over three times as many Euclidean neighbours as the perplexity were "
+        "matched by a Student's t kernel with one degree of freedom. The map started from the "
+        "principal components, which set its orientation, and attraction was exaggerated "
+        f"{EXAGGERATION:.0f}-fold for the first {EXAGGERATED_STEPS} steps. Repulsion was summed "
+        "through a Barnes-Hut tree."
+    ),
     caution="The distances between clusters, and their sizes, mean nothing.",
     on_principal=False,
 )
