@@ -1,7 +1,8 @@
 """k-means by scikit-learn, in bounded runs so that it can be cancelled."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ MOST_ITERATIONS = 300
 TOLERANCE = 1e-4  # the centres' squared shift over a column's mean variance, as in scikit-learn
 STARTS_CELLS = 100_000_000  # the starts together get about this many cells
 RUN_CELLS = 2_000_000_000  # and one call to the library visits about this many
+THREADED_CELLS = 100_000  # on fewer, threads gain little, and stall badly when a core is busy
 SAME_PLACE_DECIMALS = 7  # squared distances cannot tell closer rows apart
 
 
@@ -81,12 +83,13 @@ def run_kmeans(
     from sklearn.cluster import KMeans, kmeans_plusplus
 
     run_length = min(max(RUN_CELLS // points.size, 20), MOST_ITERATIONS)
+    most_threads = 1 if points.size < THREADED_CELLS else None
     with config_context(assume_finite=True):
         progress(0.0)
         centres, _ = kmeans_plusplus(points, min(n_clusters, len(points)), random_state=random)
         centres = centres[np.unique(centres.round(SAME_PLACE_DECIMALS), True, axis=0)[1]]
         # The library limits BLAS too, and would otherwise undo the limit of another job.
-        with single_threaded_blas():
+        with single_threaded_blas(), _open_mp().limit(limits=most_threads):
             for done in range(0, MOST_ITERATIONS, run_length):
                 progress(done / (done + 50))
                 model = KMeans(
@@ -96,6 +99,14 @@ def run_kmeans(
                 if model.n_iter_ < run_length:
                     break
     return Run(model.labels_, float(model.inertia_), model.n_iter_ < run_length)
+
+
+@cache
+def _open_mp() -> Any:
+    """Call once scikit-learn is loaded."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def _figures(points: Floats, labels: Ints) -> dict[str, float]:

@@ -24,7 +24,7 @@ from engine.words import count, listing
 MOST_PARTS = 100
 USUAL_PARTS = 10
 RUN_LENGTH = 20
-TOLERANCE = 1e-5  # of the squared error, gained in one iteration
+TOLERANCE = 4e-5  # of the squared error, gained in one iteration
 NEGLIGIBLE = 1e-4  # of the variance: a smaller error is not held to that tolerance
 OPTIONS = (
     Option(
@@ -51,7 +51,8 @@ def fit_nmf(
     unit = float(np.abs(np.hypot(offset, data.spread)).mean())
 
     def read(rows: slice, columns: slice) -> Floats:
-        return np.maximum(data.matrix.read(rows, columns) / (data.scale[columns] * unit), 0)
+        block: Floats = data.matrix.read(rows, columns) / (data.scale[columns] * unit)
+        return np.maximum(block, 0, out=block)
 
     values = gathered(data.matrix, read, progress.part(0.01, 0.03))
     principal = fit_pca(data, replace(recipe, k=k), progress.part(0.03, 0.1))

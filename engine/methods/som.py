@@ -2,8 +2,6 @@
 
 import time
 from dataclasses import replace
-from functools import partial
-from importlib import import_module
 
 import numpy as np
 
@@ -13,16 +11,16 @@ from engine.memory import require_memory
 from engine.methods.method import Components, Method, Sizes, UnitGrid, standalone
 from engine.methods.pca import PCA, fit_pca
 from engine.methods.som_units import Placing, Units
-from engine.methods.stepwise import gathered
+from engine.methods.stepwise import gathered, in_steps
 from engine.options import Option, settle_options
-from engine.parallel import cancellable, single_threaded_blas
+from engine.parallel import single_threaded_blas
 from engine.progress import Progress
 from engine.recipe import Recipe
 
 SIZES = Sizes(2, 2, 2)
 LARGEST_USUAL_SIDE = 30
-ORDERING_EPOCHS = 30
-SETTLING_EPOCHS = 8
+ORDERING_EPOCHS = 12
+SETTLING_EPOCHS = 4
 LAST_RADIUS = 0.9  # cells; a smaller one fits closer, but tears the map
 ORDERING_ROWS_PER_UNIT = 20
 DRAFT_EVERY_S = 0.3
@@ -30,7 +28,7 @@ DRAFT_SHARE = 0.15  # of the time
 GRID_SIDE = Option(
     "grid_side",
     "Grid side",
-    "Cells along each side of the map. Default: about 5 cells in all for each root of the rows.",
+    "Cells along each side of the map. Default: more for more rows, up to 30.",
     least=2,
     most=50,
 )
@@ -44,25 +42,36 @@ def fit_som(
     n_sampled = min(ORDERING_ROWS_PER_UNIT * side**2, n_rows)
     n_bytes = 8 * (n_columns * (n_rows + n_sampled + 7 * side**2) + 8 * n_rows)
     require_memory(n_bytes, "The map", "Use fewer rows or a smaller grid, or use PCA.")
-    cancellable(partial(import_module, "scipy.sparse"), progress.part(0, 0))
-    principal = fit_pca(data, replace(recipe, k=2), progress.part(0, 0.05))
-    points = sample = gathered(data.matrix, data.read, progress.part(0.05, 0.08))
-    if n_sampled < n_rows:
-        sample = points[np.sort(np.random.default_rng(recipe.seed).permutation(n_rows)[:n_sampled])]
+    principal = fit_pca(data, replace(recipe, k=2), progress.part(0, 0.1))
+    points = gathered(data.matrix, data.read, progress.part(0.1, 0.13))
+    watched = progress.listener is not None
+
+    def train(steps: Progress) -> Components:
+        epochs = _epochs(points, n_sampled, side, recipe.seed)
+        work = np.cumsum([0, *(len(rows) for rows, _ in epochs), n_rows])
+        ends = (work / work[-1]).tolist()
+        units, next_draft = _on_principal_plane(principal, side), time.monotonic() + DRAFT_EVERY_S
+        with single_threaded_blas():
+            for (rows, radius), start, stop in zip(epochs, ends, ends[1:], strict=False):
+                units = units.trained(rows, radius, steps.part(start, stop))
+                if watched and (began := time.monotonic()) > next_draft:
+                    draft = _components(data, units, units.locate(points, steps.part(stop, stop)))
+                    steps(stop, replace(draft, draft=True))
+                    next_draft = began + max(
+                        (time.monotonic() - began) / DRAFT_SHARE, DRAFT_EVERY_S
+                    )
+            return _components(data, units, units.locate(points, steps.part(ends[-2], 1)))
+
+    return in_steps(train, progress.part(0.13, 1))
+
+
+def _epochs(points: Floats, n_sampled: int, side: int, seed: int) -> list[tuple[Floats, float]]:
+    """Each epoch's rows and radius. A sample puts the map in order, and all rows settle it."""
+    sample = points
+    if n_sampled < len(points):
+        sample = points[np.sort(np.random.default_rng(seed).choice(len(points), n_sampled, False))]
     ordering = np.geomspace(max(side / 4, LAST_RADIUS), LAST_RADIUS, ORDERING_EPOCHS)
-    epochs = [(sample, radius) for radius in ordering] + [(points, LAST_RADIUS)] * SETTLING_EPOCHS
-    ends = 0.08 + 0.87 * np.cumsum([0, *(len(rows) for rows, _ in epochs)]) / (
-        ORDERING_EPOCHS * n_sampled + SETTLING_EPOCHS * n_rows
-    )
-    units, next_draft = _on_principal_plane(principal, side), time.monotonic() + DRAFT_EVERY_S
-    with single_threaded_blas():
-        for (rows, radius), start, stop in zip(epochs, ends, ends[1:], strict=False):
-            units = units.trained(rows, radius, progress.part(start, stop))
-            if progress.listener and (began := time.monotonic()) > next_draft:
-                draft = _components(data, units, units.locate(points, progress.part(stop, stop)))
-                progress(stop, replace(draft, draft=True))
-                next_draft = began + max((time.monotonic() - began) / DRAFT_SHARE, DRAFT_EVERY_S)
-        return _components(data, units, units.locate(points, progress.part(0.95, 1)))
+    return [(sample, radius) for radius in ordering] + [(points, LAST_RADIUS)] * SETTLING_EPOCHS
 
 
 def usual_side(n_rows: int) -> int:

@@ -14,6 +14,8 @@ BLOCK_CELLS = 1 << 18
 FEWEST_BLOCK_ROWS = 128
 MOST_BLOCK_PRODUCTS = 1 << 28
 MOST_LEAN = 0.47  # of a cell, from its centre
+REACH = 0.35  # a row this many cells from its unit is drawn at 71 % of the most lean
+OUTWARD_REACH = 2.0  # rows lie far beyond the map's edge, and would pile up along it
 INERTIA = 1e-6  # in rows: a unit that no row pulls on stays where it is
 
 
@@ -52,7 +54,9 @@ class Units:
                 errors[rows] = np.sqrt(np.einsum("ij,ij->i", residual, residual))
                 for axis, cell in enumerate((home % side, home // side)):
                     lean = np.einsum("ij,ij->i", residual, slopes[axis][home])
-                    places[rows, axis] = 1 + cell + MOST_LEAN * lean / np.hypot(lean, 0.3)
+                    outward = np.where(lean < 0, cell == 0, cell == side - 1)
+                    reach = np.where(outward, OUTWARD_REACH, REACH)
+                    places[rows, axis] = 1 + cell + MOST_LEAN * lean / np.hypot(lean, reach)
 
         in_lanes(work, self._blocks(n_rows), progress)
         return Placing(places, homes, seconds, errors)
@@ -71,7 +75,6 @@ class Units:
         in_lanes(work, self._blocks(len(points)), progress)
         members = (np.ones(len(homes)), homes, np.arange(len(homes) + 1))
         sums = csc_array(members, (n_units, len(homes))) @ points
-        progress(1.0)
         cells = np.arange(side)
         kernel = np.exp(-0.5 * np.minimum(((cells[:, None] - cells) / radius) ** 2, 200))
         pull = kernel @ np.bincount(homes, minlength=n_units).reshape(side, side) @ kernel

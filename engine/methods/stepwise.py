@@ -1,6 +1,7 @@
 """For methods that need the whole matrix, and a library that cannot report progress."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
@@ -33,14 +34,20 @@ def in_steps(work: Callable[[Progress], Value], progress: Progress) -> Value:
     Cancelling returns at once, and `work` stops unheeded when it next reports.
     """
     reached, abandoned = 0.0, threading.Event()
+    previews: deque[object] = deque(maxlen=1)
 
-    def note(fraction: float, *_: object) -> None:
+    def note(fraction: float, _message: str, preview: object) -> None:
         nonlocal reached
         if abandoned.is_set():
             raise Cancelled
         reached = max(reached, fraction)
+        if preview is not None:
+            previews.append(preview)
+
+    def pass_on(*_: object) -> None:
+        progress(reached, previews.pop() if previews else None)
 
     try:
-        return cancellable(lambda: work(Progress(note)), Progress(lambda *_: progress(reached)))
+        return cancellable(lambda: work(Progress(note)), Progress(pass_on))
     finally:
         abandoned.set()

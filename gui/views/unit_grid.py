@@ -52,7 +52,7 @@ class UnitGridView(PaintedView):
 
     def _latest(self) -> Hits | None:
         session, colouring = self.session, self.session.colouring
-        if not (session.result and colouring):
+        if not (session.result and session.result.components.grid and colouring):
             return None
         key = (session.result, colouring, session.components, session.display.hidden)
         return session.derive("unit hits", key, lambda _: count_hits(*key)).value
@@ -199,4 +199,4 @@ def _caption(hits: Hits) -> str:
     text = f"Shade: distance to neighbouring cells. Area: rows, up to {most:,}."
     if colouring.column is None:
         return text
-    return f"{text} Colour: the {'mean' if colouring.span else 'commonest'} {colouring.title}."
+    return f"{text} Colour: the {'mean of' if colouring.span else 'commonest'} {colouring.title}."
