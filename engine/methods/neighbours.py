@@ -2,28 +2,32 @@
 
 from collections.abc import Iterator
 from importlib import import_module
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Ints
+from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
 from engine.errors import InputError
 from engine.memory import require_memory
+from engine.methods.neighbour_cells import Cells
+from engine.methods.neighbour_cells import Singles as Singles
 from engine.parallel import cancellable, in_lanes, spans
 from engine.progress import Progress
 
-Singles = NDArray[np.float32]
 Rows = NDArray[np.int32]
-Keys = NDArray[np.int64]
 
 MOST_ROWS = 500_000
-SPARE = 8  # candidates kept beyond those asked for, so that rounding seldom forces a second look
-BLOCK_CELLS = 1 << 20
-TILE_WORK = 1 << 28
-EMPTY = np.int64(np.float32(np.inf).view(np.int32)) << 32
+BLOCK_CELLS = 1 << 17
 ADVICE = "Use PCA, or fewer rows."
+CELL_ROWS = 256
+FEWEST_CELLS, MOST_CELLS = 8, 1024
+QUERIES_FOR_A_CELL = 16  # with fewer, a cell costs more to make than it saves
+# Up to either of these, exact answers are quick. Work is rows squared, times columns.
+EXACT_COLUMNS, EXACT_WORK = 10, 1e11
+CHECKED_ROWS = 500
+RECALL = 0.997
+SHORTEST_REACH = 1e-3
 
 
 def points_of(data: Centred, progress: Progress) -> tuple[Singles, float]:
@@ -39,67 +43,47 @@ def points_of(data: Centred, progress: Progress) -> tuple[Singles, float]:
         for rows in blocks:
             np.multiply(data.read(rows), 1 / unit, out=points[rows])
 
-    in_lanes(fill, spans(n_rows, max(BLOCK_CELLS // 8 // n_columns, 1)), progress)
+    in_lanes(fill, spans(n_rows, max(BLOCK_CELLS // n_columns, 1)), progress)
     return points, unit
 
 
-def distinct(points: Singles, progress: Progress) -> tuple[Ints, Ints]:
-    """The first of each set of equal rows, in order; and (n,) each row's place among those."""
-    n_rows, n_columns = points.shape
-    mixers = np.random.default_rng(0).integers(1 << 63, size=n_columns, dtype=np.uint64) | 1
-    hashes, firsts = np.empty(n_rows, np.uint64), np.arange(n_rows)
-    blocks = spans(n_rows, max(BLOCK_CELLS // 4 // n_columns, 1))
-    for rows in blocks:
-        progress(rows.start / n_rows)
-        hashes[rows] = np.einsum("ij,j->i", (points[rows] + 0).view(np.uint32), mixers)
-    _, leaders, sets = np.unique(hashes, return_index=True, return_inverse=True)
-    for rows in blocks:
-        later = firsts[rows][leaders[sets[rows]] != firsts[rows]]
-        equal = later[(points[later] == points[leaders[sets[later]]]).all(axis=1)]
-        firsts[equal] = leaders[sets[equal]]
-        progress(1)
-    leads = firsts == np.arange(n_rows)
-    return np.flatnonzero(leads), (np.cumsum(leads) - 1)[firsts]
-
-
-def search_notes(points: Singles) -> tuple[str, ...]:
-    """What to tell the user about `nearest` on all of `points`: nothing, where it is exact."""
-    return ()
-
-
 def nearest(
-    points: Singles, n_neighbours: int, progress: Progress, queries: Ints | None = None
+    points: Floats,
+    n_neighbours: int,
+    progress: Progress,
+    queries: Ints | None = None,
+    notes: list[str] | None = None,
 ) -> tuple[Rows, Singles]:
     """Rows and distances (n_queries, n_neighbours) of the nearest other `points` (n, d).
 
-    Exact, nearest first, with ties by row number. `queries` are row numbers; by default all.
-    `n_neighbours` must be from 1 to n - 1.
+    Nearest first, with ties by row number. `queries` are row numbers; by default all.
+    `n_neighbours` must be from 1 to n - 1. The answer is exact, unless the caller gives `notes`:
+    then a large search may miss a few neighbours, and appends a sentence that says so.
     """
-    n_rows = len(points)
+    n_rows, n_columns = points.shape
     if not 0 < n_neighbours < n_rows:
         raise InputError(f"{n_rows:,} rows are too few for {n_neighbours:,} neighbours each.")
-    if queries is None:
-        _require_few_enough(n_rows)
-    asked = np.arange(n_rows) if queries is None else np.array(queries, np.int64)
-    points = np.require(points, np.float32, ["C", "W"])
-    n_kept = min(n_neighbours + SPARE, n_rows - 1)
-    require_memory(24 * len(asked) * n_kept + points.nbytes, "Finding neighbours", ADVICE)
-    kernels = cancellable(_kernels, progress.part(0, 0))
-    keys = _scan(points, asked, n_kept, False, progress.part(0, 0.9))
-    unseen = keys[:, 0].copy()  # no row that was passed over has a smaller key
+    asked = np.arange(n_rows) if queries is None else np.array(queries, np.intp)
+    _require_few_enough(len(asked))
+    needed = 8 * len(asked) * n_neighbours + 4 * points.size
+    require_memory(needed, "Finding neighbours", ADVICE)
+    if not len(asked):
+        return np.empty((0, n_neighbours), np.int32), np.empty((0, n_neighbours), np.float32)
+    cancellable(_load, progress.part(0, 0))
+    from engine.methods.neighbour_search import search
 
-    def refine(blocks: Iterator[slice]) -> None:
-        for rows in blocks:
-            kernels.measure(points, asked[rows], keys[rows])
-            keys[rows].sort(axis=1)
-
-    step = max(8 * BLOCK_CELLS // (n_kept * (points.shape[1] + 32)), 1)
-    in_lanes(refine, spans(len(asked), step), progress.part(0.9, 0.95))
-    keys = keys[:, :n_neighbours]
-    if n_kept < n_rows - 1 and len(doubted := np.flatnonzero(keys[:, -1] > unseen)):
-        again = _scan(points, asked[doubted], n_neighbours, True, progress.part(0.95, 1))
-        keys[doubted] = np.sort(again, axis=1)
-    return keys.astype(np.int32), np.sqrt((keys >> 32).astype(np.int32).view(np.float32))
+    n_cells = min(n_rows // CELL_ROWS, len(asked) // QUERIES_FOR_A_CELL, MOST_CELLS)
+    singles = np.require(points, np.float32, ["C", "W"])
+    cells = Cells(singles, n_cells if n_cells >= FEWEST_CELLS else 1, progress.part(0, 0.1))
+    reach, large = 1.0, len(asked) * points.size > EXACT_WORK and n_columns > EXACT_COLUMNS
+    if notes is not None and large and len(cells.centres) > 1:
+        reach = _reach(cells, asked, n_neighbours, progress.part(0.1, 0.2))
+        if reach < 1:
+            notes.append(
+                f"The neighbours are approximate. In a check on {CHECKED_ROWS} rows drawn at "
+                f"random, at least {100 * RECALL:.1f} % were the true ones."
+            )
+    return search(cells, asked, n_neighbours, reach, progress.part(0.2, 1))
 
 
 def _require_few_enough(n_rows: int) -> None:
@@ -109,35 +93,20 @@ def _require_few_enough(n_rows: int) -> None:
         )
 
 
-def _kernels() -> Any:
-    """Import the kernels and compile them, by running them on nothing."""
-    kernels = import_module("engine.methods.neighbour_kernels")
-    points, rows, keys = np.empty((0, 0), np.float32), np.arange(0), np.empty((0, 0), np.int64)
-    kernels.measure(points, rows, keys)
-    kernels.offer(points, points, rows, 0, keys, False)
-    return kernels
+def _load() -> None:
+    import_module("engine.methods.neighbour_search").compile_kernels()
 
 
-def _scan(points: Singles, asked: Ints, size: int, exactly: bool, progress: Progress) -> Keys:
-    """Heaps (n_asked, size) of the best keys, by lower bounds or else `exactly`."""
-    from engine.methods.neighbour_kernels import offer
+def _reach(cells: Cells, asked: Ints, n_neighbours: int, progress: Progress) -> float:
+    """The least reach that takes in `RECALL` of the true neighbours of a sample."""
+    from engine.methods.neighbour_search import search
 
-    n_rows, n_columns = points.shape
-    # Shortened by the rounding of a float32 product, these make each square a lower bound.
-    slack = np.finfo(np.float32).eps * (8 + 2 * np.sqrt(n_columns))
-    lengths = (np.einsum("ij,ij->i", points, points, dtype=float) * (1 - slack)).astype(np.float32)
-    heaps = np.full((len(asked), size), EMPTY)
-    side = int(np.clip(np.sqrt(TILE_WORK / n_columns), 16, 512))
-
-    def work(tiles: Iterator[slice]) -> None:
-        for rows in tiles:
-            left = -2 * points[asked[rows]]
-            for others in spans(n_rows, side):
-                bounds = left @ points[others].T
-                bounds += lengths[others]
-                bounds += lengths[asked[rows], None]
-                offer(bounds, points, asked[rows], others.start, heaps[rows], exactly)
-                progress(rows.start / len(asked))
-
-    in_lanes(work, spans(len(asked), side), progress)
-    return heaps
+    sample = np.random.default_rng(0).choice(asked, CHECKED_ROWS, replace=len(asked) < CHECKED_ROWS)
+    rows, distances = search(cells, sample, n_neighbours, 1.0, progress)
+    ratios = []
+    for some in spans(len(sample), cells.side):
+        progress(1)
+        floors = np.take_along_axis(cells.floors(sample[some]).T, cells.homes[rows[some]], axis=1)
+        ratios.append(floors / np.maximum(distances[some, -1:] ** 2, np.finfo(np.float32).tiny))
+    least = np.quantile(np.concatenate(ratios), RECALL, method="higher")
+    return float(np.clip(least, SHORTEST_REACH, 1))

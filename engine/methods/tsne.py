@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,13 @@ from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
 from engine.memory import require_memory
 from engine.methods.method import Components, Method, Sizes, standalone
-from engine.methods.neighbours import ADVICE, Singles, distinct, nearest, points_of, search_notes
+from engine.methods.neighbours import ADVICE, Singles, nearest
 from engine.methods.pca import PCA, fit_pca
 from engine.methods.tsne_affinities import affinities
 from engine.options import Option, settle_options
 from engine.parallel import cancellable, single_threaded_blas
 from engine.progress import SILENT, Progress
 from engine.recipe import Recipe
-from engine.words import count
 
 SIZES = Sizes(2, 2, 3)
 NEIGHBOURS_PER_PERPLEXITY = 3
@@ -60,11 +60,9 @@ def fit_tsne(
 ) -> Components:
     options, k = settle_options(OPTIONS, recipe.options), SIZES.k_for(recipe)
     asked, n_steps = (int(options[option.name] or 0) for option in OPTIONS)
-    progress(0)
-    points, _ = points_of(data, progress.part(0, 0.02))
-    kept, homes = distinct(points, progress.part(0.02, 0.03))
-    points = points[kept] if len(kept) < len(points) else points
-    n_rows = len(points)
+    graph = cancellable(lambda: import_module("engine.methods.graph"), progress.part(0, 0))
+    rows = graph.distinct_rows(data, progress.part(0, 0.03))
+    n_rows, notes, homes = len(rows.points), rows.notes(), rows.of_row
     perplexity = min(asked, max((n_rows - 1) / NEIGHBOURS_PER_PERPLEXITY, 1))
     n_neighbours = min(NEIGHBOURS_PER_PERPLEXITY * asked, n_rows - 1)
     require_memory(
@@ -72,25 +70,22 @@ def fit_tsne(
         f"t-SNE at perplexity {asked}",
         f"Lower the perplexity. {ADVICE}",
     )
-    notes = list(search_notes(points))
-    if n_rows < len(homes):
-        notes.append(
-            f"t-SNE fitted the {n_rows:,} distinct rows, and put "
-            f"{count(len(homes) - n_rows, 'repeated row')} on top of them."
-        )
     if perplexity < asked:
         notes.append(f"With only {n_rows:,} rows, the perplexity was lowered to {perplexity:.3g}.")
 
-    start = _start(data, kept, recipe, progress.part(0.03, 0.06))
-    found = nearest(points, n_neighbours, progress.part(0.06, 0.38, "Finding neighbours"))
-    graph = affinities(*found, perplexity, progress.part(0.38, 0.4))
-    del points, found
-    forces = cancellable(lambda: _forces(graph, start, k), progress.part(0.4, 0.4, "Loading t-SNE"))
+    start = _start(data, np.unique(homes, return_index=True)[1], recipe, progress.part(0.03, 0.06))
+    searching = progress.part(0.06, 0.3, "Finding neighbours")
+    found = nearest(rows.points, n_neighbours, searching, notes=notes)
+    wanted = affinities(*found, perplexity, progress.part(0.3, 0.33))
+    del rows, found
+    forces = cancellable(
+        lambda: _forces(wanted, start, k), progress.part(0.33, 0.33, "Loading t-SNE")
+    )
 
     def result(layout: Singles, **details: Any) -> Components:
         return standalone(data, SIZES, scores=layout[homes, :k], notes=tuple(notes), **details)
 
-    moving = progress.part(0.4, 1, "Moving the rows")
+    moving = progress.part(0.33, 1, "Moving the rows")
     with single_threaded_blas():
         layout, before, after = _descend(
             forces, start, n_steps, moving, lambda layout: result(layout, draft=True)
@@ -112,11 +107,11 @@ def _start(data: Centred, kept: Ints, recipe: Recipe, progress: Progress) -> Sin
     return ((start - start.mean(axis=0)) * START_DEVIATION).astype(np.float32)
 
 
-def _forces(graph: Any, start: Singles, k: int) -> Any:
+def _forces(wanted: Any, start: Singles, k: int) -> Any:
     """The forces, with their kernels imported and compiled by a first use."""
     from engine.methods.tsne_forces import Forces
 
-    forces = Forces(graph, k)
+    forces = Forces(wanted, k)
     forces.regroup(start, SILENT)
     forces.gradient(start, 1, SILENT)
     return forces

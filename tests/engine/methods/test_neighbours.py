@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.neighbors import NearestNeighbors
 
 from engine.errors import InputError
 from engine.methods import neighbours
 from engine.methods.neighbours import nearest
-from engine.progress import SILENT
+from engine.progress import SILENT, Progress
 
 
 def cloud(n_rows, n_columns):
@@ -59,3 +60,57 @@ def test_too_many_rows_and_too_few_are_refused():
         nearest(np.zeros((3, 2), np.float32), 3, SILENT)
     with pytest.raises(InputError, match="Use PCA"):
         nearest(np.zeros((neighbours.MOST_ROWS + 1, 1), np.float32), 3, SILENT)
+
+
+def awkward(kind):
+    points = cloud(4000, 3)
+    match kind:
+        case "line":
+            return points[:, :1]
+        case "grid":
+            return np.round(2 * points)
+        case "mostly one row":
+            return points * (np.arange(4000) % 10 == 0)[:, None]
+        case "tight clusters":
+            return np.sign(points[::-1]) + 1e-5 * points
+        case "outlier":
+            points[7] = 1e7
+            return points - points.mean(axis=0)
+    return np.tanh(points @ cloud(3, 40))
+
+
+@pytest.mark.parametrize(
+    "kind", ["line", "grid", "mostly one row", "tight clusters", "outlier", "curved"]
+)
+def test_passing_over_far_cells_loses_nothing(kind):
+    points = awkward(kind).astype(np.float32)
+    rows, distances = nearest(points, 12, SILENT)
+    truth = all_distances(points)[::5]
+    expected = np.argsort(truth, axis=1, kind="stable")[:, :12]
+    np.testing.assert_allclose(distances[::5], np.take_along_axis(truth, expected, 1), rtol=1e-5)
+    if kind in ("grid", "mostly one row"):
+        np.testing.assert_array_equal(rows[::5], expected)
+    some = np.arange(0, 4000, 20)
+    np.testing.assert_array_equal(nearest(points, 12, SILENT, some)[0], rows[some])
+
+
+def test_only_a_caller_that_takes_notes_gets_an_approximate_search(monkeypatch):
+    monkeypatch.setattr(neighbours, "EXACT_WORK", 0)
+    points, notes = np.tanh(cloud(5000, 6) @ cloud(6, 30)).astype(np.float32), []
+    search = NearestNeighbors(n_neighbors=15).fit(points.astype(float))
+    truth = search.kneighbors(return_distance=False)
+
+    def recall(rows):
+        return (rows[:, :, None] == truth[:, None]).sum() / truth.size
+
+    assert recall(nearest(points, 15, SILENT)[0]) == 1
+    assert 0.99 < recall(nearest(points, 15, SILENT, notes=notes)[0]) < 1
+    assert "approximate" in notes[0]
+
+
+def test_progress_never_falls():
+    fractions = []
+    listening = Progress(lambda fraction, *_: fractions.append(fraction))
+    nearest(cloud(4000, 200).astype(np.float32), 10, listening)
+    assert len(fractions) > 20
+    assert (np.diff(fractions) > -1e-12).all()
