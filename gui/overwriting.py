@@ -24,7 +24,7 @@ def with_suffix_confirmed(
         return
     box = QMessageBox(QMessageBox.Icon.Warning, "Replace the file?", "", parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(f"{path.name} exists already in {path.parent}. Replace it?")
+    box.setText(f"{path.name} already exists in {path.parent}. Replace it?")
     replace = box.addButton("Replace", QMessageBox.ButtonRole.DestructiveRole)
     box.setDefaultButton(box.addButton("Choose Another Name", QMessageBox.ButtonRole.RejectRole))
     box.finished.connect(lambda: on_choice(path) if box.clickedButton() is replace else ask_again())

@@ -89,10 +89,10 @@ class BarsView(PaintedView):
         signed = min(values.min(), ends.min()) < 0
         zero = panel.center().x() if signed else panel.left()
         pixels = (panel.right() - zero) / reach
-        use_text(painter, theme.font(bold=True), theme.text)
-        draw_text(
-            painter, panel.center().x(), panel.top() - theme.text_px, bars.titles[order], MIDDLE
-        )
+        font = use_text(painter, theme.font(bold=True), theme.text)
+        overhang = max(text_width(font, bars.titles[order]) - panel.width(), 0) / 2
+        x = panel.center().x() - overhang
+        draw_text(painter, x, panel.top() - theme.text_px, bars.titles[order], MIDDLE)
         painter.setPen(pen(theme.border))
         painter.drawLine(QLineF(zero, panel.top(), zero, panel.bottom()))
         painter.drawLine(panel.bottomLeft(), panel.bottomRight())

@@ -67,8 +67,11 @@ class ScoresView(CloudView):
         tips = np.zeros((3, len(cloud.result.columns)))
         tips[: len(shown)] = cloud.result.loadings_on(shown).T / cloud.units[0]
         longest = np.argsort(-np.linalg.norm(tips, axis=0), kind="stable")[:MOST_ARROWS]
+        longest = longest[tips[:, longest].any(axis=0)]
         tips = tips[:, longest]
-        overshoot = (tips / np.where(tips > 0, cloud.box[1, :, None], cloud.box[0, :, None])).max()
+        overshoot = (tips / np.where(tips > 0, cloud.box[1, :, None], cloud.box[0, :, None])).max(
+            initial=0
+        )
         factor = float(f"{0.85 / overshoot:.2g}") if overshoot > 0 else 1.0
         return tips * factor, [cloud.result.columns[each] for each in longest], factor
 

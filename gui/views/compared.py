@@ -43,6 +43,11 @@ class ComparedView(ScoresView):
         cloud = self.session.derive(f"compare cloud {self.pane}", key, work).value
         return cloud if cloud and cloud.result.prepared is result.prepared else None
 
+    def set_cloud(self, cloud: Cloud | None) -> None:
+        super().set_cloud(cloud)
+        if self.points and self.points.as_markers:  # a pane is smaller than Explore's picture
+            self.points.radius *= 0.7
+
     def message(self) -> str:
         latest = comparing(self.session, self.pane)
         return latest.problem or ("Fitting…" if latest.key else "Waiting its turn…")

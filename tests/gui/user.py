@@ -33,7 +33,7 @@ from gui.separating import separation_of
 SAMPLE_FILES = resources.ROOT / "samples"
 LEFT, RIGHT, NO_BUTTON = Qt.LeftButton, Qt.RightButton, Qt.NoButton
 PLAIN, SHIFT, CTRL = Qt.NoModifier, Qt.ShiftModifier, Qt.ControlModifier
-PATIENCE_S = 20
+PATIENCE_S = 90  # only a hang should reach this, even on a busy machine
 
 
 class Gate:

@@ -97,9 +97,14 @@ def joined_values(parts: list[Part], slots: list[int], progress: Progress) -> Fl
 
 
 def joined_text(parts: list[Part], column: int) -> Categories:
-    cells = pc.utf8_trim_whitespace(pa.chunked_array([part.text[column] for part in parts]))
-    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_TEXT)), None, cells)
-    coded = cells.combine_chunks().dictionary_encode()
+    coded = (
+        pa.chunked_array([part.text[column] for part in parts]).dictionary_encode().combine_chunks()
+    )
+    # Each distinct spelling is tidied once.
+    tidy = pc.utf8_trim_whitespace(coded.dictionary)
+    tidy = pc.if_else(pc.is_in(tidy, pa.array(MISSING_TEXT)), None, tidy)
+    if not tidy.equals(coded.dictionary):
+        coded = tidy.dictionary_encode().take(coded.indices)
     codes, names = coded.indices.fill_null(-1).to_numpy(), tuple(python_strings(coded.dictionary))
     if pc.all(pc.string_is_ascii(coded.dictionary)).as_py() is not False:
         return Categories(codes, names)

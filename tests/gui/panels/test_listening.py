@@ -5,7 +5,6 @@ import pytest
 import soundfile
 from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QImage, QWheelEvent
-from PySide6.QtWidgets import QMessageBox
 
 from engine.readers import read
 from gui.figure import FORMATS, FigureSize
@@ -16,6 +15,7 @@ from tests.gui.user import (
     NO_BUTTON,
     PLAIN,
     RIGHT,
+    answer,
     answer_file_dialog,
     click,
     click_mute,
@@ -82,8 +82,7 @@ def test_replacing_a_file_is_asked_about(window, listening, tmp_path, typed):
     before, questions = (tmp_path / "loud.wav").read_bytes(), []
 
     def decline():
-        questions.append(shown_dialog(window, QMessageBox).text())
-        shown_dialog(window, QMessageBox).button(QMessageBox.No).click()
+        questions.append(answer(window, "No" if "." in typed else "Choose Another Name"))
 
     listening.export_original.trigger()
     QTimer.singleShot(0, window, decline)
