@@ -18,6 +18,8 @@ from engine.progress import Progress
 SEARCHED_LINKS = 1 << 20  # in one call of scipy's search, which holds the GIL
 BLOCK_WORK = 1 << 28
 SUBSPACE = 60
+# The last few are each the row farthest from the others: an outlier is misplaced unless it is one.
+FARTHEST_LANDMARKS = 5
 NEGLIGIBLE_SHARE = 1e-6  # of the top eigenvalue; distances have float32's digits
 SHORTEST = 1e-30  # a sparse matrix takes a length of zero for no link
 
@@ -31,23 +33,24 @@ def unroll(
     needed = 4 * n * (n_landmarks + 4 * SUBSPACE) + 64 * n_landmarks**2
     require_memory(needed, "Isomap", "Use fewer landmarks.")
     n_neighbours = graph.capped(n_neighbours, n - 1, notes)
-    neighbours, distances = nearest(rows.points, n_neighbours, progress.part(0, 0.3))
+    neighbours, distances = nearest(rows.points, n_neighbours, progress.part(0, 0.3), notes=notes)
     lengths, parts = cancellable(partial(_graph, neighbours, distances), progress.part(0.3, 0.3))
     if parts.any():
         joining = progress.part(0.3, 0.5)
         notes.append(
-            graph.parts_note(parts[rows.of_row], rows.points, graph.connected_parts, joining)
+            graph.parts_note(
+                parts[rows.of_row], rows.points, n_neighbours, graph.connected_parts, joining
+            )
         )
     if np.bincount(parts).max() > n_landmarks:
         notes.append(
-            f"The map is approximate: it keeps the distances to {n_landmarks:,} landmark rows, "
-            "drawn at random."
+            f"The map is approximate: it keeps the distances to {n_landmarks:,} landmark rows."
         )
     flatten = partial(_flatten, k, n_landmarks, np.random.default_rng(seed))
     with single_threaded_blas():
         layout = graph.map_parts(lengths, parts, k, flatten, progress.part(0.5, 1))
     if (n_used := np.count_nonzero(layout.any(axis=0))) < k:
-        notes.append(f"Components after the first {n_used} are zero: the distances need no more.")
+        notes.append(f"Components after the first {n_used} are negligible, and set to zero.")
     return layout * rows.unit, notes
 
 
@@ -67,10 +70,15 @@ def _flatten(
     lengths = cancellable(lambda: lengths[order][:, order], progress.part(0, 0))
     landmarks = place[random.permutation(n)[:n_landmarks]]
     squares = np.empty((len(landmarks), n), np.float32)
-    longest = lengths.data.max()
-    for some in spans(len(landmarks), max(SEARCHED_LINKS // lengths.nnz, 1)):
+    longest, gaps = lengths.data.max(), np.full(n, np.inf)
+    n_random = len(landmarks) - (FARTHEST_LANDMARKS if n_landmarks < n else 0)
+    batches = spans(n_random, max(SEARCHED_LINKS // lengths.nnz, 1))
+    for some in batches + [slice(at, at + 1) for at in range(n_random, len(landmarks))]:
         progress(0.9 * some.start / len(landmarks))
+        if some.start >= n_random:
+            landmarks[some] = gaps.argmax()
         found = np.square(csgraph.dijkstra(lengths, indices=landmarks[some]) / longest)
+        np.minimum(gaps, found.min(axis=0), out=gaps)
         squares[some] = found - found.mean(axis=1, keepdims=True)
     layout: Floats = _scale(squares, landmarks, k, progress.part(0.9, 1))[place] * longest
     return layout

@@ -1,7 +1,7 @@
 """The graph that links each distinct row to its neighbours, and the parts that it falls into."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -15,11 +15,12 @@ from engine.ica.whitening import signs_of
 from engine.methods.neighbours import nearest, points_of
 from engine.parallel import cancellable, spans
 from engine.progress import Progress
-from engine.words import count, listing
+from engine.words import listing
 
 Sparse = Any  # scipy ships no types
 
 MOST_TO_JOIN = 100
+MOST_LISTED = 6
 HASHED_CELLS = 1 << 20
 GAP = 0.3  # between parts, in widths of the widest
 
@@ -67,7 +68,7 @@ def distinct_rows(data: Centred, progress: Progress) -> Distinct:
 
 def capped(n_neighbours: int, most: int, notes: list[str]) -> int:
     if n_neighbours > most:
-        notes.append(f"There are too few rows for {n_neighbours:,} neighbours, so it used {most}.")
+        notes.append(f"With so few rows, the neighbours were lowered to {most}.")
     return min(n_neighbours, most)
 
 
@@ -90,7 +91,7 @@ def closed_parts(neighbours: Ints) -> Ints:
     Each group that no link leaves starts a part. Other rows join the one that is fewest links off.
     """
     graph = links(neighbours)
-    groups, closed = closed_groups(graph, neighbours)
+    groups, closed = closed_groups(graph)
     if len(np.unique(groups[closed])) == 1:
         return np.zeros(len(neighbours), np.intp)
     sources = np.flatnonzero(closed)
@@ -100,29 +101,37 @@ def closed_parts(neighbours: Ints) -> Ints:
     return np.unique(groups[reached], return_inverse=True)[1]
 
 
-def closed_groups(graph: Sparse, neighbours: Ints) -> tuple[Ints, Bools]:
+def closed_groups(graph: Sparse) -> tuple[Ints, Bools]:
     """(n,) groups of rows that all reach each other, and whether no link leaves a row's group."""
-    groups = csgraph.connected_components(graph, connection="strong")[1]
-    leaving = (groups[neighbours] != groups[:, None]).any(axis=1)
-    return groups, ~np.isin(groups, groups[leaving])
+    cells = graph.tocoo()
+    # Converting back merges links that are listed twice, on which scipy's search never ends.
+    groups = csgraph.connected_components(cells.tocsr(), connection="strong")[1]
+    tails, heads = groups[cells.row], groups[cells.col]
+    return groups, ~np.isin(groups, tails[tails != heads])
 
 
 def parts_sentence(part_of_row: Ints) -> str:
     sizes = [f"{size:,}" for size in np.sort(np.bincount(part_of_row))[::-1]]
-    return f"The neighbour graph falls into {count(len(sizes), 'part')}, of {listing(sizes)} rows."
+    which = "of" if len(sizes) <= MOST_LISTED else "the largest of"
+    shown = listing(sizes[:MOST_LISTED])
+    return f"The neighbour graph falls into {len(sizes):,} parts, {which} {shown} rows."
 
 
 def parts_note(
-    part_of_row: Ints, points: Floats, parts_of: Callable[[Ints], Ints], progress: Progress
+    part_of_row: Ints,
+    points: Floats,
+    n_used: int,
+    parts_of: Callable[[Ints], Ints],
+    progress: Progress,
 ) -> str:
     """What the parts are, and the fewest neighbours with which `parts_of` finds only one."""
-    most = min(MOST_TO_JOIN, len(points) - 1)
-    wider, _ = nearest(points, most, progress)
+    most = min(max(MOST_TO_JOIN, n_used), len(points) - 1)
+    wider, _ = nearest(points, most, progress, notes=[])
 
     def joins(n_neighbours: int) -> bool:
         return not cancellable(lambda: parts_of(wider[:, :n_neighbours]), progress.part(1, 1)).any()
 
-    fewest = bisect_left(range(most + 1), True, lo=1, key=joins)
+    fewest = bisect_left(range(most + 1), True, lo=n_used + 1, key=joins)
     remedy = f"{fewest} neighbours would join them."
     if fewest > most:
         remedy = f"Even {most} neighbours would not join them; PCA shows how far apart they are."
@@ -159,7 +168,7 @@ def map_parts(
     return layout
 
 
-def _set_side_by_side(layout: Floats, members: list[Ints]) -> None:
+def _set_side_by_side(layout: Floats, members: Sequence[Ints]) -> None:
     """Move the parts of `layout` (n, 1 or 2) onto shelves, in place."""
     extents = np.array([np.ptp(layout[rows], axis=0) for rows in members])
     cells = extents + GAP * extents.max()

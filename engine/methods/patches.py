@@ -34,9 +34,9 @@ def unroll(
     landmarks, others = np.sort(drawn[:n_landmarks]), drawn[n_landmarks:]
     points = rows.points[landmarks]
     n_neighbours = graph.capped(n_neighbours, n_landmarks - 1, notes)
-    neighbours, _ = nearest(points, n_neighbours, progress.part(0, 0.15))
-    parts = graph.closed_parts(neighbours)
-    neighbours = _keeping(neighbours, parts[neighbours] == parts[:, None])
+    found, _ = nearest(points, n_neighbours, progress.part(0, 0.15))
+    parts = graph.closed_parts(found)
+    neighbours = _keeping(found, parts[found] == parts[:, None])
     weights = _weights(rows.points, landmarks, points, neighbours, progress.part(0.15, 0.2))
     solve = partial(_flattest, k, n_landmarks, random)
     with single_threaded_blas():
@@ -55,8 +55,8 @@ def unroll(
         weights = _weights(rows.points, batch, points, near, step.part(0.8, 1))
         layout[batch] = np.einsum("ij,ijk->ik", weights, placed[near])
     if parts.any():
-        joining = progress.part(0.9, 1)
-        notes.append(graph.parts_note(part_of[rows.of_row], points, graph.closed_parts, joining))
+        of_row, joining = part_of[rows.of_row], progress.part(0.9, 1)
+        notes.append(graph.parts_note(of_row, points, n_neighbours, graph.closed_parts, joining))
     if len(others):
         notes.append(
             f"The map is approximate: it was fitted to {n_landmarks:,} landmark rows, drawn at "
@@ -126,8 +126,7 @@ def _flattest(
 
 def _likely_anchor(blends: Sparse) -> int:
     """The row that most others lean on, among those that all rows lead to."""
-    neighbours = blends.indices.reshape(blends.shape[0], -1)
-    _, closed = graph.closed_groups(blends, neighbours)
+    _, closed = graph.closed_groups(blends)
     return int(np.argmax(np.bincount(blends.indices, minlength=len(closed)) * closed))
 
 
@@ -158,7 +157,7 @@ def _inverse_square(errors: Sparse, anchor: int, progress: Progress) -> LinearOp
         progress(0)
         half = factors.solve(vector - vector.mean(), "T")
         progress(0)
-        whole: Floats = factors.solve(half - null * (null @ half))
-        return whole - whole.mean()
+        whole = factors.solve(half - null * (null @ half))
+        return np.asarray(whole - whole.mean())
 
     return LinearOperator((n, n), apply, dtype=np.float64)

@@ -67,7 +67,7 @@ UMAP = Method(
     "For seeing clusters and continuous paths, quickly and in many rows.",
     OPTIONS,
     described=(
-        "The exact Euclidean neighbours of each distinct row were joined into a fuzzy graph. The "
+        "The nearest Euclidean neighbours of each distinct row were joined into a fuzzy graph. The "
         "layout began at the graph's spectral embedding and was refined by stochastic gradient "
         "descent, with five negative samples for each link."
     ),

@@ -17,7 +17,7 @@ from engine.methods.umap_kernel import DROPPED_BITS, RATE_STEPS, move
 from engine.parallel import cancellable, single_threaded_blas, spans
 from engine.progress import Progress
 
-EPOCHS_FEW_ROWS, EPOCHS_MANY_ROWS, MANY_ROWS = 500, 300, 10_000
+EPOCHS_FEW_ROWS, EPOCHS_MANY_ROWS, MANY_ROWS = 1000, 400, 10_000
 START_WIDTH = 10
 START_RESIDUAL = 1e-4
 DENSE_SIZE = 100
@@ -43,7 +43,7 @@ def lay_out(
     n_others = graph.capped(n_neighbours, n, notes) - 1
     require_memory(BYTES_A_LINK * n * n_others, "UMAP", "Use fewer neighbours.")
     searching = progress.part(0, 0.4, "Finding neighbours")
-    neighbours, distances = nearest(rows.points, n_others, searching)
+    neighbours, distances = nearest(rows.points, n_others, searching, notes=notes)
     progress = progress.part(0.4, 1, "Laying out the rows")
     waiting = progress.part(0, 0)
     strengths = np.empty(distances.shape, np.float32)
@@ -78,7 +78,7 @@ def memberships(distances: Floats) -> Floats:
 
 
 def curve_for(min_distance: float) -> tuple[float, float]:
-    """a and b, such that 1 / (1 + a d^2b) is near 1 up to `min_distance` and then decays as e^-d."""
+    """a and b, such that 1 / (1 + a d^2b) is near 1 up to `min_distance`, then falls as e^-d."""
     distances = np.linspace(0, 3, 300)[1:]
     wanted = np.exp(np.minimum(min_distance - distances, 0))
     (a, b), _ = curve_fit(lambda d, a, b: 1 / (1 + a * d ** (2 * b)), distances, wanted)
