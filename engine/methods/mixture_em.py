@@ -44,7 +44,7 @@ def best_mixture(
     EM gives the same clusters in any units, so it runs on `whitened`, where one ridge suits all.
     """
     points = whitened * (deviations / np.linalg.norm(deviations))
-    n_starts = starts_for(whitened.size * n_clusters, MOST_STARTS)
+    n_starts = starts_for(whitened.size * len(deviations) * n_clusters, MOST_STARTS)
     random, tried = random_state(seed), list[Ints]()
     best, most_likely = None, -np.inf
     for start in range(n_starts):
