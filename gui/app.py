@@ -10,6 +10,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from gui.mishaps import catch_mishaps
 from gui.startup import start_qt
 from gui.theme import ICONS, set_up_fonts
 from gui.window import Window
@@ -39,6 +40,7 @@ def set_up(app: QApplication) -> None:
 def run(paths: list[Path]) -> int:
     app = start_qt()
     set_up(app)
+    catch_mishaps()
     window = Window()
     window.show()
     if paths:

@@ -1,6 +1,5 @@
 """Values that views work out from the session, in the background and only once."""
 
-import traceback
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -8,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress
 from gui.jobs import Jobs
+from gui.mishaps import headline, note_mishap
 
 Value = TypeVar("Value")
 CANCELLED = "Cancelled."
@@ -46,8 +46,8 @@ def explain(error: Exception) -> str:
         return CANCELLED
     if isinstance(error, MemoryError):
         return "There is not enough memory for this."
-    traceback.print_exception(error)
-    return f"Eigenlens met an unexpected error ({type(error).__name__}: {error})."
+    note_mishap(error)
+    return headline(error)
 
 
 class Derivations:

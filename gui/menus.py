@@ -14,10 +14,12 @@ from engine.writers.tables import TABLES, tables_of, write_table
 from gui.analyses import projecting
 from gui.appearance import CHOICES, Appearance
 from gui.files import ask_to_save, export_name, forget_recent, recent_files, write_in_background
+from gui.layout import reset_layout
 from gui.new_rows import ask_to_export_projected, ask_to_project
 from gui.opener import Opener
 from gui.session import Session
 from gui.widgets import as_caption
+from gui.workspace import TABS, Workspace
 
 Keys = QKeySequence.StandardKey
 NEEDING_DATA = (
@@ -35,10 +37,11 @@ class MenuBar(QMenuBar):
         session: Session,
         opener: Opener,
         appearance: Appearance,
-        show_live: Callable[[], None],
+        workspace: Workspace,
     ) -> None:
         super().__init__(window)
         self._session, self._opener = session, opener
+        self._workspace = workspace
         self.named: dict[str, QAction] = {}
 
         file = self.addMenu("&File")
@@ -47,7 +50,7 @@ class MenuBar(QMenuBar):
         self.recent.aboutToShow.connect(self._list_recent)
         self._add(file, "Open Image Folder…", opener.ask_folder)
         self._add(file, "Record…", opener.record, "Ctrl+R")
-        self._add(file, "Live Stream", show_live, "Ctrl+L")
+        self._add(file, "Live Stream", workspace.show_live, "Ctrl+L")
         samples = file.addMenu("Open Sample")
         for sample in SAMPLES:
             self._add(samples, sample.title, partial(opener.open_sample, sample))
@@ -62,7 +65,9 @@ class MenuBar(QMenuBar):
         self._add(
             self._exports, "Projected Rows…", partial(ask_to_export_projected, session, window)
         )
-        self._add(file, "Export Report…", partial(self._for_paper, "ask_to_export_report"))
+        self._add(
+            file, "Export Report…", partial(self._for_paper, "ask_to_export_report"), "Ctrl+E"
+        )
         file.addSeparator()
         self._add(file, "Quit", window.close, "Ctrl+Q")
 
@@ -70,7 +75,7 @@ class MenuBar(QMenuBar):
         self._add(edit, "Undo", partial(session.step, -1), Keys.Undo)
         self._add(edit, "Redo", partial(session.step, 1), "Ctrl+Shift+Z", "Ctrl+Y")
         edit.addSeparator()
-        self._add(edit, "Copy as Command", partial(self._for_paper, "copy_command"))
+        self._add(edit, "Copy as Command", partial(self._for_paper, "copy_command"), "Ctrl+Shift+C")
         self._add(edit, "Copy Methods Paragraph", partial(self._for_paper, "copy_methods"))
         self._add(edit, "Paste Table", opener.paste, Keys.Paste)
         edit.addSeparator()
@@ -78,14 +83,23 @@ class MenuBar(QMenuBar):
         self._add(edit, "Exclude Selection and Refit", session.exclude_selected, "Del")
         self._add(edit, "Restore Excluded Rows", session.restore_excluded)
 
-        themes = self.addMenu("&View").addMenu("Theme")
+        view = self.addMenu("&View")
+        for order, title in enumerate(TABS, 1):
+            self._add(view, title, partial(workspace.show_tab, title), f"Alt+{order}")
+        view.addSeparator()
+        self._add(view, "Reset Layout", partial(reset_layout, window))
+        themes = view.addMenu("Theme")
         group = QActionGroup(self)
         for choice in CHOICES:
             action = group.addAction(self._add(themes, choice, partial(appearance.choose, choice)))
             action.setCheckable(True)
             action.setChecked(choice == appearance.choice)
 
-        self._add(self.addMenu("&Help"), "About Eigenlens", self._about)
+        help_ = self.addMenu("&Help")
+        self._add(help_, "Manual", self._show_manual, "F1")
+        self._add(help_, "Keys and Gestures", partial(self._show_manual, "shortcuts"))
+        help_.addSeparator()
+        self._add(help_, "About Eigenlens", self._about)
         session.changed.connect(self._update)
         self._update()
 
@@ -108,7 +122,7 @@ class MenuBar(QMenuBar):
         self.named["Restore Excluded Rows"].setEnabled(
             bool(session.recipe and len(session.recipe.excluded))
         )
-        for name in NEEDING_DATA:
+        for name in (*NEEDING_DATA, *(TABS.keys() - {"Live"})):
             self.named[name].setEnabled(session.dataset is not None)
         self.named["Project Another File…"].setEnabled(
             bool(session.result and session.result.places_new_rows)
@@ -138,6 +152,15 @@ class MenuBar(QMenuBar):
     def _for_paper(self, name: str) -> None:
         """Imported only now, as it brings in the views of every tab."""
         getattr(import_module("gui.reporting"), name)(self.window())
+
+    def _show_manual(self, page: str = "") -> None:
+        """By default at the page about the tab in sight."""
+        from gui.panels.manual import Manual
+
+        manual = self.window().findChild(Manual) or Manual(self._session, self.window())
+        manual.show()
+        manual.turn_to(page or self._workspace.manual_page)
+        manual.activateWindow()
 
     def _about(self) -> None:
         text = f"Eigenlens {version('eigenlens')}\n\nFree software under the MIT licence."

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from gui.appearance import Appearance
 from gui.follow import Follower
+from gui.layout import place_window, remember_window
 from gui.menus import MenuBar
 from gui.opener import Opener
 from gui.panels.recovery_bar import RecoveryBar
@@ -26,13 +27,14 @@ class Window(QMainWindow):
         self.keeper = self.opener.keeper
         self.recovery = Recovery(session, self, self.keeper)
         self._may_close = False
-        self.menus = MenuBar(self, session, self.opener, self.appearance, self.show_live)
         self.status = StatusBar(session)
         self.banner = Banner(session, self.opener)
         self.welcome = Welcome(self.opener)
         self.workspace = Workspace(session, self.opener)
         session.opened.connect(self.workspace.welcome_data)
+        self.menus = MenuBar(self, session, self.opener, self.appearance, self.workspace)
         self._pages = QStackedWidget()
+        self.workspace.wanted.connect(lambda: self._pages.setCurrentWidget(self.workspace))
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
         self.offer = RecoveryBar(self.recovery)
@@ -40,8 +42,7 @@ class Window(QMainWindow):
         self.setMenuBar(self.menus)
         self.setCentralWidget(boxed(column(*parts, spacing=0)))
         self.setAcceptDrops(True)
-        room = self.screen().availableSize()
-        self.resize(min(1440, room.width()), min(900, room.height()))
+        place_window(self)
         Follower(self, session, self._show_dataset, lambda: session.dataset)
         Follower(self, session, self._show_title)
         self.keeper.saved.connect(self._show_title)
@@ -58,10 +59,6 @@ class Window(QMainWindow):
         self._pages.setCurrentWidget(self.workspace if dataset else self.welcome)
         if dataset:
             self.banner.hide()
-
-    def show_live(self) -> None:
-        self.workspace.show_live()
-        self._pages.setCurrentWidget(self.workspace)
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QStatusTipEvent):
@@ -81,6 +78,7 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._may_close or not (self.keeper.unsaved or self.session.takes):
+            remember_window(self)
             self.session.close()
             self.recovery.close()
         else:

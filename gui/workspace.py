@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from engine.samples import PlaneSample
@@ -25,6 +26,19 @@ if TYPE_CHECKING:
     from gui.tabs.trajectories import TrajectoriesTab
 
 
+# Each with its page of the manual, and what it is for.
+TABS = {
+    "Explore": ("explore", "See the rows in 2D and 3D, and choose K"),
+    "Compare": ("methods", "Put two to four methods side by side"),
+    "Stability": ("stability", "Learn which axes can be trusted"),
+    "Reconstruct": ("reconstruct", "See what K components keep and lose"),
+    "ICA": ("separate", "Take a recording apart into its sources"),
+    "Trajectories": ("trajectories", "Watch trials move through time"),
+    "Live": ("live", "Watch a stream as it arrives"),
+    "Data": ("formats", "Check the cells, and set each column’s role"),
+}
+
+
 def _late(name: str, *arguments: object) -> Late[Any]:
     """The tab `name`Tab of gui.tabs, which is not even imported until it is shown."""
     return Late(
@@ -33,6 +47,8 @@ def _late(name: str, *arguments: object) -> Late[Any]:
 
 
 class Workspace(QWidget):
+    wanted = Signal()  # even with no data open
+
     def __init__(self, session: Session, opener: Opener) -> None:
         super().__init__()
         self._session = session
@@ -46,14 +62,8 @@ class Workspace(QWidget):
         self.live: Late[LiveTab] = _late("Live", session, opener)
         self.data = DataTab(session, opener, lambda: self.tabs.setCurrentWidget(self.data))
         self.tabs = QTabWidget()
-        self.tabs.addTab(self.explore, "Explore")
-        self.tabs.addTab(self.compare, "Compare")
-        self.tabs.addTab(self.stability, "Stability")
-        self.tabs.addTab(self.reconstruct, "Reconstruct")
-        self.tabs.addTab(self.ica, "ICA")
-        self.tabs.addTab(self.trajectories, "Trajectories")
-        self.tabs.addTab(self.live, "Live")
-        self.tabs.addTab(self.data, "Data")
+        for title, (_, purpose) in TABS.items():
+            self.tabs.setTabToolTip(self.tabs.addTab(getattr(self, title.lower()), title), purpose)
         self.tabs.currentChanged.connect(self._suit_sidebar)
         keep_control(session, "tab", self.tabs)
         self.sidebar.columns_wanted.connect(lambda: self.tabs.setCurrentWidget(self.data))
@@ -72,12 +82,23 @@ class Workspace(QWidget):
             self.tabs.setCurrentWidget(self.ica if dataset and dataset.signal else self.explore)
         self._suit_sidebar()
 
+    @property
+    def manual_page(self) -> str:
+        return TABS[self.tabs.tabText(self.tabs.currentIndex())][0]
+
+    def show_tab(self, title: str) -> None:
+        if title == "Live":
+            self.show_live()
+        else:
+            self.tabs.setCurrentIndex(list(TABS).index(title))
+
     def show_explore(self) -> None:
         self.tabs.setCurrentWidget(self.explore)
 
     def show_live(self) -> None:
         self.tabs.setCurrentWidget(self.live)
         self._enable_data_tabs(self._session.dataset is not None)
+        self.wanted.emit()
 
     def _enable_data_tabs(self, enabled: bool) -> None:
         for index in range(self.tabs.count()):

@@ -124,6 +124,7 @@ class ColumnsPanel(Card):
         self.table.setItemDelegateForColumn(ROLE, RoleSwitch(session, self.model))
         self.table.verticalHeader().setDefaultSectionSize(28)
         self.filter = QLineEdit(placeholderText="Filter by name", clearButtonEnabled=True)
+        self.filter.setAccessibleName("Filter the columns by name")
         self.filter.textChanged.connect(self._load)
         self.scope = label(look="muted")
         self.bulk = {role: button(role.capitalize(), partial(self._assign, role)) for role in Role}

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 from engine.data.provenance import Provenance
 from gui.descriptions import describe_rows
 from gui.follow import Follower
+from gui.mishaps import MISHAPS, headline
 from gui.opener import Opener
 from gui.panels.reading import ReadingDialog
 from gui.session import Session
@@ -89,8 +90,15 @@ class Banner(QFrame):
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.choose = button("Choose how to read it…", self._choose)
+        self.report = button("Show the report…", self._show_report)
+        self._mishap: BaseException | None = None
         content = row(
-            6, self.text, self.choose, tool(session, "close", "Dismiss", self.hide), margin=8
+            6,
+            self.text,
+            self.choose,
+            self.report,
+            tool(session, "close", "Dismiss", self.hide),
+            margin=8,
         )
         content.setStretchFactor(self.text, 1)
         self.setLayout(content)
@@ -98,11 +106,28 @@ class Banner(QFrame):
         session.failed.connect(self._tell)
         session.unreadable.connect(self._offer)
         session.accepted.connect(self.hide)
+        # Queued, since the error may have come from painting.
+        MISHAPS.happened.connect(self._offer_report, Qt.ConnectionType.QueuedConnection)
 
     def _tell(self, text: str) -> None:
         self.text.setText(text)
         self.choose.hide()
+        self.report.hide()
         self.show()
+
+    def _offer_report(self, error: BaseException) -> None:
+        """An error that comes again with every repaint can still be dismissed."""
+        text = headline(error)
+        if self.text.text() != text or self.isVisible():
+            self._mishap = error
+            self._tell(text)
+            self.report.show()
+
+    def _show_report(self) -> None:
+        from gui.panels.mishap_dialog import MishapDialog
+
+        assert self._mishap
+        MishapDialog(self.window(), self._mishap).open()
 
     def _offer(self, source: Provenance) -> None:
         self._source = source

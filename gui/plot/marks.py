@@ -6,7 +6,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter
 
-from gui.plot.paint import MIDDLE, draw_text, pen, text_width, use_text
+from gui.plot.paint import MIDDLE, draw_text, paint_safely, pen, text_width, use_text
 from gui.theme import LIGHT, Theme
 
 GAP_PX = 3
@@ -45,6 +45,9 @@ class MarkBand(pg.GraphicsWidget):
         return next((mark for mark, box in self.boxes.items() if box.contains(position)), None)
 
     def paint(self, painter: QPainter, *_: object) -> None:
+        paint_safely(painter, lambda: self._draw(painter))
+
+    def _draw(self, painter: QPainter) -> None:
         theme, rect, font = self._theme, self.rect(), self._theme.font(step=-2)
         places = [
             self._plot.vb.mapFromViewToItem(self, QPointF(mark.x, 0)).x() for mark in self._marks

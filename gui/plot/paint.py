@@ -1,6 +1,8 @@
 """Text, pens and ticks for the plots that paint themselves."""
 
 import math
+import sys
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -158,3 +160,16 @@ def draw_caption(painter: QPainter, rect: QRectF, text: str, theme: Theme) -> QR
     return rect.adjusted(
         0, 0, 0, -QFontMetricsF(font).boundingRect(inner, flags, text).height() - 5
     )
+
+
+def paint_safely(painter: QPainter, draw: Callable[[], None]) -> bool:
+    """False if `draw` failed. An exception that left an item's `paint` would crash PySide."""
+    painter.save()
+    try:
+        draw()
+    except Exception as error:
+        sys.excepthook(type(error), error, error.__traceback__)
+        return False
+    finally:
+        painter.restore()
+    return True

@@ -1,6 +1,5 @@
 """What every plot shares: the session, a theme, and a twin of itself for print."""
 
-import sys
 from collections.abc import Callable
 from typing import Self
 
@@ -10,7 +9,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QSizePolicy, QToolTip
 
 from gui.follow import Follower
-from gui.plot.paint import use_text
+from gui.plot.paint import paint_safely, use_text
 from gui.session import Session
 from gui.theme import PAPER, Theme
 from gui.widgets import as_tooltip
@@ -100,12 +99,6 @@ class _Canvas(pg.GraphicsWidget):
         self._view = view
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        try:
-            self._view.draw(painter, self.rect())
-        except Exception as error:
-            # An exception that leaves `paint` crashes PySide, and the user's work with it.
-            sys.excepthook(type(error), error, error.__traceback__)
+        if not paint_safely(painter, lambda: self._view.draw(painter, self.rect())):
             self._view.draw_message(painter, self.rect(), "This plot could not be drawn.")
-        painter.restore()

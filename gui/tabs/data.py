@@ -5,12 +5,12 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from gui.layout import Split
 from gui.opener import Opener
 from gui.panels.columns import ColumnsPanel
 from gui.panels.preview import PreviewPanel
 from gui.panels.reading import ReadingStrip
 from gui.session import Session
-from gui.tabs.tab import split
 from gui.widgets import boxed, column
 
 
@@ -22,7 +22,9 @@ class DataTab(QWidget):
         self.reading = ReadingStrip(session, opener, turn_here)
         rows = column(self.reading, self.preview, spacing=0)
         rows.setStretchFactor(self.preview, 1)
-        halves = split(Qt.Orientation.Horizontal, (self.columns, 520), (boxed(rows), 520))
+        halves = Split(
+            "data across", Qt.Orientation.Horizontal, (self.columns, 520), (boxed(rows), 520)
+        )
         halves.setStretchFactor(1, 2)
         self.setLayout(column(halves))
         self.setContentsMargins(8, 4, 8, 8)

@@ -8,13 +8,14 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from gui.follow import Follower
 from gui.late import Late
+from gui.layout import Split
 from gui.panels.loadings import CovariancePanel, LoadingsPanel
 from gui.panels.outliers import OutliersPanel
 from gui.panels.projection import ProjectionPanel
 from gui.panels.rows import RowsPanel
 from gui.panels.scree import ScreePanel
 from gui.session import Session
-from gui.tabs.tab import ResultTab, split
+from gui.tabs.tab import ResultTab
 from gui.thumbnails import session_pixels
 from gui.view_state import keep_control
 from gui.widgets import boxed, column
@@ -44,8 +45,10 @@ class ExploreTab(ResultTab):
         self.details.addTab(self.rows, "Rows")
         keep_control(session, "explore page", self.details)
         details = boxed(column(self.details, margin=1), "card")
-        top = split(Qt.Orientation.Horizontal, (self.projection, 660), (details, 370))
-        plots = split(Qt.Orientation.Vertical, (top, 430), (self.scree, 188))
+        top = Split(
+            "explore across", Qt.Orientation.Horizontal, (self.projection, 660), (details, 370)
+        )
+        plots = Split("explore down", Qt.Orientation.Vertical, (top, 430), (self.scree, 188))
         layout = column(plots, self.strip, spacing=8)
         layout.setStretchFactor(plots, 1)
         super().__init__(session, boxed(layout))

@@ -5,13 +5,14 @@ from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from engine.samples import sample
 from gui.follow import Follower
+from gui.layout import Split
 from gui.opener import Opener
 from gui.panels.insight import MatricesPanel, ScatterPanel, ScoresPanel
 from gui.panels.listening import ListeningPanel
 from gui.panels.party import PartyPanel
 from gui.party import party_of
 from gui.session import Session
-from gui.tabs.tab import Notice, split
+from gui.tabs.tab import Notice
 from gui.view_state import keep_control
 from gui.widgets import boxed, button, column
 
@@ -46,7 +47,9 @@ class IcaTab(QStackedWidget):
         keep_control(session, "ica page", self.details)
         details = boxed(column(self.details, margin=1), "card")
         self.addWidget(self.notice)
-        self.addWidget(split(Qt.Orientation.Horizontal, (self.listening, 680), (details, 350)))
+        self.addWidget(
+            Split("ica across", Qt.Orientation.Horizontal, (self.listening, 680), (details, 350))
+        )
         self.setContentsMargins(8, 4, 8, 8)
         Follower(self, session, self._update, lambda: session.dataset)
         session.opened.connect(self._start_afresh)

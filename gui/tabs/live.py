@@ -3,11 +3,11 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from gui.layout import Split
 from gui.live_feed import LiveFeed
 from gui.opener import Opener
 from gui.panels.live_controls import LiveControls
 from gui.session import Session
-from gui.tabs.tab import split
 from gui.view_state import keep_control
 from gui.views.live_stage import LiveStage
 from gui.views.live_traces import LiveTraces
@@ -41,7 +41,7 @@ class LiveTab(QWidget):
         looks = (label("Smooth", "muted"), self.smoothing, self.reset, self.spin)
         left.stack(row(self.space, 6, *axes, controls.forgetting, STRETCH, *looks), self.stage)
         right.stack(self.traces)
-        plots = split(Qt.Orientation.Horizontal, (left, 630), (right, 400))
+        plots = Split("live across", Qt.Orientation.Horizontal, (left, 630), (right, 400))
         plots.setStretchFactor(1, 1)
         layout = column(controls, plots, spacing=8)
         layout.setStretchFactor(plots, 1)

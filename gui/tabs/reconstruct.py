@@ -6,12 +6,13 @@ from PySide6.QtWidgets import QTabWidget
 from engine.samples import sample
 from gui.follow import Follower
 from gui.late import Late
+from gui.layout import Split
 from gui.opener import Opener
 from gui.panels.image_details import ComponentsPanel, NearestPanel, WalkPanel
 from gui.panels.rebuild_controls import RebuildControls
 from gui.panels.rebuilt_row import RebuiltRowPanel
 from gui.session import Session
-from gui.tabs.tab import ResultTab, split
+from gui.tabs.tab import ResultTab
 from gui.thumbnails import session_pixels
 from gui.view_state import keep_control
 from gui.widgets import STRETCH, boxed, button, column, label, row
@@ -41,8 +42,13 @@ class ReconstructTab(ResultTab):
             )
         )
         details = boxed(column(self.details, self.offer, margin=1, spacing=0), "card")
-        top = split(Qt.Orientation.Horizontal, (self.row, 680), (details, 350))
-        super().__init__(session, split(Qt.Orientation.Vertical, (top, 430), (self.controls, 180)))
+        top = Split(
+            "reconstruct across", Qt.Orientation.Horizontal, (self.row, 680), (details, 350)
+        )
+        super().__init__(
+            session,
+            Split("reconstruct down", Qt.Orientation.Vertical, (top, 430), (self.controls, 180)),
+        )
         Follower(self, session, self._suit, lambda: (session.result, session.display.image_shape))
 
     def lack(self) -> str:

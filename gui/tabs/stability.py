@@ -2,10 +2,11 @@
 
 from PySide6.QtCore import Qt
 
+from gui.layout import Split
 from gui.panels.plot_choice import PlotChoice
 from gui.panels.stability import FanPanel, IntervalsPanel, PerturbationPanel
 from gui.session import Session
-from gui.tabs.tab import ResultTab, split
+from gui.tabs.tab import ResultTab
 from gui.views.angle_sweep import AngleSweep
 from gui.views.stability_plots import AnglePlot
 from gui.widgets import boxed, column
@@ -18,9 +19,9 @@ class StabilityTab(ResultTab):
         self.angles = PlotChoice(session, {AnglePlot: "Angles", AngleSweep: "Against noise"})
         self.intervals = IntervalsPanel(session)
         cards = ((boxed(column(each), "card"), 250) for each in (self.angles, self.intervals))
-        side = split(Qt.Orientation.Vertical, *cards)
+        side = Split("stability down", Qt.Orientation.Vertical, *cards)
         side.setStretchFactor(1, 1)
-        plots = split(Qt.Orientation.Horizontal, (self.fan, 560), (side, 470))
+        plots = Split("stability across", Qt.Orientation.Horizontal, (self.fan, 560), (side, 470))
         plots.setStretchFactor(1, 1)
         layout = column(self.controls, plots, spacing=8)
         layout.setStretchFactor(plots, 1)

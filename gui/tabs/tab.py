@@ -1,22 +1,12 @@
-"""What the tabs share: splitters, and a notice for when there is nothing to draw."""
+"""What the tabs share: a notice for when there is nothing to draw."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QPushButton, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
 
 from gui.derive import CANCELLED
 from gui.follow import Follower
 from gui.session import Session
 from gui.widgets import STRETCH, button, column, label, row
-
-
-def split(orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter:
-    """Parts with their starting sizes; the first takes most of any new room."""
-    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=8)
-    for order, (widget, _) in enumerate(parts):
-        splitter.addWidget(widget)
-        splitter.setStretchFactor(order, 0 if order else 1)
-    splitter.setSizes([size for _, size in parts])
-    return splitter
 
 
 class Notice(QWidget):

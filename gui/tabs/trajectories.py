@@ -6,11 +6,12 @@ from PySide6.QtWidgets import QStackedWidget, QTabWidget
 from engine.neural.conversion import could_be_trials
 from engine.samples import sample
 from gui.follow import Follower
+from gui.layout import Split
 from gui.opener import Opener
 from gui.panels.trajectory_space import TrajectoryPanel
 from gui.panels.trial_details import BinningPanel, DimensionPanel, TimePanel
 from gui.session import Session
-from gui.tabs.tab import Notice, split
+from gui.tabs.tab import Notice
 from gui.trajectories import bin_again
 from gui.view_state import keep_control
 from gui.widgets import boxed, button, column
@@ -42,7 +43,11 @@ class TrajectoriesTab(QStackedWidget):
         keep_control(session, "trajectories page", self.details)
         details = boxed(column(self.details, margin=1), "card")
         self.addWidget(self.notice)
-        self.addWidget(split(Qt.Orientation.Horizontal, (self.space, 670), (details, 360)))
+        self.addWidget(
+            Split(
+                "trajectories across", Qt.Orientation.Horizontal, (self.space, 670), (details, 360)
+            )
+        )
         self.setContentsMargins(8, 4, 8, 8)
         session.opened.connect(lambda: self.details.setCurrentWidget(self.time))
         Follower(self, session, self._update, lambda: session.dataset)

@@ -30,7 +30,7 @@ def resident_mb():
 
 def main(seconds):
     with open_window(1280, 720) as window:
-        window.show_live()
+        window.workspace.show_live()
         live = window.workspace.live.content
         live.controls.choice.which.setCurrentIndex(1)
         live.controls.start.click()

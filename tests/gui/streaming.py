@@ -4,7 +4,7 @@ from tests.gui.user import click, settle, wait_until
 
 
 def open_live(window):
-    window.show_live()
+    window.workspace.show_live()
     settle(window)
     return window.workspace.live.content
 
