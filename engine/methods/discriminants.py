@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -10,12 +9,12 @@ from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
 from engine.data.matrix import Slab
 from engine.methods.spectrum import QUICK_SIZE, descending_eigh
-from engine.parallel import cancellable, in_lanes, spans
+from engine.parallel import cancellable, even_spans, in_lanes
 from engine.progress import Progress
 
 LEAST_RIDGE = 1e-10  # of a column's own scatter, so that copies of a column do no harm
 NO_SPREAD = 1e-13  # of the largest eigenvalue
-TESTED_AT_ONCE = 250
+BATCH_CELLS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +72,22 @@ class Discriminants:
     """`directions` (size, n) have variance 1 within groups, by the shrunken covariance.
 
     `ratios` (n,), of the scatter between groups to that within, descend.
-    `precision` (size, size) is the inverse of the shrunken scatter within groups.
+    `precision` (size, size) is the inverse of the shrunken scatter within groups,
+    `pulls` (size, n_groups) is that times the means, and `products` is the means times `pulls`.
     """
 
     directions: Floats
     ratios: Floats
     shrinkage: float
     precision: Floats
+    pulls: Floats
+    products: Floats
 
 
 def discriminants(space: Space, shrinkage: float | None, progress: Progress) -> Discriminants:
     """The scatter within groups is moved by `shrinkage` towards a multiple of the identity."""
-    weighted = space.means * np.sqrt(space.counts)[:, None]
+    roots = np.sqrt(space.counts)
+    weighted = space.means * roots[:, None]
 
     def solve() -> tuple[float, Floats, Floats, Floats]:
         within, n_columns = space.scatter - weighted.T @ weighted, space.data.shape[1]
@@ -93,16 +96,16 @@ def discriminants(space: Space, shrinkage: float | None, progress: Progress) -> 
         within *= 1 - share
         within[np.diag_indices(len(within))] += ridge
         precision = np.linalg.inv(within)
-        pulls = precision @ weighted.T
-        return share, precision, pulls, weighted @ pulls
+        pulls = precision @ space.means.T
+        return share, precision, pulls, space.means @ pulls
 
     quick = len(space.scatter) <= QUICK_SIZE
-    share, precision, pulls, between = solve() if quick else cancellable(solve, progress)
-    ratios, turn = descending_eigh(between, progress)
+    share, precision, pulls, products = solve() if quick else cancellable(solve, progress)
+    ratios, turn = descending_eigh(products * np.outer(roots, roots), progress)
     n_real = min(int(np.sum(ratios > NO_SPREAD * ratios[0])), len(ratios) - 1, len(precision))
     ratios, turn = ratios[:n_real], turn[:, :n_real]
-    directions = pulls @ (turn * np.sqrt(space.freedom / ratios))
-    return Discriminants(directions, ratios, share, precision)
+    directions = pulls @ (roots[:, None] * turn * np.sqrt(space.freedom / ratios))
+    return Discriminants(directions, ratios, share, precision, pulls, products)
 
 
 def left_out_guesses(space: Space, fit: Discriminants, tested: Ints, progress: Progress) -> Ints:
@@ -111,8 +114,7 @@ def left_out_guesses(space: Space, fit: Discriminants, tested: Ints, progress: P
     Taking a row out changes the scatter by rank one, so nothing is refitted. The columns' scales,
     the shrinkage and its target stay those of all the rows.
     """
-    pulls = cancellable(partial(np.matmul, fit.precision, space.means.T), progress.part(0, 0))
-    products = space.means @ pulls
+    pulls, products = fit.pulls, fit.products
     apart = products.diagonal()[:, None] + products.diagonal() - 2 * products
     guesses = np.empty(len(tested), np.intp)
 
@@ -138,8 +140,7 @@ def left_out_guesses(space: Space, fit: Discriminants, tested: Ints, progress: P
             costs[each[peers == 0], own[peers == 0]] = np.inf
             guesses[batch] = costs.argmin(axis=1)
 
-    step = TESTED_AT_ONCE if len(pulls) <= 4 * QUICK_SIZE else TESTED_AT_ONCE // 5
-    in_lanes(guess, spans(len(tested), step), progress)
+    in_lanes(guess, even_spans(len(tested), BATCH_CELLS // max(pulls.shape) + 1), progress)
     return guesses
 
 

@@ -48,7 +48,9 @@ def fit_factor_analysis(
     real = np.mean(loadings**2, axis=0) > EMPTY_SHARE
     with single_threaded_blas():
         if settle_options([ROTATION], recipe.options)[ROTATION.name] != "none" and real.sum() > 1:
-            rotation, settled = varimax_rotation(loadings[:, real], progress.part(0.85, 1))
+            rotation, settled = varimax_rotation(
+                loadings[:, real], progress.part(0.85, 1), TOLERANCE / 10
+            )
             loadings[:, real] = loadings[:, real] @ rotation
         loadings = loadings[:, np.argsort(-np.sum(loadings**2, axis=0), kind="stable")]
         loadings *= signs_of(loadings)

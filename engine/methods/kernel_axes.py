@@ -14,7 +14,7 @@ from engine.methods.spectrum import descending_eigh
 from engine.parallel import cancellable, in_lanes
 from engine.progress import Progress
 
-RESIDUAL = 1e-7
+RESIDUAL = 1e-6
 NO_VARIANCE = 1e-11  # of the kernel's own size
 WEAK_LANDMARK_AXIS = 1e-9  # of the strongest; inverting a weaker one would magnify rounding
 INDEFINITE_MARGIN = 0.01
@@ -34,15 +34,14 @@ def exact_axes(data: Centred, kernel: Kernel, k: int, progress: Progress) -> Ker
     n_rows = data.shape[0]
     points = _lifted(data, kernel, np.arange(n_rows), progress.part(0, 0.05))
     matrix = KernelMatrix(kernel, points, progress.part(0.05, 0.5))
-    waiting = progress.part(0.5, 0.5)
+    trace, waiting = kernel.with_itself(points).sum(), progress.part(0.5, 0.5)
 
     def apply(vectors: Floats) -> Floats:
         return _less_means(matrix.times(_less_means(vectors), waiting))
 
     guess = np.random.default_rng(0).standard_normal((min(k + SPARE_VECTORS, n_rows), n_rows))
-    pairs = leading_pairs(apply, _less_means(guess), k, RESIDUAL, waiting)
+    pairs = leading_pairs(apply, _less_means(guess), k, RESIDUAL, waiting, trace)
     means = matrix.times(np.full((1, n_rows), 1 / n_rows), progress.part(0.9, 1))[0]
-    trace = kernel.with_itself(points).sum()
     real = pairs.values[:k] > NO_VARIANCE * trace
     lengths, vectors = np.sqrt(pairs.values[:k][real]), _less_means(pairs.vectors[:k][real]).T
     placer = KernelPlacer(kernel, points, vectors / lengths, means @ vectors / lengths)

@@ -23,8 +23,9 @@ USUAL_COMPONENTS = 3
 MOST_COMPONENTS = 50
 MOST_EXACT_ROWS = 8000
 USUAL_LANDMARKS = 1000
-NEAR_SHARE = 0.1  # of all pairs of rows lie within the automatic width
+NEAR_SHARE = 0.14  # of all pairs of rows lie within the automatic width
 GAUGED_ROWS = 400
+OUTER_SHARE = 0.1  # of the landmarks
 GAUGED_CELLS = 1 << 22
 SAME_ROW = 1e-9  # a squared distance, in units of the total variance
 MOST_GAMMA = 10_000
@@ -50,7 +51,7 @@ OPTIONS = (
     Option(
         "landmarks",
         "Landmarks",
-        "Approximate the kernel from this many random rows. Default: exact up to "
+        "Approximate the kernel from this many rows. Default: exact up to "
         f"{MOST_EXACT_ROWS:,} rows, and {USUAL_LANDMARKS:,} landmarks for more.",
         least=10,
         most=4000,
@@ -62,7 +63,7 @@ def fit_kernel_pca(
     data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None = None
 ) -> Components:
     options, (n_rows, n_columns) = settle_options(OPTIONS, recipe.options), data.shape
-    name, random = str(options["kernel"]), np.random.default_rng(recipe.seed)
+    name = str(options["kernel"])
     usual = n_rows if n_rows <= MOST_EXACT_ROWS else USUAL_LANDMARKS
     n_points = min(int(options["landmarks"] or usual), n_rows)
     exact = n_points == n_rows
@@ -70,24 +71,28 @@ def fit_kernel_pca(
     require_memory(8 * (cells + 2 * n_points * n_columns), "Kernel PCA", "Use fewer landmarks.")
     most = min(MOST_COMPONENTS, n_points - 1)
     k = Sizes(1, USUAL_COMPONENTS, most).k_for(recipe)
+    outwards = _rows_outwards(data, progress.part(0, 0))
     with single_threaded_blas():
         gamma = float(options["gamma"] or 1)
         if name == "rbf" and options["gamma"] is None:
-            gamma = _automatic_gamma(data, progress.part(0, 0))
+            gamma = _automatic_gamma(data, outwards)
         stretch = float(np.sqrt(gamma / data.total_variance))
         kernel = Kernel(name, stretch, int(options["degree"] or 1))
         if exact:
             axes = exact_axes(data, kernel, k, progress)
         else:
-            landmarks = np.sort(random.choice(n_rows, n_points, replace=False))
+            landmarks = _landmarks(outwards, n_points, recipe.seed)
             axes = landmark_axes(data, kernel, landmarks, k, progress)
     if (n_found := axes.scores.shape[1]) == 0:
-        raise InputError("With this kernel and gamma all rows look alike. Try another gamma.")
+        raise InputError(
+            "With this kernel and gamma all rows look alike. Try another gamma"
+            + ("." if exact else ", or more landmarks.")
+        )
     axes, notes = signed(axes, signs_of(axes.scores)), []
     if not exact:
         notes.append(
-            f"Kernel PCA is approximate: it compares each row with {n_points:,} random landmark "
-            "rows (Nyström's method)."
+            f"Kernel PCA is approximate: it compares each row with {n_points:,} landmark "
+            "rows, most of them random (Nyström's method)."
         )
     if n_found < k:
         most = n_found
@@ -108,9 +113,12 @@ def fit_kernel_pca(
     )
 
 
-def _automatic_gamma(data: Centred, progress: Progress) -> float:
+def _automatic_gamma(data: Centred, outwards: Ints) -> float:
     """One over a short squared distance: the median is too wide to tell a ring from its hole."""
-    rows = data.read(_typical_rows(data, progress))
+    n_rows, n_columns = data.shape
+    size = min(n_rows, GAUGED_ROWS, max(GAUGED_CELLS // n_columns, 10))
+    # Evenly spaced, so that the sample does not depend on the order of the rows.
+    rows = data.read(np.sort(outwards[((np.arange(size) + 0.5) * n_rows / size).astype(np.intp)]))
     products = rows @ rows.T / data.total_variance
     squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
     squares = squares[squares > SAME_ROW]
@@ -120,22 +128,24 @@ def _automatic_gamma(data: Centred, progress: Progress) -> float:
     return min(1 / float(np.partition(squares, place)[place]), MOST_GAMMA)
 
 
-def _typical_rows(data: Centred, progress: Progress) -> Ints:
-    """A sample that does not depend on the rows' order: evenly spaced in distance from the mean."""
-    n_rows, n_columns = data.shape
-    size = min(GAUGED_ROWS, max(GAUGED_CELLS // n_columns, 10))
-    if n_rows <= size:
-        return np.arange(n_rows)
+def _rows_outwards(data: Centred, progress: Progress) -> Ints:
+    """All the rows, in order of their distance from the mean."""
 
     def measure(slabs: Iterator[Slab]) -> Floats:
-        squares = np.zeros(n_rows)
+        squares = np.zeros(data.shape[0])
         for slab in slabs:
             block = data.read(*slab)
             squares[slab[0]] += np.einsum("ij,ij->i", block, block)
         return squares
 
-    order = np.argsort(np.sum(data.matrix.sweep(measure, progress), axis=0))
-    return np.sort(order[((np.arange(size) + 0.5) * n_rows / size).astype(np.intp)])
+    return np.argsort(np.sum(data.matrix.sweep(measure, progress), axis=0))
+
+
+def _landmarks(outwards: Ints, size: int, seed: int) -> Ints:
+    """Random rows and the outermost ones, which can hold most of a polynomial kernel's variance."""
+    inner, outer = np.split(outwards, [len(outwards) - int(OUTER_SHARE * size)])
+    drawn = np.random.default_rng(seed).choice(inner, size - len(outer), replace=False)
+    return np.sort(np.concatenate([drawn, outer]))
 
 
 KERNEL_PCA = Method(

@@ -41,11 +41,13 @@ def leading_pairs(
     wanted: int,
     residual: float,
     progress: Progress,
+    magnitude: float = 0.0,
 ) -> Pairs:
     """A pair for each row of `guess` (block, size), by block Lanczos with restarts.
 
     `apply` multiplies rows by the operator. The search ends when each of the first `wanted` pairs
-    is off by no more than `residual` times its own eigenvalue.
+    is off by no more than `residual` times its own eigenvalue. If `apply` cancels large terms,
+    give their `magnitude`, which limits what can be reached.
     """
     block, size = guess.shape
     if is_dense(size, block):
@@ -63,7 +65,9 @@ def leading_pairs(
         values, ritz = dense_pairs(projected[:held, :held], room // 2, progress)[:2]
         vectors = ritz[:block] @ basis[:held]
         errors = ritz[:block] @ images[:held] - values[:block, None] * vectors
-        allowed = np.maximum(residual * values[:wanted], ROUNDING * np.abs(values).max())
+        allowed = np.maximum(
+            residual * values[:wanted], ROUNDING * max(values[0], -values[-1], magnitude)
+        )
         if (np.linalg.norm(errors[:wanted], axis=1) <= allowed).all():
             return Pairs(values[:block], vectors)
         if held + block > room:

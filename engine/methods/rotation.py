@@ -11,7 +11,9 @@ SETTLED = 1e-9  # the steepest slope of the criterion in any plane, as a share o
 NO_LOADING = 1e-12  # of the longest row; normalising a shorter one would magnify rounding
 
 
-def varimax_rotation(loadings: Floats, progress: Progress) -> tuple[Floats, bool]:
+def varimax_rotation(
+    loadings: Floats, progress: Progress, settled: float = SETTLED
+) -> tuple[Floats, bool]:
     """The (k, k) rotation of `loadings` (n_columns, k), and whether the search converged.
 
     Steps that turn all components at once are quick, but can rest on a saddle or even a minimum,
@@ -28,7 +30,7 @@ def varimax_rotation(loadings: Floats, progress: Progress) -> tuple[Floats, bool
             progress(fraction)
             trial = _joint_step(rows, trial)
         rotation = _best_along(rows, rotation, trial, progress.part(fraction, fraction))
-        turn = _pair_turns(rows @ rotation)
+        turn = _pair_turns(rows @ rotation, settled)
         if turn is None:
             return rotation, True
         rotation = rotation @ turn
@@ -67,7 +69,7 @@ def _nearest_rotation(square: Floats) -> Floats:
     return np.asarray(left @ right)
 
 
-def _pair_turns(rows: Floats) -> Floats | None:
+def _pair_turns(rows: Floats, settled: float) -> Floats | None:
     """A rotation that turns separate pairs to their best angle; None if every pair is at it.
 
     In the plane of a pair, the criterion is a constant + cosine * cos(4a) + sine * sin(4a).
@@ -79,7 +81,7 @@ def _pair_turns(rows: Floats) -> Floats | None:
     scale = fourths.diagonal()[:, None] + fourths.diagonal()
     sine = 4 * (cubes - cubes.T - gaps * products / len(rows))
     cosine = scale - 6 * fourths - (gaps**2 - 4 * products**2) / len(rows)
-    shortfall = np.triu(np.hypot(sine, np.minimum(cosine, 0)) - SETTLED * scale.max(), 1)
+    shortfall = np.triu(np.hypot(sine, np.minimum(cosine, 0)) - settled * scale.max(), 1)
     if shortfall.max() <= 0:
         return None
     turn = np.eye(len(products))

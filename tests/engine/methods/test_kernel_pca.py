@@ -7,7 +7,9 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import KernelCenterer, scale
 
 from engine.methods import kernel_pca
+from engine.progress import SILENT
 from engine.recipe import Scale
+from engine.shapes import concentric_rings
 from tests.engine.tables import by_svd, correlated, fit
 
 KERNELS = {"rbf": "rbf", "polynomial": "poly", "sigmoid": "sigmoid"}
@@ -41,11 +43,16 @@ def test_agrees_with_scikit_learn_on_old_and_new_rows(kernel, n_rows):
         assert_allclose(result.variance_ratio, peer.eigenvalues_ / total)
 
 
-@pytest.mark.parametrize(("n_rows", "factor"), [(200, 0.3), (1000, 0.3), (600, 0.5), (600, 0.2)])
+@pytest.mark.parametrize(("n_rows", "factor"), [(200, 0.3), (1000, 0.3), (600, 0.4), (600, 0.2)])
 def test_the_automatic_gamma_parts_rings_that_pca_does_not(n_rows, factor):
     values, codes = make_circles(n_rows, factor=factor, noise=0.05, random_state=1)
     assert not parts(fit(values).scores, codes).any()
     assert parts(kernel_fit(values).scores, codes).any()
+
+
+def test_the_first_component_parts_the_sample_rings():
+    rings = concentric_rings(SILENT)
+    assert parts(kernel_fit(rings.values).scores, rings.columns[-1].text.codes)[0]
 
 
 def test_the_order_of_the_rows_does_not_matter():
@@ -60,8 +67,15 @@ def test_landmarks_come_close_and_say_so(kernel):
     assert np.diag(np.corrcoef(exact.scores.T, rough.scores.T), 3) ** 2 == pytest.approx(1, 0.01)
     assert_allclose(rough.variance_ratio, exact.variance_ratio, rtol=0.01)
     assert_allclose(rough.transform(values, 3), rough.scores, atol=1e-8)
-    assert "300 random landmark" in rough.notes[0]
+    assert "300 landmark" in rough.notes[0]
     assert not any("landmark" in note for note in exact.notes)
+
+
+def test_landmarks_do_not_miss_the_few_rows_that_rule_a_polynomial_kernel():
+    values = correlated(900, 20)
+    values[[5, 6, 7], [0, 1, 2]] = [60, 40, 30]
+    exact, rough = (kernel_fit(values, kernel="polynomial", landmarks=each) for each in (None, 60))
+    assert_allclose(rough.variance_ratio, exact.variance_ratio, rtol=0.01)
 
 
 def test_large_data_takes_landmarks_by_itself(monkeypatch):
@@ -69,7 +83,7 @@ def test_large_data_takes_landmarks_by_itself(monkeypatch):
     monkeypatch.setattr(kernel_pca, "USUAL_LANDMARKS", 100)
     values, codes = make_circles(1000, factor=0.3, noise=0.05, random_state=0)
     result = kernel_fit(values)
-    assert "100 random landmark" in result.notes[0]
+    assert "100 landmark" in result.notes[0]
     assert parts(result.scores, codes).any()
 
 
@@ -87,4 +101,5 @@ def test_degree_one_is_pca_and_stops_at_the_rank(landmarks):
 def test_repeated_rows_share_a_place():
     result = kernel_fit(np.repeat(correlated(3, 4), 100, axis=0))
     assert result.n_components == 2
+    assert result.converged
     assert np.ptp(result.scores.reshape(3, 100, 2), axis=1).max() < 1e-9

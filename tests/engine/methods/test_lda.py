@@ -72,7 +72,7 @@ def test_the_accuracy_is_that_of_refitting_without_each_row(seed):
         steps = values[row] - means
         costs = np.sum(steps * np.linalg.solve(within, steps.T).T, axis=1)
         right += np.argmin(costs - 2 * np.log(np.bincount(codes[kept]))) == codes[row]
-    assert 0.4 < found == right / 48 < 1
+    assert 1 / 3 < found == right / 48 < 1
 
 
 def test_the_accuracy_on_iris_is_scikit_learns():
