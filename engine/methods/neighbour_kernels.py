@@ -5,17 +5,19 @@ therefore sort by distance with ties by row, whatever order they were found in. 
 its best keys in a heap, the worst first.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Loop = TypeVar("Loop")
 ZERO = np.float32(0)
 
 # Sums may be reordered, but infinity, which marks an empty place, keeps its meaning.
-kernel = njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+kernel: Callable[[Loop], Loop] = njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
 
 
 @kernel

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from engine.arrays import Ints
 from engine.methods import neighbour_kernels as kernels
 from engine.methods.neighbour_cells import TILE_WORK, Cells, Singles
-from engine.parallel import even_spans, in_lanes
+from engine.parallel import even_spans, in_lanes, spans
 from engine.progress import SILENT, Progress
 
 Keys = NDArray[np.int64]
@@ -18,6 +18,7 @@ Keys = NDArray[np.int64]
 SPARE = 6  # candidates kept beyond those asked for, so that rounding seldom forces a second look
 EMPTY = np.int64(np.float32(np.inf).view(np.int32)) << 32
 FEWEST_FOR_EACH_CELL = 32  # with fewer queries than this, a block mixes those of several cells
+CLEARED_CELLS = 1 << 20
 PAIR_WORK = 32  # what handling one pair costs, in multiplications
 
 
@@ -38,6 +39,10 @@ def search(
     n_kept = min(n_neighbours + SPARE, len(points) - 1)
     rows = np.empty((len(queries), n_neighbours), np.int32)
     distances = np.empty(rows.shape, np.float32)
+    # Otherwise the first block's scattered writes would claim every page in one long pause.
+    for some in spans(len(rows), CLEARED_CELLS // n_neighbours + 1):
+        progress(0)
+        rows[some], distances[some] = 0, 0
 
     def work(blocks: Iterator[Ints]) -> None:
         for block in blocks:

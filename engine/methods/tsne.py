@@ -104,7 +104,7 @@ def _start(data: Centred, kept: Ints, recipe: Recipe, progress: Progress) -> Sin
     start: Floats = np.zeros((len(kept), 3))
     start[:, : axes.shape[1]] = data.project(axes, progress.part(0.8, 1))[kept]
     start[:, :k] += np.random.default_rng(recipe.seed).normal(0, JITTER, (len(kept), k))
-    return ((start - start.mean(axis=0)) * START_DEVIATION).astype(np.float32)
+    return np.asarray((start - start.mean(axis=0)) * START_DEVIATION, np.float32)
 
 
 def _forces(wanted: Any, start: Singles, k: int) -> Any:

@@ -3,20 +3,22 @@ so that one compilation serves both. Unsigned indices spare numba its test for n
 which would keep these loops out of vector registers.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Loop = TypeVar("Loop")
 X, Y, Z, MASS, VARIANCE = range(5)  # a cell's fields; VARIANCE is summed over the axes
 BRANCHES = 4
 GROUP = 32  # rows that share one walk of the tree
 PADDING = 64  # source lists are a multiple of this, so that no scalar loop has to finish them
 ONE, ZERO = np.float32(1), np.float32(0)
 
-kernel = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+kernel: Callable[[Loop], Loop] = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 
 
 @kernel
@@ -158,5 +160,5 @@ def repel(
                 weight *= near
                 fx, fy, fz = fx + weight * dx, fy + weight * dy, fz + weight * dz
             push[order[target], X], push[order[target], Y], push[order[target], Z] = fx, fy, fz
-            total += closeness - ONE
+            total += float(closeness - ONE)
     return total

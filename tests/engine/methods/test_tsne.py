@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from engine.errors import InputError
 from engine.methods import neighbours, tsne
@@ -61,7 +62,9 @@ def test_the_tree_gives_the_gradient_of_all_pairs(k, n_rows, regrouped):
 
 def test_the_map_is_as_good_as_scikit_learns_and_pca_is_not(digits):
     values, wanted, near = digits
-    result, theirs = mapped(values), TSNE(random_state=0).fit_transform(values).astype(float)
+    result = mapped(values)
+    with threadpool_limits(1):  # its threads spin, which is slow on a busy machine
+        theirs = TSNE(random_state=0).fit_transform(values).astype(float)
     principal = fit(values, scale=Scale.NONE).scores[:, :2]
     assert recall(near, principal) < 0.6 * recall(near, theirs)
     assert recall(near, result.scores) > 0.99 * recall(near, theirs)
