@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris, load_wine
 from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score
@@ -88,6 +89,13 @@ def test_more_components_keep_the_clusters_and_their_notes(method, monkeypatch):
     assert more.complete
     assert more.components.clusters is first.components.clusters
     assert more.notes == first.notes[1:]
+
+
+def test_kmeans_in_many_columns_ends_at_an_optimum_of_them_all():
+    values = np.random.default_rng(0).normal(size=(300, 150))
+    clusters = fit(values, method="kmeans", scale=Scale.NONE).components.clusters
+    means = [values[clusters == each].mean(axis=0) for each in range(3)]
+    assert_array_equal(cdist(values, means).argmin(axis=1), clusters)
 
 
 def test_a_mixture_in_many_columns_says_what_it_was_given():

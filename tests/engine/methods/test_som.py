@@ -91,7 +91,7 @@ def test_a_slow_fit_sends_drafts_which_change_nothing(monkeypatch):
     trained, epochs = Units.trained, itertools.count()
 
     def slowly(*arguments):
-        assert next(epochs) == 0 or drafted.wait(10)
+        assert next(epochs) < som.ORDERING_EPOCHS or drafted.wait(10)
         return trained(*arguments)
 
     def listen(_fraction, _message, preview):
