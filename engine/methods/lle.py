@@ -11,8 +11,8 @@ OPTIONS = (
     Option(
         "landmarks",
         "Landmarks",
-        "How many rows are fitted; the others are placed among them.",
-        5_000,
+        "How many rows are fitted; the others are placed among them. "
+        "Default: all of a thin sheet, or else 5,000.",
         least=20,
         most=20_000,
     ),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy.sparse import coo_array, eye_array
+from scipy.sparse import coo_array, csgraph, eye_array
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
 from engine.arrays import Bools, Floats, Ints
@@ -15,6 +15,8 @@ from engine.methods.neighbours import nearest
 from engine.parallel import cancellable, in_lanes, single_threaded_blas, spans
 from engine.progress import Progress
 
+USUAL_LANDMARKS = 5_000
+QUICK_SEARCH = 1e11  # rows squared, times columns
 RIDGE = 1e-3  # of a patch's summed squared distances
 BLOCK_CELLS = 1 << 18
 DENSE_SIZE = 100
@@ -23,18 +25,23 @@ RESIDUAL = 1e-10
 
 
 def unroll(
-    rows: Distinct, k: int, n_neighbours: int, n_landmarks: int, seed: int, progress: Progress
+    rows: Distinct, k: int, n_neighbours: int, asked: int | None, seed: int, progress: Progress
 ) -> tuple[Floats, list[str]]:
-    """A place (n, k) for each distinct row; and notes."""
+    """A place (n, k) for each distinct row, from the landmarks `asked` for; and notes."""
     n, notes, random = len(rows.points), rows.notes(), np.random.default_rng(seed)
-    n_landmarks = min(n_landmarks, n)
+    n_landmarks = min(asked or USUAL_LANDMARKS, n)
     # At worst, the factors of the sparse matrix are dense.
     require_memory(12 * n_landmarks**2, "LLE", "Use fewer landmarks.")
+    found = None
+    if asked is None and n > n_landmarks:
+        found = _thin_graph(rows.points, n_neighbours, progress.part(0, 0.1))
+        n_landmarks = n_landmarks if found is None else n
     drawn = random.permutation(n)
     landmarks, others = np.sort(drawn[:n_landmarks]), drawn[n_landmarks:]
     points = rows.points[landmarks]
     n_neighbours = graph.capped(n_neighbours, n_landmarks - 1, notes)
-    found, _ = nearest(points, n_neighbours, progress.part(0, 0.15))
+    if found is None:
+        found, _ = nearest(points, n_neighbours, progress.part(0.1, 0.15))
     parts = graph.closed_parts(found)
     neighbours = _keeping(found, parts[found] == parts[:, None])
     weights = _weights(rows.points, landmarks, points, neighbours, progress.part(0.15, 0.2))
@@ -63,6 +70,26 @@ def unroll(
             "random, and the other rows were placed among them."
         )
     return layout, notes
+
+
+def _thin_graph(points: Floats, n_neighbours: int, progress: Progress) -> Ints | None:
+    """Every row's neighbours, if fitting them all is no more work than the usual landmarks can be.
+
+    That holds for a true sheet. The work of factorising is bounded by the graph's squared widths.
+    """
+    n = len(points)
+    if n * points.size > QUICK_SEARCH:
+        return None
+    neighbours, _ = nearest(points, n_neighbours, progress)
+
+    def work() -> float:
+        one_way = graph.links(neighbours)
+        both_ways = one_way + one_way.T
+        place = np.argsort(csgraph.reverse_cuthill_mckee(both_ways, symmetric_mode=True))
+        first = np.minimum.reduceat(place[both_ways.indices], both_ways.indptr[:-1])
+        return float(np.sum(np.maximum(place - first, 0.0) ** 2))
+
+    return neighbours if cancellable(work, progress.part(1, 1)) <= USUAL_LANDMARKS**3 / 3 else None
 
 
 def _keeping(neighbours: Ints, allowed: Bools) -> Ints:

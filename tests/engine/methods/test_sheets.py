@@ -83,6 +83,14 @@ def test_lle_unrolls_a_swiss_roll(landmarks):
     assert any("approximate" in note for note in result.notes) == (landmarks < len(values))
 
 
+def test_lle_fits_all_of_a_thin_sheet_but_only_landmarks_of_a_cloud(monkeypatch):
+    monkeypatch.setattr(patches, "USUAL_LANDMARKS", 400)
+    sheet, cloud = roll(1200)[0], np.random.default_rng(0).normal(size=(1200, 10))
+    exact = unscaled(sheet, "lle", landmarks=1200)
+    assert np.array_equal(unscaled(sheet, "lle").scores, exact.scores)
+    assert "400 landmark rows" in unscaled(cloud, "lle").notes[0]
+
+
 def test_the_nearest_landmarks_are_found_from_inside_a_crowd_of_other_rows():
     random = np.random.default_rng(0)
     landmarks = random.normal(size=(200, 4)).astype(np.float32)
