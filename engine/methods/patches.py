@@ -145,9 +145,8 @@ def _flattest(
         centred = np.linalg.qr(np.ones((n, 1)), mode="complete").Q[:, 1:]
         vectors = centred @ np.linalg.svd(errors @ centred).Vh[::-1][:k].T
     else:
-        inverse = _inverse_square(errors, _likely_anchor(blends), progress.part(0, 0))
-        start = random.standard_normal(n)
-        vectors = eigsh(inverse, k, v0=start, ncv=2 * k + 6, tol=RESIDUAL)[1][:, ::-1]
+        solve = partial(_least_singular, errors, k, _likely_anchor(blends), random.normal(size=n))
+        vectors = cancellable(solve, progress)
     return np.asarray(vectors * np.sqrt((n - 1) * n / n_all))
 
 
@@ -157,23 +156,18 @@ def _likely_anchor(blends: Sparse) -> int:
     return int(np.argmax(np.bincount(blends.indices, minlength=len(closed)) * closed))
 
 
-def _inverse_square(errors: Sparse, anchor: int, progress: Progress) -> LinearOperator:
-    """The pseudo-inverse of `errors.T @ errors`, from factors of `errors`, which is far sparser.
+def _least_singular(errors: Sparse, k: int, anchor: int, start: Floats) -> Floats:
+    """(n, k) by Lanczos on the pseudo-inverse of `errors.T @ errors`, from factors of `errors`.
 
-    `errors` maps a constant to zero. Adding 1 to the anchor's diagonal cell makes it invertible,
-    and changes no solution, provided that the anchor has a share in the left null vector.
+    `errors` is far sparser than that product, and maps a constant to zero. Adding 1 to the
+    anchor's diagonal cell makes it invertible and changes no solution, provided that the anchor
+    has a share in the left null vector.
     """
-    n = errors.shape[0]
     for _ in range(2):
-        pin = coo_array(([1.0], ([anchor], [anchor])), shape=(n, n))
-        factorise = partial(
-            splu,
-            (errors + pin).tocsc(),
-            permc_spec="MMD_AT_PLUS_A",
-            diag_pivot_thresh=0.01,
-            options={"SymmetricMode": True},
-        )
-        factors = cancellable(factorise, progress)
+        pin = coo_array(([1.0], ([anchor], [anchor])), shape=errors.shape)
+        # The default ordering is kept: scipy holds the GIL for it, and the others can be slow.
+        pinned = (errors + pin).tocsc()
+        factors = splu(pinned, diag_pivot_thresh=0.01, options={"SymmetricMode": True})
         null = factors.solve(pin.diagonal(), "T")
         if abs(null[anchor]) >= WEAK_ANCHOR * np.abs(null).max():
             break
@@ -181,10 +175,11 @@ def _inverse_square(errors: Sparse, anchor: int, progress: Progress) -> LinearOp
     null /= np.linalg.norm(null)
 
     def apply(vector: Floats) -> Floats:
-        progress(0)
         half = factors.solve(vector - vector.mean(), "T")
-        progress(0)
         whole = factors.solve(half - null * (null @ half))
         return np.asarray(whole - whole.mean())
 
-    return LinearOperator((n, n), apply, dtype=np.float64)
+    inverse = LinearOperator(errors.shape, apply, dtype=np.float64)
+    vectors: Floats = eigsh(inverse, k, v0=start, ncv=2 * k + 6, tol=RESIDUAL)[1]
+    factors = None  # scipy frees their memory only on the thread that made them
+    return vectors[:, ::-1]
