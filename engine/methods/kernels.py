@@ -40,7 +40,8 @@ class Kernel:
 
     def with_itself(self, lifted: Floats) -> Floats:
         """(n,)"""
-        return self._shape(np.einsum("ij,ij->i", _swapped(lifted), lifted))
+        squares = np.einsum("ij,ij->i", lifted[:, :-2], lifted[:, :-2])
+        return self._shape(squares + 2 * lifted[:, -2])
 
     def _shape(self, arguments: Floats) -> Floats:
         if self.name == "rbf":
