@@ -20,9 +20,9 @@ from engine.recipe import Recipe
 
 SIZES = Sizes(2, 2, 2)
 LARGEST_USUAL_SIDE = 30
-ORDERING_EPOCHS = 12
-SETTLING_EPOCHS = 4
-LAST_RADIUS = 0.9  # cells; a smaller one fits closer, but tears the map
+ORDERING_EPOCHS = 16
+SETTLING_EPOCHS = 3
+LAST_RADIUS = 0.95  # cells; a smaller one fits closer, but tears the map
 ORDERING_ROWS_PER_UNIT = 20
 ORDERING_DIMENSIONS = 40
 DRAFT_EVERY_S = 0.3

@@ -94,7 +94,7 @@ def by_nmf(values):
 
 def by_som(values):
     """MiniSom's radius falls to a third of `sigma`, so 3 ends about where ours does."""
-    values = values[:SLOW_PEER_ROWS] / 255
+    values = values[-SLOW_PEER_ROWS:] / 255
     values -= values.mean(axis=0)
     side = som.usual_side(len(values))
 
