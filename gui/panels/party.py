@@ -62,6 +62,7 @@ class PartyPanel(QWidget):
         ]
         for (microphone, voice), cell in self.cells.items():
             grid.addWidget(cell, microphone + 1, voice + 1)
+            cell.setAccessibleName(f"Voice {chr(ord('A') + voice)} in Mic {microphone + 1}")
         for index, (side, top) in enumerate(self._heads, 1):
             grid.addWidget(side, index, 0)
             grid.addWidget(top, 0, index, Qt.AlignmentFlag.AlignCenter)

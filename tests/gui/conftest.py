@@ -5,6 +5,7 @@ import sys
 import pytest
 from PySide6.QtCore import QEvent, QSettings, Qt
 from PySide6.QtWidgets import QApplication
+from shiboken6 import isValid
 
 from gui.app import set_up
 from gui.window import Window
@@ -48,7 +49,7 @@ def new_window(app, qtbot, monkeypatch, tmp_path_factory):
         return window
 
     yield launch
-    for window in windows:
+    for window in filter(isValid, windows):
         window.close_without_asking()
         window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

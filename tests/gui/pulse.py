@@ -149,7 +149,7 @@ class SoundServer:
 
 
 @cache
-def _running_server():
+def running_server():
     """One for the process, however many conftest files import the fixture."""
     server = SoundServer()
     atexit.register(server.stop)
@@ -165,4 +165,4 @@ def _running_server():
 def sound_server():
     if sys.platform != "linux" or not all(map(shutil.which, ("pulseaudio", "pacat", "pactl"))):
         pytest.skip("needs pulseaudio, pulseaudio-utils and libasound2-plugins")
-    return _running_server()
+    return running_server()

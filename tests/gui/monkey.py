@@ -1,0 +1,252 @@
+"""A seeded user who does anything at any time, and checks now and then that nothing is stale."""
+
+import random
+import sys
+import time
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import soundfile
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QLineEdit,
+    QSlider,
+    QTabBar,
+    QToolButton,
+    QWidget,
+)
+
+from engine.pipeline import reduce
+from engine.samples import SAMPLES
+from gui.mishaps import MISHAPS
+from gui.plot.view import PlotView
+from gui.separating import separation_of
+from gui.trajectories import fitting_latents
+from gui.workspace import TABS
+from tests.gui.user import LEFT, PLAIN, RIGHT, SHIFT, drag, drop, move, settle
+
+CONTROLS = (QAbstractButton, QComboBox, QAbstractSpinBox, QSlider, QTabBar, QAbstractItemView)
+# One looks on the network, one waits for a click, and closing has its own action.
+SPARED = ("Find streams", "About Eigenlens", "Quit")
+KEYS = (Qt.Key_Space, Qt.Key_Delete, Qt.Key_Escape, Qt.Key_1, Qt.Key_L, Qt.Key_M, Qt.Key_Tab)
+WEIGHTS = {
+    "use_control": 40,
+    "gesture": 14,
+    "turn_tab": 10,
+    "pick_method": 5,
+    "open_data": 4,
+    "use_menu": 5,
+    "undo": 7,
+    "cancel": 3,
+    "press_key": 5,
+    "pause": 4,
+    "check": 3,
+    "close": 0.3,
+}
+
+
+def write_files(folder):
+    """Simulated tables, trials and sound, and files that are wrong."""
+    noise = np.random.default_rng(0)
+    np.save(folder / "tall.npy", noise.normal(size=(4000, 30)))
+    np.save(folder / "wide.npy", noise.random((12, 2000)))
+    np.save(folder / "trials.npy", noise.poisson(2, (10, 12, 60)))
+    soundfile.write(
+        folder / "two.wav", noise.laplace(0, 0.05, (16000, 2)) @ [[1, 0.4], [0.5, 1]], 8000
+    )
+    (folder / "tiny.csv").write_text("name;a;b\nx;1,5;2\ny;;3\nz;2,5;7\n")
+    (folder / "words.csv").write_text("just\nwords\n")
+    (folder / "cut.npz").write_bytes(b"PK\3\4")
+
+
+class Monkey:
+    def __init__(self, launch, folder, seed):
+        self.launch, self.folder, self.random = launch, folder, random.Random(seed)
+        self.window, self.log, self.done, self.errors = launch(), [], Counter(), []
+        write_files(folder)
+
+    def run(self, n_actions):
+        hook, sys.excepthook = sys.excepthook, lambda _, error, __: self.errors.append(error)
+        connection = MISHAPS.happened.connect(lambda error: self.errors.append(error))
+        try:
+            for name in self.random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=n_actions):
+                name = "answer" if self.dialogs() else name
+                self.log.append(name)
+                self.done[name] += 1
+                getattr(self, name)()
+                QApplication.processEvents()
+                QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+                if self.errors:
+                    raise self.errors.pop()
+            self.check()
+        except BaseException as error:
+            error.add_note("The last actions: " + "; ".join(self.log[-25:]))
+            raise
+        finally:
+            sys.excepthook = hook
+            MISHAPS.disconnect(connection)
+
+    @property
+    def session(self):
+        return self.window.session
+
+    def dialogs(self):
+        return [each for each in self.window.findChildren(QDialog) if each.isVisible()]
+
+    def any_of(self, kinds, within=None):
+        found = [
+            each
+            for each in (within or self.window).findChildren(QWidget)
+            if isinstance(each, kinds) and each.isVisible() and each.isEnabled()
+            if not (isinstance(each, QAbstractButton) and each.text() in SPARED)
+        ]
+        return self.random.choice(found) if found else None
+
+    def place_in(self, widget):
+        return QPoint(*(self.random.randrange(max(side, 1)) for side in widget.size().toTuple()))
+
+    def use_control(self, within=None):
+        control, chance = self.any_of(CONTROLS, within), self.random
+        caption = control.text() if isinstance(control, QAbstractButton) else ""
+        self.log[-1] += f" {type(control).__name__} {caption or control.accessibleName()}"
+        if isinstance(control, QToolButton) and control.menu():
+            if actions := control.menu().actions():
+                chance.choice(actions).trigger()
+        elif isinstance(control, QAbstractButton):
+            control.click()
+        elif isinstance(control, QComboBox) and control.count():
+            control.setCurrentIndex(chance.randrange(control.count()))
+            self.log[-1] += f" = {control.currentText()}"
+            control.activated.emit(control.currentIndex())
+        elif isinstance(control, QAbstractSpinBox):
+            control.stepBy(chance.choice([-100, -3, -1, 1, 2, 10]))
+        elif isinstance(control, QSlider):
+            control.setValue(chance.randint(control.minimum(), control.maximum()))
+        elif isinstance(control, QTabBar):
+            QTest.mouseClick(
+                control, LEFT, pos=control.tabRect(chance.randrange(control.count())).center()
+            )
+        elif isinstance(control, QAbstractItemView):
+            QTest.mouseClick(control.viewport(), LEFT, pos=self.place_in(control.viewport()))
+        if popup := QApplication.activePopupWidget():
+            popup.hide()
+
+    def gesture(self):
+        if not (view := self.any_of(PlotView)):
+            return
+        path = [self.place_in(view) for _ in range(4)]
+        kind = self.random.choice(["hover", "click", "drag", "lasso", "pan", "wheel"])
+        self.log[-1] += f" {kind} in {view.title}"
+        if kind == "hover":
+            move(view, path[0])
+        elif kind == "wheel":
+            turn, at = QPoint(0, self.random.choice([-600, 240, 1200])), QPointF(path[0])
+            event = QWheelEvent(at, at, QPoint(), turn, Qt.NoButton, PLAIN, Qt.NoScrollPhase, False)
+            QApplication.sendEvent(view.viewport(), event)
+        else:
+            button, keys = RIGHT if kind == "pan" else LEFT, SHIFT if kind == "lasso" else PLAIN
+            drag(view, path[:1] if kind == "click" else path, button, keys, wait=False)
+
+    def turn_tab(self):
+        self.trigger(self.random.choice(list(TABS)))
+
+    def pick_method(self):
+        picker = self.window.workspace.sidebar.fit.method
+        if picker.isVisible():
+            picker.activated.emit(self.random.randrange(picker.count()))
+            self.log[-1] += f" {self.session.recipe.method}"
+
+    def open_data(self):
+        files = sorted(each for each in self.folder.iterdir() if each.is_file())
+        if self.random.random() < 0.6:
+            self.trigger(self.random.choice(SAMPLES).title)
+        else:
+            path = self.random.choice(files)
+            self.log[-1] += f" {path.name}"
+            drop(self.window, path, wait=False, asked=lambda _: None)
+
+    def use_menu(self):
+        passed_over = {*SPARED, *TABS, *(each.title for each in SAMPLES)}
+        self.trigger(self.random.choice(sorted(self.window.menus.named.keys() - passed_over)))
+
+    def trigger(self, name):
+        self.log[-1] += f" {name}"
+        action = self.window.menus.named[name]
+        if action.isEnabled() and action.parent().isEnabled():
+            action.trigger()
+
+    def undo(self):
+        self.trigger(self.random.choice(["Undo", "Undo", "Redo"]))
+
+    def cancel(self):
+        self.window.status.cancel.click()
+
+    def press_key(self):
+        focus = QApplication.focusWidget()
+        if not (isinstance(focus, QAbstractButton)):
+            QTest.keyClick(self.window, self.random.choice(KEYS))
+
+    def pause(self):
+        end = time.monotonic() + self.random.choice([0.01, 0.05, 0.25])
+        while time.monotonic() < end:
+            QApplication.processEvents()
+            time.sleep(0.002)
+
+    def answer(self):
+        dialog = self.dialogs()[-1]
+        self.log[-1] += f" {dialog.windowTitle()}"
+        if isinstance(dialog, QFileDialog) and dialog.acceptMode() == QFileDialog.AcceptSave:
+            name = dialog.findChild(QLineEdit, "fileNameEdit")
+            suffix = name.text().rpartition(".")[2]
+            folder = self.folder if suffix == "eigenlens" else self.folder / "exports"
+            folder.mkdir(exist_ok=True)
+            path = folder / f"saved{self.random.randrange(2)}.{suffix}"
+            path.unlink(missing_ok=True)
+            name.setText(str(path))
+            dialog.accept()
+        elif isinstance(dialog, QFileDialog) or self.random.random() < 0.15:
+            dialog.reject()
+        else:
+            self.use_control(dialog)
+        if not self.window.isVisible():
+            self.close()
+
+    def close(self):
+        """Whatever is running, and then start again."""
+        self.window.close_without_asking()
+        self.window.deleteLater()
+        self.window = self.launch()
+
+    def check(self):
+        session, explore = self.session, self.window.workspace.explore
+        settle(self.window)
+        if not (document := session.document):
+            return
+        assert session.dataset is document.dataset
+        if result := session.result:
+            wanted = replace(document.recipe, at_least=1)
+            assert result.dataset is document.dataset and result.serves(wanted)
+            assert np.isin(session.selected, np.arange(document.dataset.n_rows)).all()
+            if result.components.seconds < 0.1:
+                fresh = reduce(document.dataset, result.recipe).scores[:, :2]
+                assert np.allclose(fresh, result.scores[:, :2], atol=1e-6 * np.abs(fresh).max())
+            if explore.projection.view.isVisible() and not session.derived.cancelled:
+                assert explore.projection.view.cloud.result is result
+        elif explore.isVisible():
+            assert session.problem
+        if self.window.workspace.ica.isVisible() and (found := separation_of(session)):
+            assert found.channels.dataset is document.dataset
+        if self.window.workspace.trajectories.isVisible() and (
+            fit := fitting_latents(session).ready
+        ):
+            assert fit.dataset is document.dataset
