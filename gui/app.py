@@ -1,9 +1,11 @@
 """Starts Qt and opens the window."""
 
+import ctypes
 import gc
 import itertools
 import signal
 import sys
+import threading
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
@@ -33,8 +35,19 @@ def set_up(app: QApplication) -> None:
     gc.freeze()
     collector = QTimer(app, interval=COLLECT_EVERY_MS)
     ticks = itertools.count(1)
-    collector.timeout.connect(lambda: gc.collect(1 if next(ticks) % FULL_COLLECTION_EVERY else 2))
+    collector.timeout.connect(lambda: _collect(full=not next(ticks) % FULL_COLLECTION_EVERY))
     collector.start()
+
+
+def _collect(full: bool) -> None:
+    gc.collect(2 if full else 1)
+    # glibc keeps what each worker freed, which over a long session adds up to hundreds of MB.
+    if (
+        full
+        and sys.platform == "linux"
+        and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None))
+    ):
+        threading.Thread(target=trim, args=(0,), daemon=True).start()
 
 
 def run(paths: list[Path]) -> int:

@@ -61,7 +61,15 @@ def learn(sample: Floats, random: np.random.Generator, progress: Progress) -> Mo
     rank = _best_rank(sample, missing, random, progress.part(0, 0.7))
     if rank == 0:
         return Model(np.zeros(sample.shape[1]), np.zeros((sample.shape[1], 0)), np.zeros(0))
-    return _Iteration(sample, missing, random).run(rank, MOST_ROUNDS, progress.part(0.7, 1))
+    iteration = _Iteration(sample, missing, random)
+    # Upwards, as in the trials, or a spare component could hold a gap at its first guess.
+    for lower in RANKS[: RANKS.index(rank)]:
+        iteration.run(lower, _affordable_rounds(sample.size), progress.part(0.7, 0.7))
+    return iteration.run(rank, MOST_ROUNDS, progress.part(0.7, 1))
+
+
+def _affordable_rounds(n_cells: int) -> int:
+    return min(max(TRIAL_CELL_ROUNDS // n_cells, FEWEST_ROUNDS), MOST_ROUNDS)
 
 
 def _best_rank(
@@ -76,7 +84,7 @@ def _best_rank(
     def error() -> float:
         return sum(float(np.sum((trial.table[at] - sample[at]) ** 2)) for at, trial in trials)
 
-    rounds = min(max(TRIAL_CELL_ROUNDS // (n_folds * sample.size), FEWEST_ROUNDS), MOST_ROUNDS)
+    rounds = _affordable_rounds(n_folds * sample.size)
     best_rank, least_error, failures = 0, error(), 0
     for step, rank in enumerate(RANKS):
         if rank >= min(sample.shape) or failures == PATIENCE:
@@ -136,7 +144,8 @@ class _Iteration:
         observed = max(1 - len(self._gaps) / self.table.size, 1e-3)
         freedom = max(n_lines - 1 - rank, 1) * (width - rank) * observed
         residual = max(float(np.vdot(centred, centred) - energies.sum()), 0)
-        noise = residual / freedom * (n_lines - 1)
+        # In exact data, a component no larger than the estimates' own error is noise too.
+        noise = max(residual / freedom, SETTLED**2) * (n_lines - 1)
         trust = np.clip(1 - np.minimum(noise, energies) / energies, 0, 1 - LEAST_SHRINKAGE)
         rebuilt = (scores @ (rotation * trust)) @ self._basis.T
         return Model(mean, self._basis, trust), rebuilt, float(energies.sum())

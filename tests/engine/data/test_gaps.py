@@ -90,3 +90,12 @@ def test_tiny_ragged_tables_give_an_answer_or_a_message(seed):
     else:
         assert np.isfinite(result.scores).all()
         assert result.variance_ratio.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("noise", [0, 1e-3])
+def test_a_gap_in_an_outlying_row_of_exact_data_follows_the_other_cells(noise):
+    along = np.r_[12, np.linspace(0, 10, 59)]
+    values = np.column_stack([along, 2 * along + 1, 3 * along + 2, 10 - along])
+    values += noise * np.random.default_rng(0).normal(size=values.shape)
+    values[0, 3] = np.nan
+    assert fit(values).measurements(np.array([0]))[0, 3] == pytest.approx(-2, abs=0.02)
