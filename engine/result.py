@@ -205,7 +205,11 @@ class Result:
         return centred @ self.weights[:, :k]
 
     def inverse(self, scores: Floats) -> Floats:
-        """(n, n_columns) values in original units, rebuilt from the first k `scores` (n, k)."""
+        """(n, n_columns) values in original units, rebuilt from the first k `scores` (n, k).
+
+        Only for a result that is `on_principal`.
+        """
+        assert self.on_principal
         data = self.prepared.data
         rebuilt = scores @ self.axes[:, : scores.shape[-1]].T
         return read_only(rebuilt * data.scale + data.moments.mean)
