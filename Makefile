@@ -2,7 +2,6 @@
 .PHONY: run test lint bench
 
 BIN := .venv/bin
-BENCHMARKS = $(basename $(notdir $(shell grep -l '^if __name__' tests/benchmarks/*.py)))
 
 # The shell looks for xvfb-run, because set-up may have installed it after make read this file.
 # Qt is told to use X11, or on a Wayland desktop it would open its windows on the real screen.
@@ -30,7 +29,5 @@ lint:
 # The two variables would hold OpenBLAS to slower kernels than the processor has.
 bench:
 	@sh scripts/set-up.sh bench
-	@unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; for name in $(BENCHMARKS); do \
-		echo "== $$name"; \
-		$(ON_VIRTUAL_SCREEN) $(BIN)/python -m tests.benchmarks.$$name || exit; \
-	done
+	@unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; \
+		$(ON_VIRTUAL_SCREEN) $(BIN)/python -m tests.benchmarks $(ARGS)

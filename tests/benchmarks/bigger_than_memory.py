@@ -5,11 +5,7 @@ needs 10 GB of disk, and 5 GB of memory for the fit that the others are compared
 """
 
 import argparse
-import json
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import h5py
@@ -19,17 +15,10 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from platformdirs import user_cache_path
 
-from tests.benchmarks.timing import machine
+from tests.benchmarks.timing import COMMAND, machine, run
 
 BLOCKS = 40
 K = 10
-# Runs in a process of its own, whose last line is its peak resident memory in kB.
-PEAK = """
-import re, sys
-{}
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-"""
-COMMAND = "import main; assert not main.main(sys.argv[1:])"
 IN_MEMORY = "from engine.data import mapped; mapped.MAPPED_FROM_BYTES = 1 << 60\n" + COMMAND
 WINDOW = """
 import json, pathlib
@@ -82,15 +71,6 @@ WRITERS = {
     "chunked.h5": lambda path, shape: write_hdf5(path, shape, chunks=True),
     "table.parquet": write_parquet,
 }
-
-
-def run(code, *arguments):
-    """What the process reported, with its seconds and its peak in MB."""
-    start = time.perf_counter()
-    command = [sys.executable, "-c", PEAK.format(code), *map(str, arguments)]
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    report, peak_kb = output.rstrip().rsplit("\n", 1)
-    return json.loads(report) | {"s": time.perf_counter() - start, "mb": int(peak_kb) * 1024e-6}
 
 
 def reduce(code, path):

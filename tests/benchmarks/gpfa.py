@@ -34,28 +34,36 @@ def as_elephant(model):
     }
 
 
+def as_sequences(dataset):
+    trials = dataset.trials
+    values = trials.unsmoothed[:, dataset.starting_slots]
+    sequences = np.empty(len(trials), [("T", int), ("y", object)])
+    for trial, length in enumerate(np.diff(trials.starts)):
+        sequences[trial] = length, values[trials.rows_of(trial)].T
+    return sequences
+
+
+def by_elephant(sequences, k):
+    np.random.seed(0)  # noqa: NPY002 - Elephant cuts its segments with the global generator
+    with contextlib.redirect_stdout(io.StringIO()):
+        return gpfa_core.fit(sequences, k)[0]
+
+
 def compare(k):
     dataset = simulate_reaching(N_TRIALS).dataset
     values = dataset.trials.unsmoothed[:, dataset.starting_slots]
     lengths = np.diff(dataset.trials.starts)
-    sequences = np.empty(N_TRIALS, [("T", int), ("y", object)])
-    for trial, length in enumerate(lengths):
-        sequences[trial] = length, values[dataset.trials.rows_of(trial)].T
+    sequences = as_sequences(dataset)
 
     def ours(most_iterations):
         axes = principal_axes(dataset.values[:, dataset.starting_slots], k, 0, SILENT)[0]
         pieces = gpfa.cut(lengths, gpfa.longest_segment(k))
         return gpfa.fit_gpfa(values, pieces, axes, Limits(most_iterations), SILENT)
 
-    def theirs():
-        np.random.seed(0)  # noqa: NPY002 - Elephant cuts its segments with the global generator
-        with contextlib.redirect_stdout(io.StringIO()):
-            return gpfa_core.fit(sequences, k)[0]
-
     def height(parameters):
         return gpfa_core.exact_inference_with_ll(sequences, parameters)[1]
 
-    ((their_s, parameters),) = best_of(1, theirs)
+    ((their_s, parameters),) = best_of(1, partial(by_elephant, sequences, k))
     goal = height(parameters)
     print(f"K = {k}, {len(values)} bins: Elephant {their_s:.2f} s, log-likelihood {goal:.1f}")
     limits = (2**power for power in range(10))

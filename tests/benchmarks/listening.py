@@ -21,16 +21,17 @@ from tests.gui.pulse import SoundServer
 RATE_HZ = 44_100
 
 
-def recording(in_room, minutes):
-    """Four simulated microphones. Each voice loops at its own period, so no moment repeats."""
+def recording(in_room, seconds, n_voices=4, seed=3):
+    """A microphone for each voice. Each voice loops at its own period, so no moment repeats."""
     voices = tuple(
         replace(
             voice,
-            samples=np.resize(voice.samples[7001 * order :], minutes * 60 * int(voice.rate_hz)),
+            samples=np.resize(voice.samples[7001 * order :], seconds * int(voice.rate_hz)),
         )
-        for order, voice in enumerate(built_in_voices()[:4])
+        for order, voice in enumerate(built_in_voices()[:n_voices])
     )
-    mixing, room = (None, default_room(4, 4)) if in_room else (random_mixing(4, 4, 3), None)
+    shape = n_voices, n_voices
+    mixing, room = (None, default_room(*shape)) if in_room else (random_mixing(*shape, seed), None)
     mixed = mix(Party(voices, mixing, room))
     return 0.9 * np.transpose(
         [resample(each, mixed.signal.rate_hz, RATE_HZ) for each in mixed.values.T]
@@ -78,7 +79,7 @@ def main():
             for in_room in (False, True):
                 for minutes in (1, 10):
                     path = Path(folder, f"{'room' if in_room else 'no delay'}, {minutes} min.wav")
-                    soundfile.write(path, recording(in_room, minutes), RATE_HZ)
+                    soundfile.write(path, recording(in_room, 60 * minutes), RATE_HZ)
                     measure(window, path)
     finally:
         server.stop()

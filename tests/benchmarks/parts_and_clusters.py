@@ -92,19 +92,19 @@ def by_nmf(values):
     print(f"  sum of squares rebuilt {figures[0]:.3f} % against {rebuilt:.3f} %")
 
 
-def by_som(values):
+def train_minisom(values):
     """MiniSom's radius falls to a third of `sigma`, so 3 ends about where ours does."""
+    side = som.usual_side(len(values))
+    peer = MiniSom(side, side, values.shape[1], sigma=3, random_seed=0)
+    peer.pca_weights_init(values)
+    peer.train(values, max(FEWEST_MINISOM_STEPS, len(values)), random_order=True)
+    return peer
+
+
+def by_som(values):
     values = values[-SLOW_PEER_ROWS:] / 255
     values -= values.mean(axis=0)
-    side = som.usual_side(len(values))
-
-    def train():
-        peer = MiniSom(side, side, values.shape[1], sigma=3, random_seed=0)
-        peer.pca_weights_init(values)
-        peer.train(values, max(FEWEST_MINISOM_STEPS, len(values)), random_order=True)
-        return peer
-
-    figures, peer = race(values, "som", train)
+    figures, peer = race(values, "som", lambda: train_minisom(values))
     print(
         f"  quantisation error {figures[0]:.3f} against {peer.quantization_error(values):.3f}; "
         f"topographic {figures[1]:.1f} % against {100 * peer.topographic_error(values):.1f} %"

@@ -1,7 +1,10 @@
 """Timing and memory measurements that the benchmarks share."""
 
+import json
 import os
 import platform
+import subprocess
+import sys
 import time
 import tracemalloc
 from itertools import pairwise
@@ -9,6 +12,13 @@ from itertools import pairwise
 from engine.progress import Progress
 
 PAUSE_S = 0.2  # lets the last call's BLAS threads stop spinning
+# Runs in a process of its own, whose last line is its peak resident memory in kB.
+PEAK = """
+import re, sys
+{}
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+COMMAND = "import main; assert not main.main(sys.argv[1:])"
 
 
 def best_of(repeats, *calls):
@@ -40,6 +50,15 @@ def longest_silence_s(call):
     call(Progress(lambda *_: moments.append(time.perf_counter())))
     moments.append(time.perf_counter())
     return max(later - earlier for earlier, later in pairwise(moments))
+
+
+def run(code, *arguments):
+    """What the process reported, with its seconds and its peak in MB."""
+    start = time.perf_counter()
+    command = [sys.executable, "-c", PEAK.format(code), *map(str, arguments)]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    *_, report, peak_kb = output.splitlines()
+    return json.loads(report) | {"s": time.perf_counter() - start, "mb": int(peak_kb) * 1024e-6}
 
 
 def machine():

@@ -40,11 +40,18 @@ OURS = "import main; main.main([])"
 BARE = "import pyqtgraph as pg; app = pg.mkQApp(); w = pg.PlotWidget(); w.show(); app.exec()"
 
 
-def launch():
+def launch_seconds():
+    """Ours, and a bare window's."""
+
     def starter(code):
         return lambda: subprocess.run([sys.executable, "-c", FIRST_PAINT + code], check=True)
 
     (ours, _), (bare, _) = best_of(7, starter(OURS), starter(BARE))
+    return ours, bare
+
+
+def launch():
+    ours, bare = launch_seconds()
     print(f"launch: {ours:.2f} s against {bare:.2f} s, {ours / bare:.2f}x (target: within 1.5x)")
 
 
