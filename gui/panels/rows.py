@@ -1,6 +1,6 @@
 """The fitted rows as a table of labels and scores, sharing the selection."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,20 +13,21 @@ from PySide6.QtCore import (
     QSize,
     Qt,
 )
-from PySide6.QtGui import QColor, QGuiApplication, QMouseEvent
+from PySide6.QtGui import QColor, QGuiApplication, QKeySequence, QMouseEvent, QShortcut
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.arrays import Floats, Ints
 from engine.data.dataset import Column
 from engine.result import Result
 from gui.colouring import Colouring
+from gui.copying import copy_rows
 from gui.descriptions import label_columns
 from gui.follow import Follower, Same
 from gui.panels.table import ItemRole, TableModel, fit_columns, holds, make_table
 from gui.plot.paint import number
 from gui.session import Session
 from gui.view_state import keep_control
-from gui.widgets import STRETCH, column, label, row
+from gui.widgets import STRETCH, button, column, label, row
 
 
 class RowsModel(TableModel):
@@ -114,9 +115,13 @@ class RowsPanel(QWidget):
         self.only_selected.toggled.connect(self._load)
         keep_control(session, "selected rows only", self.only_selected)
         self.footnote = label(look="muted")
-        self.setLayout(
-            column(row(self.only_selected, STRETCH, self.footnote, margin=4), self.table, margin=8)
-        )
+        copy = partial(copy_rows, session)
+        self.copy = button("Copy", copy, "link", "Copy the selected rows, or all of them (Ctrl+C)")
+        keys = QShortcut(QKeySequence.StandardKey.Copy, self.table)
+        keys.setContext(Qt.ShortcutContext.WidgetShortcut)
+        keys.activated.connect(copy)
+        top = row(4, self.only_selected, STRETCH, self.footnote, self.copy)
+        self.setLayout(column(top, self.table, margin=8))
         Follower(
             self,
             session,

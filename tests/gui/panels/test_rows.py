@@ -1,7 +1,22 @@
+import csv
+import io
+
+import numpy as np
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
 
-from tests.gui.user import CTRL, SHIFT, click, click_cell, has_colour, open_tab, pixels, press
+from tests.gui.user import (
+    CTRL,
+    SHIFT,
+    click,
+    click_cell,
+    has_colour,
+    open_tab,
+    paste,
+    pixels,
+    press,
+)
 
 
 @pytest.fixture
@@ -48,3 +63,29 @@ def test_a_change_of_k_keeps_the_place_in_the_table(rows, explore):
     place = rows.table.verticalScrollBar().value()
     press(explore.scree.slider, Qt.Key_Left)
     assert rows.table.verticalScrollBar().value() == place
+
+
+def copied():
+    return list(csv.reader(io.StringIO(QApplication.clipboard().text()), delimiter="\t"))
+
+
+def test_the_selected_rows_are_copied_in_full_or_else_all(rows, session):
+    click(rows.copy)
+    assert len(copied()) == 1 + 178
+    click_cell(rows.table, 1)
+    click_cell(rows.table, 3, modifiers=SHIFT)
+    press(rows.table, Qt.Key_C, CTRL)
+    header, *lines = copied()
+    assert header[:3] == ["row", "cultivar", "PC1"]
+    assert [line[0] for line in lines] == ["2", "3", "4"]
+    assert np.array_equal(np.array(lines)[:, 2:].astype(float), session.result.scores[1:4, :8])
+
+
+def test_copied_labels_stay_text_and_too_much_is_refused(window, explore, monkeypatch):
+    paste(window, "name\tx\ty\n=1+1\t1.5\t2\nb\t2.5\t7\nc\t0.5\t3")
+    open_tab(explore.details, explore.rows)
+    click(explore.rows.copy)
+    assert copied()[1][1] == "'=1+1"
+    monkeypatch.setattr("gui.copying.MOST_SCORES", 2)
+    click(explore.rows.copy)
+    assert "Nothing was copied" in window.banner.text.text()
