@@ -27,6 +27,7 @@ from gui.session import Session
 from gui.theme import icon
 
 STRETCH = None
+PICKER_TRIM = 36  # pixels of border, padding and arrow
 Part = QWidget | QLayout | int | None
 
 
@@ -188,3 +189,7 @@ class Picker(QComboBox):
 
     def set_items(self, items: Sequence[str]) -> None:
         self.setModel(QStringListModel(items, self))
+
+    def make_room_for(self, item: str) -> None:
+        needed = self.fontMetrics().horizontalAdvance(item) + PICKER_TRIM
+        self.setMinimumWidth(max(needed, self.sizeHint().width()))

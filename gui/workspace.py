@@ -3,19 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from engine.samples import PlaneSample
 from engine.stability import Perturbation
 from gui.late import Late
 from gui.opener import Opener
-from gui.panels.sidebar import Sidebar
+from gui.panels.sidebar import WIDTH, Sidebar
 from gui.session import Session
 from gui.tabs.data import DataTab
 from gui.tabs.explore import ExploreTab
 from gui.view_state import keep_control
-from gui.widgets import row
+from gui.widgets import label, row
 
 if TYPE_CHECKING:
     from gui.tabs.compare import CompareTab
@@ -64,6 +64,10 @@ class Workspace(QWidget):
         self.tabs = QTabWidget()
         for title, (_, purpose) in TABS.items():
             self.tabs.setTabToolTip(self.tabs.addTab(getattr(self, title.lower()), title), purpose)
+        # Live has no sidebar. This takes its width, or the tabs would jump from under the pointer.
+        self._live_title = label("Live stream", "title")
+        self._live_title.setFixedSize(WIDTH, 32)
+        self._live_title.setIndent(14)
         self.tabs.currentChanged.connect(self._suit_sidebar)
         keep_control(session, "tab", self.tabs)
         self.sidebar.columns_wanted.connect(lambda: self.tabs.setCurrentWidget(self.data))
@@ -107,6 +111,9 @@ class Workspace(QWidget):
     def _suit_sidebar(self) -> None:
         current = self.tabs.currentWidget()
         self.sidebar.setVisible(current is not self.live)
+        corner = self._live_title if current is self.live else None
+        self.tabs.setCornerWidget(corner, Qt.Corner.TopLeftCorner)  # type: ignore[arg-type]
+        self._live_title.setVisible(current is self.live)
         self.sidebar.set_tasks(
             current in (self.ica, self.data),
             current in (self.trajectories, self.data),

@@ -91,7 +91,7 @@ class RoleSwitch(QStyledItemDelegate):
             Role.IGNORED: theme.muted,
         }
         for role, segment in self.segments(QRectF(option.rect)).items():
-            colour = theme.muted if allows(column, role) else theme.border
+            colour = theme.muted if allows(column, role) else theme.faint
             if role == self._model.role_at(index.row()):
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(QColor(fills[role]))

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QMenu, QWidgetAction
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QBoxLayout, QMenu, QWidgetAction
 
 from engine.methods.table import METHODS
 from engine.options import Value
@@ -15,8 +16,9 @@ from gui.panels.export_button import export_button
 from gui.panels.method_controls import MethodOptions, MethodPicker
 from gui.session import Session
 from gui.views.compared import ComparedView
-from gui.widgets import STRETCH, Card, ElidedLabel, boxed, button, column, label, row, tool
+from gui.widgets import STRETCH, Card, boxed, button, column, label, row, tool
 
+WORDS_WIDTH = 162
 TRUST_TIP = (
     "Whether rows that look near each other are near in the data too:\n"
     "1 is perfect, and a random layout gets about 0.5."
@@ -39,17 +41,32 @@ class ComparePane(Card):
         self.explore = button("Explore", partial(explore, pane), "link", "Open it in Explore")
         self.export = export_button(session, lambda: self.view)
         self.remove = tool(session, "close", "Remove", partial(remove_pane, session, pane))
-        self.trust, self.time = label(look="strong"), label(look="muted")
-        self.remark = ElidedLabel("caption")
+        self.trust, self.time = label(look="strong"), label(look="muted", wrap=True)
+        self.remark = label(look="caption", wrap=True)
+        self.remark.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.remark.setMinimumHeight(30)  # two lines, so that neighbouring pictures line up
+        self._scores = row(self.trust, self.time)
+        self._words = boxed(column(self._scores, self.remark, STRETCH, margin=4))
+        self._body = column(self.view, self._words, spacing=4)
+        self._body.setStretchFactor(self.view, 1)
         self.stack(
             row(self.method, self.unfold, STRETCH, self.explore, self.export, self.remove),
-            self.view,
-            row(4, self.trust, 6, self.time, STRETCH),
-            row(4, self.remark),
+            self._body,
         )
         Follower(
             self, session, self._update, lambda: (session.document, comparing(session, pane).state)
         )
+
+    def set_low(self, low: bool) -> None:
+        """A low pane has its words beside the picture, which needs all of the height."""
+        across, down = QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
+        self._body.setDirection(across if low else down)
+        self._scores.setDirection(down if low else across)
+        self._scores.setSpacing(2 if low else 12)
+        self._scores.setStretchFactor(self.time, int(not low))
+        self._words.setContentsMargins(8 * low, 0, 0, 0)
+        self._words.setMinimumWidth(WORDS_WIDTH if low else 0)
+        self._words.setMaximumWidth(WORDS_WIDTH if low else self.maximumWidth())
 
     def _update(self) -> None:
         entered = contenders(self._session)
@@ -67,6 +84,7 @@ class ComparePane(Card):
         fit = judged.result.components if judged else None
         unsettled = ", and did not converge" * bool(fit and not fit.converged)
         self.time.setText(f"Fitted in {duration(fit.seconds)}{unsettled}" if fit else "")
+        self.time.setVisible(fit is not None)
         self.remark.setText(method.caution)
         self.remark.setToolTip(f"{method.summary}\n{method.caution}")
 

@@ -37,6 +37,8 @@ class ComponentsPanel(QWidget):
         if result := self._session.linear:
             page, pages = shown_page(self._session), page_count(result)
             self.page.setText(f"Page {page + 1} of {pages}")
+            for each in (self.previous, self.page, self.next):
+                each.setVisible(pages > 1)
             self.previous.setEnabled(page > 0)
             self.next.setEnabled(page + 1 < pages)
 

@@ -2,17 +2,18 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QSize, Qt, QUrl
 from PySide6.QtGui import (
     QColor,
     QImage,
+    QTextBlockFormat,
     QTextCursor,
     QTextDocument,
     QTextFormat,
     QTextFrameFormat,
     QTextTable,
 )
-from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
+from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QTextBrowser, QWidget
 
 import resources
 from gui.follow import Follower
@@ -60,16 +61,18 @@ class Manual(QDialog):
         self.contents = QListWidget()
         self.contents.setObjectName("contents")
         self.contents.setAccessibleName("Pages")
-        self.contents.setFixedWidth(230)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.contents.addItems([_title(page) for page in PAGES])
+        titles = [_title(page) for page in PAGES]
+        for title in titles:
+            QListWidgetItem(title, self.contents).setSizeHint(QSize(0, 24))
+        self.contents.setFixedWidth(max(map(self.fontMetrics().horizontalAdvance, titles)) + 48)
         self.contents.currentRowChanged.connect(lambda index: self.turn_to(PAGES[index]))
         self.text = _Browser(openLinks=False)
         self.text.setObjectName("page")
         self.text.setAccessibleName("The page")
         self.text.anchorClicked.connect(self._follow_link)
         self.setLayout(row(self.contents, self.text, spacing=0))
-        self.resize(1020, 680)
+        self.resize(self.contents.width() + IMAGE_WIDTH + 70, 680)
         Follower(self, session, self._load, lambda: session.theme)
 
     def turn_to(self, page: str, heading: str = "") -> None:
@@ -94,6 +97,8 @@ class Manual(QDialog):
         self.text.setMarkdown(page.read_text(encoding="utf-8"))
         document = self.text.document()
         document.setDocumentMargin(24)
+        while not (escaped := document.find("\\|")).isNull():  # Qt keeps a table's escapes
+            escaped.insertText("|")
         for frame in document.rootFrame().childFrames():
             if isinstance(frame, QTextTable):
                 self._rule(frame)
@@ -106,6 +111,10 @@ class Manual(QDialog):
             elif look.hasProperty(QTextFormat.Property.BlockCodeFence):
                 look.setBackground(QColor(self._session.theme.raised))
                 look.setNonBreakableLines(False)
+            elif not cursor.currentTable():
+                look.setTopMargin(3 if block.textList() else 10)
+                look.setBottomMargin(3 if block.textList() else 10)
+                look.setLineHeight(3, QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
             cursor.setBlockFormat(look)
             block = block.next()
 

@@ -49,6 +49,7 @@ class MethodOptions(QWidget):
             self.form = OptionForm(declared, self._on_change, self._in_sight) if declared else None
             if self.form:
                 self._layout.addWidget(self.form)
+        self.setVisible(bool(declared))
         if self.form:
             self.form.show_values(given)
 

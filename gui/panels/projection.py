@@ -51,6 +51,8 @@ class ProjectionPanel(Card):
             for name, picker, flip in zip("XYZ", self.pickers, self.flips, strict=True)
         ]
         self.colour = ColourPicker(session)
+        self.colour.setMinimumWidth(90)
+        self._colour_caption = label("Colour", "muted")
 
         self.move_tool = tool(
             session, "move", "Drag to pan or orbit", partial(self._use_lasso, False)
@@ -86,7 +88,7 @@ class ProjectionPanel(Card):
                 2,
                 *self._axes,
                 STRETCH,
-                label("Colour", "muted"),
+                self._colour_caption,
                 self.colour,
                 self.export,
             ),
@@ -105,6 +107,7 @@ class ProjectionPanel(Card):
             names = [result.component_name(each) for each in range(result.n_components)]
             for picker in self.pickers:
                 picker.set_items(names)
+                picker.make_room_for(names[-1])
 
     def _update(self) -> None:
         session, shown = self._session, self._session.shown_components
@@ -114,6 +117,8 @@ class ProjectionPanel(Card):
         )
         self.overlays["arrows"].setEnabled(session.linear is not None)
         self.space.set_value(len(shown) == 3)
+        long_names = self.pickers[0].minimumWidth() > self.pickers[0].sizeHint().width()
+        self._colour_caption.setVisible(not (long_names and len(shown) == 3))
         for axis, group in enumerate(self._axes):
             group.setVisible(axis < len(shown))
         for picker, component in zip(self.pickers, shown, strict=False):

@@ -37,6 +37,7 @@ class KControl(QSlider):
                     sizes = result.components.sizes
                     control.setRange(sizes.least if sizes else 1, result.most_components)
                     control.setValue(self._session.k)
+                    control.setEnabled(control.minimum() < control.maximum())
 
 
 class ScreePanel(Card):

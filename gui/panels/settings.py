@@ -1,20 +1,24 @@
 """The sidebar's two sets of controls: for fitting a table, and for separating a recording."""
 
+from collections.abc import Mapping
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
 
 from engine.audio.separation import OPTIONS
 from engine.methods.table import METHODS
 from engine.options import Value
 from engine.recipe import Gaps, Scale
+from engine.words import percent
 from gui.follow import Follower
 from gui.panels.method_controls import MethodOptions, MethodPicker
 from gui.panels.option_form import OptionForm
+from gui.plot.paint import number
 from gui.separating import separating, set_option, start_separating
 from gui.session import Session
 from gui.theme import Theme
-from gui.widgets import Segmented, boxed, button, column, label
+from gui.widgets import Segmented, boxed, button, column, label, row
 
 
 class Outcome(QLabel):
@@ -28,6 +32,27 @@ class Outcome(QLabel):
         self.setText(text)
         self.setVisible(bool(text))
         self.setStyleSheet("" if converged else f"color: {theme.warning}; font-weight: 600")
+
+
+class Figures(QWidget):
+    """The numbers that judge a fit, one to a line."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.names, self.values = label(look="caption"), label(look="note")
+        self.names.setMinimumWidth(1)
+        self.values.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.values.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setLayout(row(self.names, self.values))
+
+    def tell(self, figures: Mapping[str, float]) -> None:
+        self.names.setText("\n".join(name.removesuffix(" (%)") for name in figures))
+        values = (
+            percent(value / 100) if name.endswith(" (%)") else number(value, 4)
+            for name, value in figures.items()
+        )
+        self.values.setText("\n".join(values))
+        self.setVisible(bool(figures))
 
 
 def scale_choice(session: Session) -> Segmented:
@@ -59,11 +84,9 @@ class FitSettings(QWidget):
         self.summary = label(look="caption", wrap=True)
         self.status = Outcome()
         self.options = MethodOptions(session, self._set_option)
-        self.method_part = boxed(
-            column(
-                14, label("METHOD", "heading"), self.method, self.summary, self.options, self.status
-            )
-        )
+        self.figures = Figures()
+        parts = (self.method, self.summary, self.options, self.status, self.figures)
+        self.method_part = boxed(column(12, label("METHOD", "heading"), *parts))
         layout = column(
             label("PREPARE", "heading"),
             self.scale,
@@ -97,8 +120,9 @@ class FitSettings(QWidget):
         result = self._session.result
         own = result if result and result.recipe.method == recipe.method else None
         converged = not own or own.converged
-        said = ["" if converged else "The fit did not converge.", own.figures_text if own else ""]
-        self.status.tell(" ".join(filter(None, said)), converged, self._session.theme)
+        said = "" if converged else "The fit did not converge."
+        self.status.tell(said, converged, self._session.theme)
+        self.figures.tell(own.components.figures if own else {})
         self.options.show_options(recipe.method, recipe.options)
 
     def _set_option(self, name: str, value: Value) -> None:

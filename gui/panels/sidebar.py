@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QScrollArea
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QLayout, QScrollArea, QSizePolicy
 
 from engine.analysis.choosing_k import k_note
 from engine.data.dataset import Role
-from engine.words import count
+from engine.words import count, listing
 from gui.analyses import projecting, suggestions
 from gui.descriptions import describe_rows
 from gui.follow import Follower
@@ -22,7 +22,29 @@ if TYPE_CHECKING:
     from engine.neural.latents import Latents
     from gui.panels.trial_details import LatentSettings
 
-WIDTH = 232
+WIDTH, MARGIN = 232, 14
+NOTES_HEIGHT = 96  # the least: before the notes get less, the controls scroll
+
+
+class Controls(QScrollArea):
+    """As tall as its content where there is room, and never squeezed where there is not."""
+
+    def __init__(self, layout: QLayout) -> None:
+        super().__init__(widgetResizable=True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self._content = boxed(layout, "scrolled")
+        self._content.setFixedWidth(WIDTH - 2 * MARGIN)
+        self.setWidget(self._content)
+
+    def sizeHint(self) -> QSize:
+        return QSize(self._content.width(), self._content.heightForWidth(self._content.width()))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            self.updateGeometry()
+        return super().eventFilter(watched, event)
 
 
 class Notes(QScrollArea):
@@ -35,7 +57,12 @@ class Notes(QScrollArea):
         self.text.setProperty("look", "note")
         self.text.setMinimumWidth(1)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.setWidget(boxed(column(self.text, STRETCH), "scrolled"))
+        self.setWidget(content := boxed(column(self.text, STRETCH), "scrolled"))
+        content.setFixedWidth(WIDTH - 2 * MARGIN)
+        self.setMinimumHeight(NOTES_HEIGHT)
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
 
     def set_notes(self, notes: tuple[str, ...]) -> None:
         self.text.setText("\n\n".join(notes) or "Nothing was left out, filled or assumed.")
@@ -64,24 +91,24 @@ class Sidebar(QFrame):
         self.latents.hide()
         self._separating = self._tracing = self._comparing = False
         self.notes = Notes()
-        self.setLayout(
+        self.controls = Controls(
             column(
                 self.name,
                 self.shape,
                 2,
                 row(button("Columns…", self.columns_wanted.emit), self.transposed, spacing=12),
-                self.project,
                 self.restore,
-                14,
+                12,
                 self.fit,
+                self.project,
                 self.separation,
                 self.latents,
-                14,
-                label("NOTES", "heading"),
-                self.notes,
-                margin=14,
             )
         )
+        layout = column(self.controls, 12, label("NOTES", "heading"), self.notes)
+        layout.setStretchFactor(self.notes, 1)
+        layout.setContentsMargins(MARGIN, MARGIN, 1, 8)  # scroll bars take the right margin
+        self.setLayout(layout)
         Follower(self, session, self._update)
 
     def _build_latent_settings(self) -> "LatentSettings":
@@ -135,7 +162,11 @@ class Sidebar(QFrame):
         self.project.setText(
             "Remove the projected rows" if document.new_rows else "Project another file…"
         )
-        notes = (*(outcome or dataset).notes, *(self._asides() if fitting else ()))
+        notes = (outcome or dataset).notes
+        if fitting:
+            # What the method has to say is the news, so it must not be the part that scrolls away.
+            own = result.components.notes if result else ()
+            notes = (*sorted(notes, key=lambda note: note not in own), *self._asides())
         if self._comparing:
             from gui.comparing import comparison_notes
 
@@ -154,7 +185,11 @@ class Sidebar(QFrame):
             k_note(session.principal, session.kept) if session.principal else None,
             second.problem,
         ]
-        notes += [f"{each.title}: {each.meaning}" for each in suggestions(session) if each.k == 0]
+        if rules := [each.title for each in suggestions(session) if each.k == 0]:
+            notes.append(
+                f"No component stands out from noise by the {listing(rules)} "
+                f"{'rules' if rules[1:] else 'rule'} for K. The columns may be unrelated."
+            )
         return [*filter(None, notes), *(second.value[1].notes if second.value else ())]
 
     def _project_or_remove(self) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSlider
 from engine.data.dataset import Role
 from engine.samples import PlaneSample, plane_sample
 from engine.words import count
-from gui.analyses import PROBE_SLOTS, probing, trial_column
+from gui.analyses import PROBE_SLOTS, probing, sweeping, trial_column
 from gui.derive import CANCELLED
 from gui.follow import Follower
 from gui.panels.export_button import export_button
@@ -18,8 +18,9 @@ from gui.panels.plot_choice import PlotChoice
 from gui.panels.scree import KControl
 from gui.plot.paint import number
 from gui.session import Session
+from gui.views.angle_sweep import AngleSweep
 from gui.views.axis_fan import AxisFan
-from gui.views.stability_plots import AxisMixing, EigenvalueIntervals, LoadingIntervals
+from gui.views.stability_plots import AnglePlot, AxisMixing, EigenvalueIntervals, LoadingIntervals
 from gui.widgets import (
     STRETCH,
     Card,
@@ -65,7 +66,6 @@ class PerturbationPanel(Card):
         self.verdict = label(look="verdict", wrap=True)
         self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.verdict.setMinimumHeight(38)
         self.basis = label(look="caption", wrap=True)
         self.again = button("Run again", session.derived.run_again)
         controls = row(
@@ -81,7 +81,8 @@ class PerturbationPanel(Card):
         )
         controls.setStretchFactor(self.amount, 1)
         self._controls = controls
-        words = column(self.verdict, self.basis, spacing=2)
+        words = boxed(column(STRETCH, self.verdict, self.basis, STRETCH, spacing=3))
+        words.setMinimumHeight(54)  # a verdict of two lines moves nothing
         outcome = row(words, self.again, margin=4)
         outcome.setStretchFactor(words, 1)
         self.stack(controls, outcome)
@@ -196,6 +197,20 @@ class FanPanel(Card):
             if not self.gap.isSliderDown():
                 with QSignalBlocker(self.gap):
                     self.gap.setValue(round(100 * dataset.gap))
+
+
+class AnglesPanel(PlotChoice):
+    def __init__(self, session: Session) -> None:
+        self.notes = label(look="caption", wrap=True)
+        forms = {AnglePlot: "Angles", AngleSweep: "Against noise"}
+        super().__init__(session, forms, below=(self.notes,))
+        self.turned.connect(self._update)
+        Follower(self, session, self._update)
+
+    def _update(self) -> None:
+        sweep = sweeping(self._session).ready if self.form.value is AngleSweep else None
+        self.notes.setText(" ".join(sweep.notes) if sweep else "")
+        self.notes.setVisible(bool(self.notes.text()))
 
 
 class IntervalsPanel(PlotChoice):

@@ -96,7 +96,7 @@ def fit_columns(table: QTableView, most: int = 60) -> None:
         texts += [model.data(model.index(each, column)) or "" for each in rows]
         swatch = 18 * bool(rows and model.data(model.index(0, column), ItemRole.DecorationRole))
         table.setColumnWidth(
-            column, min(max(map(metrics.horizontalAdvance, texts)) + swatch + 24, 220)
+            column, min(max(map(metrics.horizontalAdvance, texts)) + swatch + 22, 220)
         )
 
 

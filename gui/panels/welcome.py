@@ -12,7 +12,7 @@ from gui.opener import Opener
 from gui.theme import ICONS
 from gui.widgets import STRETCH, as_tooltip, boxed, button, column, label, row
 
-CONTENT_WIDTH = 860
+CONTENT_WIDTH = 1020
 RECENT_SHOWN = 4
 TILES_ACROSS = 4
 
@@ -38,7 +38,7 @@ class Welcome(QWidget):
             STRETCH,
             spacing=10,
         )
-        drop = boxed(column(logo, 4, headline, formats, 12, buttons, margin=28), "drop")
+        drop = boxed(column(logo, 4, headline, formats, 12, buttons, margin=24), "drop")
         self.samples = {each.key: self._tile(each, opener) for each in SAMPLES}
         self.recent = [
             button(
@@ -55,23 +55,24 @@ class Welcome(QWidget):
             tiles.addWidget(tile, *divmod(order, TILES_ACROSS))
         parts = column(
             drop,
-            18,
+            14,
             label("OR TRY A SAMPLE", "heading"),
             tiles,
             spacing=8,
         )
         if self.recent:
-            parts.addLayout(column(18, label("RECENT", "heading"), row(*self.recent, STRETCH)))
+            parts.addLayout(column(8, row(label("RECENT", "heading"), 6, *self.recent, STRETCH)))
         content = boxed(parts)
         content.setFixedWidth(CONTENT_WIDTH)
-        self.setLayout(column(STRETCH, row(STRETCH, content, STRETCH), STRETCH, margin=16))
+        self.setLayout(column(STRETCH, row(STRETCH, content, STRETCH), STRETCH, margin=8))
 
     @staticmethod
     def _tile(sample: Sample, opener: Opener) -> QPushButton:
         tile = button("", partial(opener.open_sample, sample), "tile")
         tile.setAccessibleName(f"Open the sample {sample.title}")
-        summary = label(sample.summary, "caption", wrap=True)
-        tile.setLayout(
-            column(label(sample.title, "strong"), summary, STRETCH, margin=12, spacing=3)
-        )
+        summary = label(sample.summary.replace(" × ", "\u00a0×\u00a0"), "caption", wrap=True)
+        picture = QLabel(pixmap=QIcon(str(ICONS / "samples" / f"{sample.key}.svg")).pixmap(48))
+        picture.setFixedWidth(48)
+        words = column(STRETCH, label(sample.title, "strong"), summary, STRETCH, spacing=2)
+        tile.setLayout(row(picture, words, margin=10, spacing=10))
         return tile

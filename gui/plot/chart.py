@@ -1,6 +1,7 @@
 """A pyqtgraph plot with axes, dressed in the theme."""
 
 import html
+import math
 from collections.abc import Sequence
 from typing import Self
 
@@ -19,6 +20,7 @@ class Axis(pg.AxisItem):
     def __init__(self, side: str, whole: bool = False) -> None:
         super().__init__(side)
         self._whole, self._powers = whole, False
+        self.highest = math.inf  # past this, ticks get no number
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=0, tickLength=3, hideOverlappingLabels=False)
 
@@ -32,7 +34,8 @@ class Axis(pg.AxisItem):
         return [(max(step, 1) if self._whole else step, 0)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [tick_text(10.0**value if self._powers else value * scale) for value in values]
+        numbers = (10.0**value if self._powers else value * scale for value in values)
+        return [tick_text(each) if each <= self.highest else "" for each in numbers]
 
     def dress(self, theme: Theme, title: str, colour: str = "") -> None:
         self.setPen(pen(theme.border))
@@ -76,7 +79,7 @@ class ChartView(PlotView):
         )
         self.plot.titleLabel.item.setFont(self.theme.font())
         self.plot.setTitle(
-            "&emsp;".join(parts), color=self.theme.text, size=f"{self.theme.text_px}px"
+            ("&nbsp;" * 5).join(parts), color=self.theme.text, size=f"{self.theme.text_px}px"
         )
 
     def span_x(self, low: float, high: float) -> None:

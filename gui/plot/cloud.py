@@ -12,6 +12,7 @@ from engine.result import Result
 from gui.colouring import NO_VALUE, Colouring
 
 PADDING = np.array([[-0.06], [0.06]])
+SCATTER = 0.25  # in scene units
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +86,10 @@ def gather(
     new_scores = projected.scores[:, list(components)].T if projected else scores[:, :0]
     unit = float(max(np.abs(scores).max(), np.abs(new_scores).max(initial=0))) or 1.0
     cloud = make_cloud(result, colouring, scores, projected, new_scores, np.full(3, unit))
+    if len(components) == 1:
+        cloud = _scattered(cloud)
     groups = [code for code in colouring.groups if code != NO_VALUE] or [1]
-    wanted = ellipses and not colouring.span
+    wanted = ellipses and not colouring.span and len(components) > 1
     spreads = group_spreads(cloud.places, cloud.codes, groups) if wanted else {}
     corners = cloud.box - PADDING
     for spread in spreads.values():
@@ -94,6 +97,15 @@ def gather(
             corners = _holding(corners, spread.outline(directions))
     cloud = replace(cloud, components=components, spreads=spreads, box=corners + PADDING)
     return without_groups(cloud, hidden)
+
+
+def _scattered(cloud: Cloud) -> Cloud:
+    """On a lone axis rows would hide each other, so each gets a random height. A strip for each
+    group would look like a separation that the fit never found."""
+    places, box = cloud.places.copy(), cloud.box.copy()
+    places[1] = np.random.default_rng(0).uniform(-SCATTER, SCATTER, places.shape[1])
+    box[:, 1] += -SCATTER, SCATTER
+    return replace(cloud, places=places, box=box)
 
 
 def _holding(corners: Floats, points: Floats) -> Floats:

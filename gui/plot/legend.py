@@ -25,7 +25,7 @@ def draw_legend(
 ) -> tuple[QRectF, dict[int, QRectF]]:
     """Draws down the right of `rect`. Returns the room left, and where each group's entry lies."""
     colouring, theme = points.colouring, points.theme
-    if colouring.column is None:
+    if not colouring.title:
         return rect, {}
     font, line = theme.font(), theme.text_px * 1.6
     swatch = theme.text_px * 1.4
@@ -39,6 +39,8 @@ def draw_legend(
     if colouring.span:
         widths.append(colour_bar_width(colouring.span, theme))
     width = min(max(widths), rect.width() * 0.3 / n_columns)
+    if n_columns > 1 and width < min(max(widths), swatch + 1.5 * theme.text_px):
+        return rect, {}  # markers with no room for a name would only take room from the picture
     left, top = rect.right() - width * n_columns, rect.top() + 4
 
     title_font = use_text(painter, theme.font(bold=True), theme.text)

@@ -39,6 +39,11 @@ class ScoresView(CloudView):
         """The components in sight."""
         raise NotImplementedError
 
+    @property
+    def hidden(self) -> frozenset[int]:
+        """The groups that the legend strikes out."""
+        return self.session.display.hidden
+
     def latest(self) -> Cloud | None:
         """The newest cloud that is ready; a newer one is asked for if the session has moved on."""
         raise NotImplementedError
@@ -82,7 +87,7 @@ class ScoresView(CloudView):
             self.draw_message(painter, rect.adjusted(24, 0, -24, 0), self.message())
             return
         rect = draw_caption(painter, rect, self.caption(), theme)
-        rect, self.legend = draw_legend(painter, rect, points, display.hidden)
+        rect, self.legend = draw_legend(painter, rect, points, self.hidden)
         inner = inner_rect(rect, cloud.units[0], self.camera.ease, theme)
         if min(inner.width(), inner.height()) < 10:
             return
@@ -117,7 +122,9 @@ class ScoresView(CloudView):
             lines.append("Shade: rows in each cell, on a log scale; their colours mix.")
         elif self.points.as_markers and cloud.filled.any():
             lines.append("Hollow: a gap was filled.")
-        if cloud.spreads:
+        if len(cloud.components) == 1:
+            lines.append("There is one axis. Heights are random, to keep the rows apart.")
+        elif cloud.spreads:
             lines.append(f"Ellipses hold {100 * COVERAGE:.0f} % of a normally distributed group.")
         elif display.ellipses:
             lines.append(f"Ellipses need groups of {FEWEST_ROWS} rows or more.")

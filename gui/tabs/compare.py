@@ -10,7 +10,7 @@ from gui.follow import Follower
 from gui.panels.colour_picker import ColourPicker
 from gui.panels.compare_pane import ComparePane
 from gui.session import Session
-from gui.widgets import STRETCH, button, column, label, row
+from gui.widgets import STRETCH, boxed, button, column, label, row
 
 
 class CompareTab(QWidget):
@@ -23,6 +23,9 @@ class CompareTab(QWidget):
         hint = label("Shift-drag in one picture to select the same rows in all.", "muted")
         self._grid = QGridLayout()
         self._grid.setSpacing(8)
+        fourth = button("Add a fourth method", partial(add_pane, session), "link")
+        self._vacancy = boxed(column(STRETCH, row(STRETCH, fourth, STRETCH), STRETCH), "vacancy")
+        self._grid.addWidget(self._vacancy, 1, 1)
         top = row(self.add, 6, hint, STRETCH, label("Colour", "muted"), self.colour)
         layout = column(top, self._grid, spacing=8)
         layout.setStretchFactor(self._grid, 1)
@@ -37,6 +40,8 @@ class CompareTab(QWidget):
             self._grid.addWidget(self.panes[-1], *divmod(len(self.panes) - 1, 2))
         for index, pane in enumerate(self.panes):
             pane.setVisible(index < wanted)
+            pane.set_low(wanted > 2)
+        self._vacancy.setVisible(wanted == MOST_PANES - 1)
         for line in range(2):
             self._grid.setColumnStretch(line, 1)
             self._grid.setRowStretch(line, int(wanted > 2 * line))

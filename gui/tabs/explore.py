@@ -60,7 +60,7 @@ class ExploreTab(ResultTab):
         principal = result is session.principal
         return {
             self.grid: bool(result and result.components.grid),
-            self.images: bool(not principal and session.linear and session_pixels(session)),
+            self.images: bool(session.linear and session_pixels(session)),
             self.loadings: result is session.linear,
             self.outliers: principal,
         }

@@ -3,12 +3,9 @@
 from PySide6.QtCore import Qt
 
 from gui.layout import Split
-from gui.panels.plot_choice import PlotChoice
-from gui.panels.stability import FanPanel, IntervalsPanel, PerturbationPanel
+from gui.panels.stability import AnglesPanel, FanPanel, IntervalsPanel, PerturbationPanel
 from gui.session import Session
 from gui.tabs.tab import ResultTab
-from gui.views.angle_sweep import AngleSweep
-from gui.views.stability_plots import AnglePlot
 from gui.widgets import boxed, column
 
 
@@ -16,7 +13,7 @@ class StabilityTab(ResultTab):
     def __init__(self, session: Session) -> None:
         self.controls = PerturbationPanel(session)
         self.fan = FanPanel(session)
-        self.angles = PlotChoice(session, {AnglePlot: "Angles", AngleSweep: "Against noise"})
+        self.angles = AnglesPanel(session)
         self.intervals = IntervalsPanel(session)
         cards = ((boxed(column(each), "card"), 250) for each in (self.angles, self.intervals))
         side = Split("stability down", Qt.Orientation.Vertical, *cards)

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
 
+from engine.methods.table import METHODS
 from gui.derive import CANCELLED
 from gui.follow import Follower
 from gui.session import Session
@@ -59,9 +60,11 @@ class ResultTab(QStackedWidget):
     def _update(self) -> None:
         problem = self._session.problem
         lack, recipe = self.lack(), self._session.recipe
-        headline = (
-            "This tab needs PCA" if lack else "Nothing to show yet" if problem else "Fitting…"
-        )
+        headline = "Nothing to show yet" if problem else "Fitting…"
+        if lack:
+            headline = "This tab needs PCA"
+        elif recipe and problem and problem != CANCELLED:
+            headline = f"{METHODS[recipe.method].title} could not be fitted"
         self.notice.tell(headline, lack or problem)
         self.use_pca.setVisible(bool(lack or (problem and recipe and recipe.method != "pca")))
         self.retry.setVisible(problem == CANCELLED)

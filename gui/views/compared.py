@@ -3,6 +3,9 @@
 from functools import partial
 from typing import Self
 
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
+
 from engine.result import Result
 from gui.colouring import colour_clusters
 from gui.comparing import comparing
@@ -27,6 +30,19 @@ class ComparedView(ScoresView):
     @property
     def shown(self) -> tuple[int, ...]:
         return (0, 1)[: self.cloud.result.n_components] if self.cloud else ()
+
+    @property
+    def _has_own_colours(self) -> bool:
+        return bool(self.cloud and self.cloud.result.cluster_column)
+
+    @property
+    def hidden(self) -> frozenset[int]:
+        return frozenset() if self._has_own_colours else super().hidden
+
+    def draw(self, painter: QPainter, rect: QRectF) -> None:
+        super().draw(painter, rect)
+        if self._has_own_colours:  # a click would hide some other group in the other panes
+            self.legend = {}
 
     def latest(self) -> Cloud | None:
         result, colouring, display = self.result, self.session.colouring, self.session.display

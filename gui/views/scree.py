@@ -38,6 +38,7 @@ class ScreeView(ChartView):
             self.plot.addItem(item, ignoreBounds=True)
         self.plot.showAxis("right")
         self.plot.setYRange(0, 122, padding=0)
+        self.plot.getAxis("left").highest = 100
         self.plot.getAxis("right").setTicks([[(each, str(each)) for each in (0, 50, 100)]])
         self.plot.sigXRangeChanged.connect(self._place_handle)
         self.marks = MarkBand(self.plot)
