@@ -2,14 +2,18 @@
 
 from pathlib import Path
 
+from PIL import Image
 from PySide6.QtTest import QTest
 
 from engine.samples import sample
+from gui.comparing import FEWEST_PANES, MOST_PANES, add_pane
 from gui.rebuilding import choose
 from gui.window import Window
 from tests.benchmarks.screen import open_window, settle
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
+MOST_BYTES = 300_000
+STREAM_MS = 10_000  # long enough to fill the traces
 
 
 def open_sample(window: Window, key: str, theme: str) -> None:
@@ -19,9 +23,16 @@ def open_sample(window: Window, key: str, theme: str) -> None:
 
 
 def shoot(window: Window, name: str) -> None:
-    settle(window)
+    for _ in range(3):  # a finished job may start the next
+        settle(window)
     QTest.qWait(800)  # lets the move between 2D and 3D end
-    window.grab().save(str(FOLDER / f"{name}.png"))
+    path = FOLDER / f"{name}.png"
+    window.grab().save(str(path))
+    with Image.open(path) as grabbed:
+        picture = grabbed.convert("RGB")
+    picture.save(path, optimize=True)
+    if path.stat().st_size > MOST_BYTES:
+        picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1).save(path, optimize=True)
 
 
 def main() -> None:
@@ -31,10 +42,13 @@ def main() -> None:
         shoot(window, "explore")
         open_sample(window, "digits", "Dark")
         window.session.show(three_d=True)
-        window.workspace.explore.details.setCurrentIndex(1)
         shoot(window, "explore-3d")
         open_sample(window, "digits", "Light")
-        window.workspace.tabs.setCurrentWidget(window.workspace.reconstruct)
+        window.workspace.show_tab("Compare")
+        for _ in range(MOST_PANES - FEWEST_PANES):
+            add_pane(window.session)
+        shoot(window, "compare")
+        window.workspace.show_tab("Reconstruct")
         window.session.set_k(12)
         choose(window.session, row=3, noise=0.8)
         shoot(window, "reconstruct")
@@ -46,6 +60,13 @@ def main() -> None:
         window.workspace.sidebar.separation.separate.click()
         window.session.show(heard_source=0)
         shoot(window, "separate")
+        window.appearance.choose("Dark")
+        window.workspace.show_live()
+        live = window.workspace.live.content.controls
+        live.choice.kind.buttons["simulation"].click()
+        live.start.click()
+        QTest.qWait(STREAM_MS)
+        shoot(window, "live")
 
 
 if __name__ == "__main__":
