@@ -1,7 +1,6 @@
 """The report, the methods paragraph and the command, for what the window holds."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,10 +14,11 @@ from engine.report.command import command_line, file_warning
 from engine.report.methods import methods_paragraph
 from engine.report.page import Figure, write_report
 from engine.report.work import Work
-from gui.analyses import probing, projecting, suggestions, trial_column
+from gui.analyses import projecting, suggestions, trial_column
 from gui.figure import encode_png, render_image
 from gui.files import ask_to_save, export_name, write_in_background
 from gui.follow import Follower
+from gui.probed import nothing_slow, stability_at_hand
 from gui.report_figures import Shot, shots_for
 from gui.separating import separation_of
 from gui.session import Session
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 STEP_MS = 15
 NOTHING_YET = "There is no result to describe yet. Fit or separate the data first."
+NO_VERDICT = "For a verdict on the axes, open the Stability tab first."
 
 
 def ask_to_export_report(window: "Window") -> None:
@@ -47,9 +48,9 @@ def copy_methods(window: "Window") -> None:
     def paragraph(work: Work) -> tuple[str, str]:
         if not work.commands:
             raise InputError(NOTHING_YET)
-        return methods_paragraph(work), "Methods paragraph copied."
+        return methods_paragraph(work), " ".join(["Methods paragraph copied.", *_missing(work)])
 
-    _copy(window.session, paragraph)
+    _copy(window.session, paragraph, ("suggestions", "prober", "probe"))
 
 
 def copy_command(window: "Window") -> None:
@@ -65,8 +66,7 @@ def work_of(session: Session) -> Work:
     document, result = session.document, session.result
     assert document
     upright = document.upright
-    with _nothing_slow(session):
-        probe = probing(session).ready if result and result.nested else None
+    with nothing_slow(session):
         projected = projecting(session).ready
         return Work(
             document.dataset,
@@ -80,7 +80,7 @@ def work_of(session: Session) -> Work:
             result=result,
             suggestions=suggestions(session),
             projected=projected[1] if projected else None,
-            stability=probe.stability if probe else None,
+            stability=stability_at_hand(session),
             separation=separation_of(session),
             latents=fitting_latents(session).ready,
             dimension=cross_validating(session).ready,
@@ -107,7 +107,7 @@ class ReportExport(QObject):
     def _step(self) -> None:
         try:
             if not self._session.jobs.busy:
-                with _nothing_slow(self._session):
+                with nothing_slow(self._session):
                     self._advance()
         except Exception as error:
             self._stop()
@@ -140,18 +140,28 @@ class ReportExport(QObject):
         self.deleteLater()
 
 
-def _write(work: Work, drawn: list[tuple[Shot, QImage]], path: Path, progress: Progress) -> None:
+def _write(
+    work: Work, drawn: list[tuple[Shot, QImage]], path: Path, progress: Progress
+) -> tuple[str, ...]:
     figures = []
     for index, (shot, image) in enumerate(drawn):
         progress(0.9 * index / len(drawn))
         figures.append(Figure(shot.command, shot.title, shot.caption, encode_png(image)))
     write_report(work, figures, path, progress.part(0.9, 1))
+    return _missing(work)
 
 
-def _copy(session: Session, make: Callable[[Work], tuple[str, str]]) -> None:
-    """`make` gives the text, and what to tell the user."""
+def _missing(work: Work) -> tuple[str, ...]:
+    unjudged = work.result and work.result.nested and not work.stability
+    return (NO_VERDICT,) if unjudged else ()
+
+
+def _copy(
+    session: Session, make: Callable[[Work], tuple[str, str]], needs: tuple[str, ...] = ()
+) -> None:
+    """`make` gives the text, and what to tell the user. `needs` are the jobs that it rests on."""
     try:
-        if any(map(session.jobs.running, ("load", "fit", "latents"))):
+        if any(map(session.jobs.running, ("load", "fit", "latents", *needs))):
             raise InputError("The fit is still running. Copy again when it has finished.")
         text, message = make(work_of(session))
     except InputError as error:
@@ -176,12 +186,3 @@ def _command_in_sight(window: "Window") -> str:
     if dataset.signal and tab in (workspace.ica, workspace.data):
         return "separate"
     return "reduce"
-
-
-@contextmanager
-def _nothing_slow(session: Session) -> Iterator[None]:
-    before, session.derived.quick_only = session.derived.quick_only, True
-    try:
-        yield
-    finally:
-        session.derived.quick_only = before

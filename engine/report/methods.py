@@ -1,5 +1,6 @@
 """The methods paragraph: what was done, and by which conventions."""
 
+import re
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
@@ -14,7 +15,8 @@ from engine.neural.conversion import trial_options
 from engine.neural.latents import Latents
 from engine.neural.latents.dimension import N_FOLDS
 from engine.options import Option, Options, Value
-from engine.recipe import DEFAULT_VARIANCE_TARGET, Scale
+from engine.recipe import Scale
+from engine.report.choice_of_k import choice_of_k
 from engine.report.work import Work
 from engine.result import Result
 from engine.stability import Stability
@@ -49,10 +51,19 @@ def _source(work: Work) -> Iterator[str]:
         names = listing([path.name for path in source.paths], NAMES_LISTED)
         chosen = [each for each in source.offered if source.given.get(each.name) is not None]
         yield f"The data were read from {names or 'a pasted table'}{_with(chosen, source.given)}."
+        yield from _reading(dataset.notes)
     yield from (note for note in dataset.notes if source is None and "simulated" in note)
     if work.upright:
         yield "The table was transposed, so that its columns became the rows."
     yield from _actions(dataset.notes)
+
+
+def _reading(notes: Sequence[str]) -> Iterator[str]:
+    for note in notes:
+        if sheet := re.match("Read the sheet (“.*?”)\\. ", note):
+            yield f"They came from its sheet {sheet[1]}."
+        elif "with text in place of a number" in note:
+            yield re.sub(" counts? as missing: ", " counted as missing: ", note, count=1)
 
 
 def _binning(dataset: Dataset) -> Iterator[str]:
@@ -106,7 +117,7 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
     if flipped := [at for at in sorted(recipe.flipped) if at < result.n_components]:
         names = [result.component_name(at) for at in flipped]
         yield f"The sign was then reversed by hand for {listing(names, len(names))}."
-    yield _choice_of_k(work, result)
+    yield choice_of_k(work, result)
     if not result.converged:
         yield "The fit did not converge."
     if projected := work.projected:
@@ -132,26 +143,6 @@ def _solver(result: Result) -> str:
         "The principal components were computed exactly, by eigendecomposition of the "
         f"{matrix} matrix of those data."
     )
-
-
-def _choice_of_k(work: Work, result: Result) -> str:
-    recipe, k = work.recipe, work.k
-    target = recipe.variance_target or DEFAULT_VARIANCE_TARGET
-    if not result.on_principal:
-        return f"The number of components was K = {k}."
-    if work.k_rule:
-        how = f"chosen by the {work.k_rule} rule"
-    elif recipe.k is not None:
-        agreeing = [each.title for each in work.suggestions if each.k == k]
-        rules = f"{listing(agreeing)} {'rule' if len(agreeing) == 1 else 'rules'}"
-        how = "set by hand" + f", in agreement with the {rules}" * bool(agreeing)
-    elif result.k_for_variance(target) == k:
-        how = f"chosen as the fewest that hold {100 * target:g} % of the variance"
-    else:
-        how = "the most on offer"
-    held = f"; they hold {percent(result.spectrum[:k].sum())}" if len(result.spectrum) else ""
-    of_what = " of the variance" * (bool(held) and "variance" not in how)
-    return f"The number of components kept, K = {k}, was {how}{held}{of_what}."
 
 
 def _stability(work: Work, found: Stability) -> Iterator[str]:

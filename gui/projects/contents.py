@@ -17,6 +17,7 @@ from engine.project.types import ENGINE_TYPES, Types, types_in
 from engine.result import Result
 from gui.comparing import Judged, adopt_judged, judged_at_hand
 from gui.document import Display, Document
+from gui.probed import probe_again, stability_at_hand
 from gui.separating import prepare_saved, separation_at_hand
 from gui.session import Session
 from gui.trajectories import adopt_fits, fits_at_hand
@@ -33,7 +34,10 @@ TYPES: Types = {
 
 @dataclass(frozen=True, eq=False)
 class Project:
-    """A result that is missing is worked out again. `views` is described in `gui.view_state`."""
+    """A result that is missing is worked out again. `views` is described in `gui.view_state`.
+
+    probed: the Stability tab had run, so that the report had its verdict.
+    """
 
     document: Document
     display: Display = field(default_factory=Display)
@@ -45,9 +49,12 @@ class Project:
     latents: Latents | None = None
     dimension: Dimension | None = None
     compared: tuple[Judged | None, ...] = ()
+    probed: bool = False
 
     def without_results(self) -> "Project":
-        return Project(self.document, self.display, self.selected, self.playhead_s, self.views)
+        return replace(
+            self, result=None, separation=None, latents=None, dimension=None, compared=()
+        )
 
     def write(
         self, path: Path, progress: Progress, linked_from_bytes: int | None = None
@@ -70,6 +77,7 @@ def take_project(session: Session, window: QWidget) -> Project:
         separation_at_hand(session),
         *fits_at_hand(session),
         judged_at_hand(session),
+        stability_at_hand(session) is not None,
     )
 
 
@@ -91,5 +99,7 @@ def load_project(path: Path, progress: Progress) -> Callable[[Session], None]:
         session.display, session.selected = project.display, project.selected
         session.refresh()
         session.playhead.seek(project.playhead_s)
+        if project.probed:
+            probe_again(session)
 
     return put_back

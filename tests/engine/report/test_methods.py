@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import resources
+from engine.analysis.choosing_k import RULES, Suggestion
 from engine.methods.table import METHODS
 from engine.recipe import Gaps, Scale
 from engine.report.methods import methods_paragraph
@@ -83,3 +84,13 @@ def test_the_command_line_writes_the_page_and_names_what_it_replaces(tmp_path, c
     assert "K = 3, was chosen by the Kaiser rule" in page
     assert "--scale standard --method pca -k 3" in page
     assert "@font-face" not in page
+
+
+def test_rules_that_disagree_with_k_are_stated_too():
+    result = fit(correlated(40, 5), k=2)
+    answers = {"elbow": 2, "kaiser": 3, "parallel": 2, "cross_validation": None}
+    rules = tuple(Suggestion(rule, RULES[rule][0], k, "") for rule, k in answers.items())
+    text = methods_paragraph(Work(result.dataset, result.recipe, result=result, suggestions=rules))
+    assert "in agreement with the elbow of the scree plot and parallel analysis;" in text
+    assert "K would be 3 by the Kaiser rule." in text
+    assert "cross-validation" not in text
