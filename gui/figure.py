@@ -12,23 +12,34 @@ from PySide6.QtWidgets import QApplication
 from engine.errors import InputError
 from gui.plot.view import PlotView
 from gui.svg_text import portable
+from gui.theme import PAPER
 
 MM_PER_INCH = 25.4
 POINTS_PER_INCH = 96  # plots are laid out in screen pixels of this size
+USUAL_TEXT_PT = PAPER.text_px * 72 / POINTS_PER_INCH
 MOST_PIXELS = 60_000_000
 FORMATS = ("png", "svg", "pdf")
 
 
 @dataclass(frozen=True)
 class FigureSize:
-    """In SVG and PDF, `dpi` applies only to parts that are images, such as a crowd of points."""
+    """In SVG and PDF, `dpi` applies only to parts that are images, such as a crowd of points.
+
+    text_pt: the size of ordinary text. Markers and lines grow and shrink with it.
+    """
 
     width_mm: float = 85.0
     height_mm: float = 70.0
     dpi: int = 600
+    text_pt: float = USUAL_TEXT_PT
 
     def at(self, dpi: float) -> QSizeF:
         return QSizeF(self.width_mm, self.height_mm) * dpi / MM_PER_INCH
+
+    @property
+    def layout_dpi(self) -> float:
+        """How many of the plot's own pixels make an inch."""
+        return POINTS_PER_INCH * USUAL_TEXT_PT / self.text_pt
 
     @property
     def pixels(self) -> QSize:
@@ -36,7 +47,7 @@ class FigureSize:
 
 
 def render_image(view: PlotView, size: FigureSize) -> QImage:
-    with _twin(view, size, line_scale=size.dpi / POINTS_PER_INCH) as twin:
+    with _twin(view, size, line_scale=size.dpi / size.layout_dpi) as twin:
         image = QImage(size.pixels, QImage.Format.Format_RGB32)
         image.fill(Qt.GlobalColor.white)
         _paint(twin, image, QSizeF(size.pixels))
@@ -50,7 +61,7 @@ def render_vector(view: PlotView, size: FigureSize, kind: str) -> bytes:
     """The bytes of a file of `kind` "svg" or "pdf"."""
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
-    page = size.at(POINTS_PER_INCH)
+    page = size.at(size.layout_dpi)
     with _twin(view, size) as twin:
         if kind == "pdf":
             pdf = QPdfWriter(buffer)
@@ -61,7 +72,7 @@ def render_vector(view: PlotView, size: FigureSize, kind: str) -> bytes:
             pdf.setPageMargins(QMarginsF())
             pdf.setTitle(view.title)
             pdf.setCreator("Eigenlens")
-            _paint(twin, pdf, page)
+            _paint(twin, pdf, size.at(POINTS_PER_INCH))
             return bytes(buffer.data().data())
         svg = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
         svg.setOutputDevice(buffer)
@@ -91,11 +102,11 @@ def _twin(view: PlotView, size: FigureSize, line_scale: float = 1.0) -> Iterator
             f"A figure can have at most {MOST_PIXELS // 10**6} million pixels. "
             "Lower its size or its dpi."
         )
-    twin = view.twin(size.dpi / POINTS_PER_INCH)
+    twin = view.twin(size.dpi / size.layout_dpi)
     twin.line_scale = line_scale
     try:
         twin.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-        twin.resize(size.at(POINTS_PER_INCH).toSize())
+        twin.resize(size.at(size.layout_dpi).toSize())
         twin.show()
         for _ in range(2):  # axes learn how wide their numbers are by being painted
             twin.grab()

@@ -9,10 +9,12 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from engine.progress import Progress
+from engine.readers import SUFFIXES
 from gui.overwriting import with_suffix_confirmed
 from gui.session import Session
 
 MOST_RECENT = 8
+KINDS = {"eigenlens": "Eigenlens project"}
 
 
 def recent_files() -> list[Path]:
@@ -23,6 +25,8 @@ def recent_files() -> list[Path]:
 def remember(path: Path) -> None:
     paths = dict.fromkeys([path.absolute(), *recent_files()])
     QSettings().setValue("recent_files", [str(each) for each in paths][:MOST_RECENT])
+    # So that exports are offered beside the data, also when it was dropped.
+    QSettings().setValue("folder", str(path.absolute().parent))
 
 
 def forget_recent() -> None:
@@ -48,7 +52,7 @@ def ask_to_save(
     def chosen(paths: list[Path]) -> None:
         with_suffix_confirmed(parent, paths[0], suffix, on_choice, again)
 
-    dialog = _dialog(parent, title, f"{suffix.upper()} (*.{suffix})", chosen)
+    dialog = _dialog(parent, title, f"{KINDS.get(suffix, suffix.upper())} (*.{suffix})", chosen)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.selectFile(name)
     dialog.open()
@@ -72,8 +76,15 @@ def ask_for_existing_folder(
     dialog.open()
 
 
+def data_stem(session: Session) -> str:
+    """The data's name without its file type. Other dots stay, as they may tell two runs apart."""
+    name = session.dataset.name if session.dataset else ""
+    endings = [len(each) for each in SUFFIXES if name.lower().endswith(each)]
+    return name[: len(name) - max(endings, default=0)]
+
+
 def export_name(session: Session, what: str, suffix: str) -> str:
-    stem = session.dataset.name.split(".")[0] if session.dataset else ""
+    stem = data_stem(session)
     return f"{stem} {what}.{suffix}".lower().replace(" ", "_").removesuffix(".")
 
 
@@ -91,9 +102,8 @@ def ask_to_write(
 
 def write_in_background(session: Session, path: Path, write: Callable[[Progress], object]) -> None:
     def done(notes: object) -> None:
-        session.announced.emit(
-            "  ".join([f"Saved {path}", *(notes if isinstance(notes, tuple) else ())])
-        )
+        remarks = " ".join(notes) if isinstance(notes, tuple) else ""
+        session.announced.emit(f"Saved {path}" + f". {remarks}" * bool(remarks))
 
     session.jobs.start(
         f"export {path}", f"Writing {path.name}", write, done, session.report, saves=True

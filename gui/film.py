@@ -16,6 +16,7 @@ from gui.plot.trajectory_scene import TrajectoryScene
 WIDTH, HEIGHT = 960, 720
 ZOOM = 1.25
 LONGEST_S = 20
+REST_S = 1
 
 
 def film_trajectories(
@@ -26,7 +27,10 @@ def film_trajectories(
     path: Path,
     progress: Progress,
 ) -> tuple[str, ...]:
-    """Returns a note if the film had to run faster than `speed`."""
+    """It ends by resting on the whole trajectories, since a player stays on the last frame.
+
+    Returns a note if the film had to run faster than `speed`.
+    """
     start_s, stop_s = scene.paths.span_s
     length_s = (stop_s - start_s) / speed
     n_frames = max(2, round(min(length_s, LONGEST_S) * FRAMES_PER_S))
@@ -40,9 +44,9 @@ def film_trajectories(
         with QPainter(image) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             page = QRectF(0, 0, WIDTH / ZOOM, HEIGHT / ZOOM).adjusted(0, 6, -8, -6)
-            scene.paint(painter, page, turned, seconds, exact=False)
+            scene.paint(painter, page, turned, seconds if index < n_frames else None, exact=False)
         rgb = image.convertToFormat(QImage.Format.Format_RGB888)
         return np.frombuffer(rgb.constBits(), np.uint8).reshape(HEIGHT, WIDTH, 3).copy()
 
-    write_film(path, frame, n_frames, progress)
-    return (f"It was sped up to last {LONGEST_S} s.",) if length_s > LONGEST_S else ()
+    write_film(path, frame, n_frames + REST_S * FRAMES_PER_S, progress)
+    return (f"It was sped up to play in {LONGEST_S} s.",) if length_s > LONGEST_S else ()

@@ -59,6 +59,8 @@ class MenuBar(QMenuBar):
         self._add(file, "Save Project As…", opener.keeper.save_as, "Ctrl+Shift+S")
         file.addSeparator()
         self._add(file, "Project Another File…", partial(ask_to_project, session, window))
+        self.of_tab = file.addMenu("Export from This Tab")
+        file.aboutToShow.connect(self._offer_exports_of_tab)
         self._exports = file.addMenu("Export as CSV")
         for name in TABLES:
             self._add(self._exports, f"{name.capitalize()}…", partial(self._export, name))
@@ -132,6 +134,23 @@ class MenuBar(QMenuBar):
             self.named[f"{name.capitalize()}…"].setEnabled(held)
         self.named["Projected Rows…"].setEnabled(projecting(session).ready is not None)
         self._exports.setEnabled(session.result is not None and not session.jobs.running("fit"))
+
+    def _offer_exports_of_tab(self) -> None:
+        """Films, latents and voices have their own buttons, but are looked for here too."""
+        workspace, title, actions = self._workspace, "", []
+        if workspace.trajectories.isVisible():
+            button = workspace.trajectories.content.space.export
+            if button.isVisible() and button.isEnabled():
+                title, actions = "Export Trajectories", button.menu().actions()
+        elif workspace.ica.isVisible() and workspace.ica.content.listening.isVisible():
+            title, actions = (
+                "Export Sources",
+                workspace.ica.content.listening.export.menu().actions(),
+            )
+        self.of_tab.clear()
+        self.of_tab.setTitle(title)
+        self.of_tab.addActions(actions)
+        self.of_tab.menuAction().setVisible(bool(actions))
 
     def _list_recent(self) -> None:
         self.recent.clear()

@@ -1,10 +1,14 @@
 """The question that a file dialog cannot be trusted to ask."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox, QWidget
+
+# Unlike the ends of "figure 1.2" and "survey.v2".
+FILE_TYPE = re.compile(r"\.[A-Za-z]{2,}\d?")
 
 
 def with_suffix_confirmed(
@@ -18,7 +22,11 @@ def with_suffix_confirmed(
 
     A system's own dialog asks only about the name as it was typed.
     """
-    path = typed if typed.suffix else typed.with_name(f"{typed.name.rstrip('.')}.{suffix}")
+    path = (
+        typed
+        if FILE_TYPE.fullmatch(typed.suffix)
+        else typed.with_name(f"{typed.name.rstrip('.')}.{suffix}")
+    )
     if path == typed or not path.exists():
         on_choice(path)
         return

@@ -17,7 +17,10 @@ Frame = Callable[[int], Numbers]
 
 def check_mp4() -> None:
     if find_spec("av") is None:
-        raise InputError("MP4 needs the extra 'mp4' (pip install '.[mp4]'). GIF works without it.")
+        raise InputError(
+            "MP4 needs the extra 'mp4': install with uv tool install '.[mp4]'. "
+            "GIF works without it."
+        )
 
 
 def write_film(path: Path, frame: Frame, n_frames: int, progress: Progress) -> None:

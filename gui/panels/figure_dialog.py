@@ -1,11 +1,11 @@
 """Chooses the size and format of an exported plot, beside a preview of it."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QGuiApplication, QPixmap
-from PySide6.QtWidgets import QDialog, QFormLayout, QLabel, QSpinBox
+from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFormLayout, QLabel, QSpinBox
 
 from engine.errors import InputError
 from engine.writers.atomic import replacing
@@ -34,9 +34,17 @@ class FigureDialog(QDialog):
         self._refresh.timeout.connect(self._draw_preview)
         size = saved_size()
         self.format = Segmented({each: each.upper() for each in FORMATS})
+        self.format.set_value(str(QSettings().value("figure_format", FORMATS[0])))
+        self.format.chosen.connect(lambda _: self._summarise())
         self.width_mm = self._number(size.width_mm, 40, 500, " mm")
         self.height_mm = self._number(size.height_mm, 30, 500, " mm")
         self.dpi = self._number(size.dpi, 72, 1200, " dpi")
+        self.text_pt = QDoubleSpinBox(
+            decimals=1, minimum=5, maximum=24, singleStep=0.5, suffix=" pt"
+        )
+        self.text_pt.setValue(size.text_pt)
+        self.text_pt.setToolTip("Smaller text and markers leave more room for the data")
+        self.text_pt.valueChanged.connect(lambda: self._refresh.start())
         self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self.preview.setFixedSize(PREVIEW)
         self.summary = label(look="muted", wrap=True)
@@ -47,6 +55,7 @@ class FigureDialog(QDialog):
         form.addRow("Format", self.format)
         form.addRow("Width", self.width_mm)
         form.addRow("Height", self.height_mm)
+        form.addRow("Text", self.text_pt)
         form.addRow("Resolution", self.dpi)
         buttons = row(button("Close", self.reject), self.copy_button, self.save_button)
         side = column(form, 4, self.summary, STRETCH, buttons)
@@ -55,7 +64,9 @@ class FigureDialog(QDialog):
 
     @property
     def figure_size(self) -> FigureSize:
-        return FigureSize(self.width_mm.value(), self.height_mm.value(), self.dpi.value())
+        return FigureSize(
+            self.width_mm.value(), self.height_mm.value(), self.dpi.value(), self.text_pt.value()
+        )
 
     def _number(self, value: float, least: int, most: int, unit: str) -> QSpinBox:
         box = QSpinBox(minimum=least, maximum=most, value=round(value), suffix=unit)
@@ -68,14 +79,24 @@ class FigureDialog(QDialog):
         image = render_image(self._view, replace(size, dpi=int(per_mm * MM_PER_INCH * ratio)))
         image.setDevicePixelRatio(ratio)
         self.preview.setPixmap(QPixmap.fromImage(image))
+        self._summarise()
+
+    def _summarise(self) -> None:
+        pixels = self.figure_size.pixels
+        made = (
+            f"{pixels.width():,} × {pixels.height():,} pixels."
+            if self.format.value == "png"
+            else "Lines and text stay sharp at any size."
+        )
         self.summary.setText(
-            f"{size.pixels.width():,} × {size.pixels.height():,} pixels as PNG. Text keeps its "
-            "printed size. One journal column is about 85 mm wide, and two are about 175 mm."
+            f"{made} One journal column is about 85 mm wide, and two are about 175 mm. "
+            "If names crowd each other, make the text smaller."
         )
 
     def _keep_size(self) -> FigureSize:
         size = self.figure_size
-        QSettings().setValue("figure_size", [size.width_mm, size.height_mm, size.dpi])
+        QSettings().setValue("figure_size", list(astuple(size)))
+        QSettings().setValue("figure_format", self.format.value)
         self.accept()
         return size
 
@@ -94,7 +115,10 @@ def ask_to_export(view: PlotView) -> None:
 
 def saved_size() -> FigureSize:
     stored = QSettings().value("figure_size", [], list)
-    return FigureSize(*map(int, stored)) if isinstance(stored, list) else FigureSize()
+    if not (isinstance(stored, list) and len(stored) == len(astuple(FigureSize()))):
+        return FigureSize()
+    width_mm, height_mm, dpi, text_pt = map(float, stored)
+    return FigureSize(width_mm, height_mm, round(dpi), text_pt)
 
 
 def copy_figure(view: PlotView, size: FigureSize) -> None:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMenu, QSplitter
 
 from engine.errors import InputError
 from engine.progress import Progress
+from engine.words import listing
 from engine.writers.separation import (
     Notes,
     separation_files,
@@ -37,7 +38,7 @@ class ListeningPanel(Card):
         self.form.chosen.connect(lambda form: session.show(lane_form=form))
         self.export = button("Export", lambda: None)
         menu = QMenu(self)
-        self.export_all = menu.addAction("Sources and Matrices…", self._export_all)
+        self.export_all = menu.addAction("Sources…", self._export_all)
         self.export_cleaned = menu.addAction(
             "Cleaned Recording…", partial(ask_to_save_cleaned, session, self)
         )
@@ -70,6 +71,7 @@ class ListeningPanel(Card):
             f"{stop_s - start_s:,.1f} of {duration_s(session):,.1f} s. Drag to pan, scroll to zoom."
         )
         self.form.set_value(lane_form(session))
+        self.export_all.setText("One File for Each Source…" if audible else "Sources and Matrices…")
         self.export_all.setEnabled(separation is not None)
         self.export_figures[1].setEnabled(separation is not None)
         self.export_cleaned.setEnabled(bool(separation and muted_sources(session)))
@@ -89,7 +91,8 @@ class ListeningPanel(Card):
                 folder.mkdir()
             except OSError as error:
                 raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-            return write_files(separation_files(separation, muted), folder, progress)
+            files = separation_files(separation, muted)
+            return (f"It holds {listing(list(files))}.", *write_files(files, folder, progress))
 
         ask_for_folder(
             self, name, lambda folder: write_in_background(session, folder, partial(write, folder))

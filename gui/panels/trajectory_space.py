@@ -50,6 +50,7 @@ class TrajectoryPanel(Card):
         self.spin.setCheckable(True)
         reset = tool(session, "fit", "Reset the view (or double-click)", view.reset_view)
         self.export = export_button(session, lambda: view)
+        self.export.setToolTip("Export a figure, a film or the latents")
         menu = self.export.menu()
         menu.addSeparator()
         self.export_gif = menu.addAction("Film as GIF…", partial(self._export_film, "gif"))

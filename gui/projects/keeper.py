@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 from engine.project import SUFFIX
 from engine.words import listing
 from gui.document import Document
-from gui.files import ask_to_save, remember
+from gui.files import ask_to_save, data_stem, remember
 from gui.session import Session
 
 Buttons = QMessageBox.StandardButton
@@ -59,8 +59,8 @@ class Keeper(QObject):
             self.save_as(then)
 
     def save_as(self, then: Then = lambda: None) -> None:
-        if dataset := self._session.dataset:
-            name = self.path.name if self.path else dataset.name.split(".")[0] + SUFFIX
+        if self._session.dataset:
+            name = self.path.name if self.path else data_stem(self._session) + SUFFIX
             ask_to_save(self._window, name, partial(self._write, then), "Save project")
 
     def _write(self, then: Then, path: Path) -> None:

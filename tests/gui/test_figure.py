@@ -68,3 +68,17 @@ def test_a_folder_that_is_gone_is_reported(window, view, tmp_path):
     settle(window)
     assert "plot.svg" in window.banner.text.text()
     assert "unexpected" not in window.banner.text.text()
+
+
+def test_text_has_the_size_asked_in_points(window, explore, tmp_path):
+    dialog = open_dialog(window, explore.projection)
+    click(dialog.format.buttons["svg"], wait=False)
+    dialog.text_pt.setValue(6)
+    click(dialog.save_button, wait=False)
+    answer_file_dialog(window, tmp_path / "small")
+    drawing = ElementTree.parse(tmp_path / "small.svg").getroot()
+    points_per_unit = 85 / 25.4 * 72 / float(drawing.get("viewBox").split()[2])
+    (title,) = [each for each in drawing.findall(".//{*}text") if "PC1" in each.text]
+    assert float(title.get("font-size")) * points_per_unit == pytest.approx(6, abs=0.02)
+    again = open_dialog(window, explore.scree)
+    assert (again.format.value, again.text_pt.value()) == ("svg", 6)

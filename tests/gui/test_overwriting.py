@@ -14,7 +14,7 @@ def test_a_table_replaces_a_file_only_when_told_to(window, tmp_path):
     window.menus.named["Scores…"].trigger()
     assert not shown_dialog(window, QFileDialog).testOption(QFileDialog.DontConfirmOverwrite)
     answer_file_dialog(window, tmp_path / "mine")
-    assert "mine.csv exists" in answer(window, "Choose Another Name")
+    assert "mine.csv already exists" in answer(window, "Choose Another Name")
     settle(window)
     assert path.read_text() == "precious"
     answer_file_dialog(window, tmp_path / "mine")

@@ -309,7 +309,10 @@ def test_the_figure_exports_as_vectors(window, tab, tmp_path):
 
 def read_gif(path):
     with Image.open(path) as film:
-        return [np.array(each.convert("RGB")) for each in ImageSequence.Iterator(film)]
+        frames = []
+        for each in ImageSequence.Iterator(film):  # equal frames are stored once, for longer
+            frames += [np.array(each.convert("RGB"))] * (each.info["duration"] // 40)
+        return frames
 
 
 def read_mp4(path):
@@ -328,7 +331,8 @@ def test_a_film_reads_back_at_the_chosen_speed(window, tab, tmp_path, suffix, re
     answer_file_dialog(window, tmp_path / f"film.{suffix}")
     frames = np.array(read(tmp_path / f"film.{suffix}"), np.int16)
     n_frames = round(np.ptp(tab.space.view.picture.paths.span_s) / 2 * 25)
-    assert frames.shape == (n_frames, 720, 960, 3)
-    assert (np.abs(frames[-1] - frames[0]).max(axis=-1) > 60).sum() > 1000
+    assert frames.shape == (n_frames + 25, 720, 960, 3)
+    assert (np.abs(frames[n_frames - 1] - frames[0]).max(axis=-1) > 60).sum() > 1000
     for colour in LIGHT.groups[:8]:
-        assert has_colour(frames[-1], colour).sum() > 50
+        assert has_colour(frames[n_frames - 1], colour).sum() > 50
+        assert has_colour(frames[-1], colour).sum() > 200
