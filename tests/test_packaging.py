@@ -16,7 +16,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 # says where each of the project's modules came from.
 OPEN_THE_WINDOW = """
 import json, sys
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QTextBrowser
 import main
 from engine.audio.party import built_in_voices
 from engine.samples import SAMPLES
@@ -28,7 +28,9 @@ set_up(app)
 window = Window()
 window.show()
 app.processEvents()
+window.menus.named["Manual"].trigger()
 print(json.dumps({
+    "manual": window.findChild(QTextBrowser, "page").toPlainText(),
     "visible": window.isVisible(),
     "samples": [sample.load().name for sample in SAMPLES],
     "voices": [len(voice.samples) for voice in built_in_voices()],
@@ -84,6 +86,16 @@ def test_the_wheel_carries_its_licences(installed):
     assert {path.name for path in licences} >= {"LICENSE", "CREDITS", "OFL.txt"}
 
 
+def test_the_installed_manual_has_every_page_and_picture(installed):
+    where = "from gui.panels.manual import manual_folder; print(manual_folder())"
+    folder = Path(installed.run(sys.executable, "-c", where).strip())
+    assert folder.is_relative_to(installed.packages)
+    pages, pictures = [*CHECKOUT.glob("docs/*.md")], [*CHECKOUT.glob("docs/images/*")]
+    assert pages and pictures
+    for path in pages + pictures:
+        assert (folder / path.relative_to(CHECKOUT / "docs")).is_file()
+
+
 def test_the_command_reports_its_version(installed):
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     assert installed.run(installed.command, "--version") == f"eigenlens {project['version']}\n"
@@ -98,6 +110,7 @@ def test_the_command_reduces_an_installed_sample(installed):
 def test_the_window_opens_and_the_samples_load_from_the_installed_files(installed):
     report = json.loads(installed.run(sys.executable, "-c", OPEN_THE_WINDOW))
     assert report["visible"]
+    assert report["manual"].startswith("Exploring a table")
     assert set(report["samples"]) >= {"Iris", "Wine", "Penguins", "Digits", "Spring"}
     assert report["voices"] == [192_000] * 5
     assert all(Path(module).is_relative_to(installed.packages) for module in report["modules"])
