@@ -35,7 +35,11 @@ def choice_of_k(work: Work, result: Result) -> str:
         how = "the most on offer"
     if agreeing:
         how += f", in agreement with {listing(agreeing)}"
-    held = f"; they hold {percent(result.spectrum[:k].sum())}" if len(result.spectrum) else ""
+    held = (
+        f"; these components hold {percent(result.spectrum[:k].sum())}"
+        if len(result.spectrum)
+        else ""
+    )
     of_what = " of the variance" * (bool(held) and "variance" not in how)
     others = "; ".join(f"{n} by {listing(names)}" for n, names in sorted(rules_by_k.items()))
     dissent = f" K would be {others}." * bool(others)

@@ -21,6 +21,7 @@ from engine.project import SUFFIX
 from engine.recipe import Recipe, Scale
 from gui.derive import explain
 from gui.document import Document
+from gui.probed import stability_at_hand
 from gui.projects.keeper import Keeper
 from gui.session import Session
 
@@ -88,7 +89,7 @@ class Recovery(QObject):
             if self._rests[name] < 0 and not session.jobs.running(f"copy {name}"):
                 if name != WORK:
                     self._write(name, object(), partial(_write_take, session.takes[name]))
-                elif (state := (session.document, session.display)) != self._copied.get(WORK):
+                elif (state := self._state_of_work()) != self._copied.get(WORK):
                     self._write(WORK, state, self._writer_of_work())
         # The copy of a take stays until the data that it became has a copy of its own.
         if not any(map(session.jobs.running, ("load", f"copy {WORK}"))):
@@ -96,6 +97,10 @@ class Recovery(QObject):
                 session.jobs.drop(f"copy {name}")
                 self._copy_of(name).unlink(missing_ok=True)
                 del self._copied[name]
+
+    def _state_of_work(self) -> object:
+        session = self._session
+        return session.document, session.display, stability_at_hand(session) is not None
 
     def _writer_of_work(self) -> Callable[[Path, Progress], object]:
         from gui.projects.contents import take_project

@@ -206,12 +206,11 @@ def test_a_room_recording_becomes_a_file_for_each_speaker(window, sound_server, 
     voices = save_meeting(tmp_path / "meeting.wav")
     drop(window, tmp_path / "meeting.wav")
     separate(window)
+    press(window, Qt.Key_Space)
     listened = []
     for key in (Qt.Key_1, Qt.Key_2):
         with sound_server.capture(rate_hz=16_000) as capture:
             press(window, key)
-            if not window.workspace.ica.content.listening.transport.player.playing:
-                press(window, Qt.Key_Space)
             wait_until(lambda: len(capture.sound) > 24_000)
             listened.append(capture.sound[-12_000:])
     press(window, Qt.Key_Space)

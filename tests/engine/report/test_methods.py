@@ -30,7 +30,7 @@ def test_defaults_are_stated():
         "exactly, by eigendecomposition of the covariance matrix",
         "largest entry is positive",
         f"K = {k}, was chosen as the fewest that hold 90 %",
-        f"they hold {100 * shares[k - 1]:.1f} %",
+        f"these components hold {100 * shares[k - 1]:.1f} %",
         "seed 0",
     ):
         assert fact in text

@@ -153,3 +153,17 @@ def test_an_opened_capture_is_unsaved_but_a_simulated_one_is_not(window, listeni
     choose(listening, "simulation")
     start(listening)
     assert not window.session.takes
+
+
+def test_a_verdict_reached_after_the_last_change_is_recovered(app, new_window, window, wine):
+    window.session.set_k(2)
+    renew(window)
+    for tab in ("Stability", "Explore"):
+        window.workspace.show_tab(tab)
+        settle(window)
+    renew(window)
+    crash(window)
+    window = new_window()
+    click(window.offer.recover)
+    window.menus.named["Copy Methods Paragraph"].trigger()
+    assert "K = 2 is a stable choice" in app.clipboard().text()
