@@ -67,17 +67,27 @@ class BarsView(PaintedView):
 
         font = use_text(painter, theme.font(step=-1), theme.text)
         names = [bars.names[each] for each in self.shown]
-        left = min(max(text_width(font, name) for name in names), rect.width() * 0.4) + 4
+        most = rect.width() * (0.4 if len(bars.titles) < 4 else 0.28)
+        left = min(max(text_width(font, name) for name in names), most) + 4
         for line, name in enumerate(names):
             draw_text(painter, left, self._middle(line), shorten(font, name, left - 4), END)
         use_text(painter, font, theme.muted)
         caption = shorten(font, caption, rect.width() - 6)
         centre = min((left + rect.right()) / 2, rect.right() - text_width(font, caption) / 2 - 2)
         draw_text(painter, centre, bottom + 2.4 * em, caption, MIDDLE)
-        width = (rect.right() - left) / len(bars.titles)
-        for order in range(len(bars.titles)):
-            panel = QRectF(left + order * width + 8, self._top, width - 10, bottom - self._top)
+        for order, width in enumerate(self._panel_widths(bars, rect.right() - left)):
+            panel = QRectF(left + 8, self._top, width - 10, bottom - self._top)
             self._draw_panel(painter, panel, bars, order)
+            left += width
+
+    def _panel_widths(self, bars: Bars, room: float) -> Floats:
+        """Equal, but for a panel whose title needs more."""
+        font, even = self.theme.font(bold=True), room / len(bars.titles)
+        needs = np.array([text_width(font, title) + 10 for title in bars.titles])
+        wide = needs > even
+        if wide.all() or needs.sum() > room:
+            return np.full(len(needs), even)
+        return np.where(wide, needs, (room - needs[wide].sum()) / (~wide).sum())
 
     def _middle(self, line: int) -> float:
         return self._top + self._line * (line + 0.5)

@@ -54,7 +54,7 @@ def _draw_flat(
 ) -> None:
     rect, (wide, high) = lens.rect, lens.scales / units[:2]
     # Closer ticks in a small frame, which would otherwise be left with a lone zero.
-    x_step = round_step(np.clip(rect.width() / 5, 3.4 * theme.text_px, 4.5 * theme.text_px) / wide)
+    x_step = round_step(np.clip(rect.width() / 6, 3.4 * theme.text_px, 4.5 * theme.text_px) / wide)
     y_step = round_step(np.clip(rect.height() / 6, 2 * theme.text_px, 4.5 * theme.text_px) / high)
     x0, y0 = lens.offset[:2]
     across = ticks((rect.left() - x0) / wide, (rect.right() - x0) / wide, x_step)

@@ -22,11 +22,10 @@ class TrajectoriesTab(QStackedWidget):
         super().__init__()
         self._session = session
         self.convert = button("Read this data as trials", self._convert, "primary")
-        self.notice = Notice(
-            self.convert,
-            button("Try the reaching sample", lambda: opener.open_sample(sample("reaching"))),
-            button("Open a file…", opener.ask),
+        self._sample = button(
+            "Try the reaching sample", lambda: opener.open_sample(sample("reaching"))
         )
+        self.notice = Notice(self.convert, self._sample, button("Open a file…", opener.ask))
         self.notice.tell(
             "This tab needs trials",
             "They can come from an NWB or MAT file, a 3-D array, a recording, or a table of spike "
@@ -60,4 +59,6 @@ class TrajectoriesTab(QStackedWidget):
     def _update(self) -> None:
         dataset = self._session.dataset
         self.convert.setVisible(bool(dataset and could_be_trials(dataset)))
+        self._sample.setProperty("look", "primary" if self.convert.isHidden() else "")
+        self.style().polish(self._sample)
         self.setCurrentIndex(1 if dataset and dataset.trials else 0)
