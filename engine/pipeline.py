@@ -1,5 +1,6 @@
 """The one path from a data set to a result, for the window and the command line alike."""
 
+import sys
 import time
 from dataclasses import replace
 from functools import partial
@@ -22,6 +23,7 @@ from engine.words import listing
 
 CHEAP_SCORE_CELLS = 4_000_000
 FEWEST_SCORES = 10
+FEW_MODULES = 30
 
 
 def reduce(
@@ -33,6 +35,7 @@ def reduce(
     """
     _check(recipe)
     method, started = METHODS[recipe.method], time.perf_counter()
+    n_modules = len(sys.modules)
     if reuse is not None and not (reuse.dataset is dataset and reuse.shares_fit_with(recipe)):
         reuse = None
     preparing, fitting = (0.4, 0.85) if method.on_principal else (0.05, 0.98)
@@ -50,7 +53,8 @@ def reduce(
             data = replace(data, groups=groups_of(dataset, recipe.roles, named, data.matrix.rows))
         finding = progress.part(preparing, fitting, "Finding the components").previewing(finish)
         components, reuse = method.fit(data, recipe, finding, components), None
-        components = replace(components, seconds=time.perf_counter() - started)
+        seconds, loaded = time.perf_counter() - started, len(sys.modules) > n_modules + FEW_MODULES
+        components = replace(components, seconds=seconds, loaded=loaded)
     result = finish(components, reuse, progress.part(fitting, 1, "Projecting the rows"))
     progress(1.0)
     return result

@@ -14,7 +14,7 @@ from engine.methods.table import METHODS
 from engine.options import Value
 from engine.progress import SILENT, Progress
 from engine.recipe import Recipe
-from engine.words import percent
+from engine.words import duration, percent
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +141,11 @@ class Result:
         codes[self.rows] = clusters
         names = tuple(str(each + 1) for each in range(clusters.max() + 1))
         return Column("Cluster", Role.LABEL, text=Categories(read_only(codes), names))
+
+    @property
+    def time_text(self) -> str:
+        own = self.components
+        return f"Fitted in {duration(own.seconds)}{' with start-up' * own.loaded}"
 
     @property
     def figures_text(self) -> str:

@@ -56,7 +56,7 @@ def comparing(session: Session, pane: int) -> Derived[Judged]:
     ):
         session.derived.abandon(slot)
         return Derived(None, pending=True)
-    reuse = session.recent.fit_for(recipe)
+    reuse = session.fitter.recent.fit_for(recipe)
 
     def work(progress: Progress) -> Judged:
         result = reduce(document.dataset, recipe, progress.part(0, 0.9).previewing(Judged), reuse)
@@ -65,7 +65,7 @@ def comparing(session: Session, pane: int) -> Derived[Judged]:
 
     latest = session.derive(slot, key, work, "Comparing")
     if latest.ready:
-        session.recent.add(latest.ready.result)
+        session.fitter.recent.add(latest.ready.result)
     return latest
 
 

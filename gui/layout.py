@@ -1,9 +1,10 @@
 """The window's size and its splitters, remembered from one run to the next."""
 
-from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtCore import QByteArray, QMargins, QSettings, Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
 USUAL_SIZE = (1440, 900)
+FRAME = QMargins(4, 40, 4, 4)  # the system's title bar and border are not known until it is shown
 
 
 class Split(QSplitter):
@@ -30,7 +31,7 @@ class Split(QSplitter):
 def place_window(window: QWidget) -> None:
     saved = QSettings().value("layout/window")
     if not (isinstance(saved, QByteArray) and window.restoreGeometry(saved)):
-        room = window.screen().availableSize()
+        room = window.screen().availableSize().shrunkBy(FRAME)
         window.resize(min(USUAL_SIZE[0], room.width()), min(USUAL_SIZE[1], room.height()))
 
 

@@ -182,5 +182,10 @@ class MenuBar(QMenuBar):
         manual.activateWindow()
 
     def _about(self) -> None:
-        text = f"Eigenlens {version('eigenlens')}\n\nFree software under the MIT licence."
+        text = (
+            f"<h3>Eigenlens {version('eigenlens')}</h3><p>See data in a few dimensions, learn "
+            "which axes can be trusted, and take mixed signals apart.</p><p>Free software under the MIT "
+            "licence, built on Qt (LGPL), pyqtgraph and NumPy. The samples, voices and fonts are "
+            "credited in the file CREDITS that comes with it.</p>"
+        )
         QMessageBox.about(self.window(), "About Eigenlens", text)

@@ -1,7 +1,7 @@
 """The one state that every view draws from, and the gestures that change it."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,17 +22,10 @@ from engine.stability.trials import own_trial_column
 from gui.colouring import Colouring, colour_rows
 from gui.derive import Derivations, explain
 from gui.document import Display, Document, History, within
+from gui.fitter import Fitter
 from gui.jobs import Jobs
 from gui.playhead import Playhead
-from gui.recent_results import RecentResults
 from gui.theme import LIGHT, Theme
-
-
-def _leads_to(underway: Recipe, wanted: Recipe) -> bool:
-    """Whether the fit under way is worth finishing: principal components serve any K."""
-    names = {field.name for field in fields(Recipe)}
-    names -= {"k", "variance_target"} if METHODS[wanted.method].on_principal else set()
-    return all(getattr(underway, name) is getattr(wanted, name) for name in names)
 
 
 class Session(QObject):
@@ -55,19 +48,22 @@ class Session(QObject):
         self.history = History()
         self.display = Display()
         self.theme: Theme = LIGHT
-        self.result: Result | None = None
-        self.recent = RecentResults()
-        self.problem = ""  # why there is no result
+        self.fitter = Fitter(self.jobs, self._fit_taken, self._fit_ended, self.changed.emit)
         self.selected: Ints = np.empty(0, np.intp)  # sorted rows of the data set
         self.dataset: Dataset | None = None
         self.saved_views: dict[str, Any] = {}  # of an opened project, until each is in sight
         self.takes: dict[str, Callable[[Progress], Dataset]] = {}  # captured, and not opened yet
         self._source: Dataset | None = None
         self._roles: tuple[Role, ...] = ()
-        self._result_wanted = False
-        self._fitted: Document | None = None
-        self._fitting: Document | None = None
-        self._before_drafts: Result | None = None
+
+    @property
+    def result(self) -> Result | None:
+        return self.fitter.result
+
+    @property
+    def problem(self) -> str:
+        """Why there is no result."""
+        return self.fitter.problem
 
     @property
     def document(self) -> Document | None:
@@ -142,10 +138,8 @@ class Session(QObject):
     def restore(self, document: Document, result: Result | None, views: dict[str, Any]) -> None:
         """Take up saved work. The caller adds the rest, then emits `opened` and refreshes."""
         self.history.push(document)
-        self._switch_to(document.dataset)
-        self.result, self.problem, self.saved_views = result, "", views
-        self._roles = document.recipe.roles
-        self._result_wanted |= result is not None
+        self._switch_to(document.dataset, result=result)
+        self.saved_views, self._roles = views, document.recipe.roles
 
     def remake(
         self,
@@ -176,11 +170,11 @@ class Session(QObject):
             return document, reduce(dataset, recipe, progress) if refit else None
 
         def made(outcome: tuple[Document, Result | None]) -> None:
-            display = replace(self.display, span_s=None, loop_s=None)
+            clusters = outcome[1].cluster_column if outcome[1] else None  # the rows are others now
+            display = replace(self.display, span_s=None, loop_s=None, clusters=clusters)
             self.history.push(outcome[0])
-            self._switch_to(outcome[0].dataset, keep)
-            self.display, self.result = display, outcome[1]
-            self._result_wanted |= refit
+            self._switch_to(outcome[0].dataset, keep, outcome[1])
+            self.display = display
             self.refresh()
 
         self.jobs.start("load", "Preparing the data", work, made, self.report)
@@ -288,8 +282,8 @@ class Session(QObject):
 
     def want_result(self) -> None:
         """A table is fitted as it opens, but recordings and trials only once a view asks."""
-        if not self._result_wanted:
-            self._result_wanted = True
+        if not self.fitter.wanted:
+            self.fitter.wanted = True
             self.refresh()
 
     def close(self) -> None:
@@ -310,69 +304,38 @@ class Session(QObject):
             # Roles decide the legend, and a group hidden in the old one could not be shown again.
             self._roles = document.recipe.roles
             self.display = replace(self.display, hidden=frozenset())
-        recipe = replace(document.recipe, at_least=max(self.display.components) + 1)
-        underway = self._fitting if self.jobs.running("fit") else None
-        serves = self.result and self.result.serves(recipe)
-        reuse = self.result if serves else self.recent.fit_for(recipe) or self.result
-        if reuse and reuse.serves(recipe):
-            self.jobs.drop("fit")
-            self._take(reuse)
-            self._fitted = document
-        elif self._result_wanted and not (underway and _leads_to(underway.recipe, document.recipe)):
-            self._fitting, self.problem = document, ""
-            work = partial(reduce, document.dataset, recipe, reuse=reuse)
-            self.jobs.start(
-                "fit", "Fitting", work, self._fit_done, self._fit_failed, self._show_draft
-            )
+        self.fitter.follow(document, max(self.display.components) + 1)
         self.changed.emit()
 
     def _push(self, document: Document, merge: bool = False) -> None:
         self.history.push(document, merge)
         self.refresh()
 
-    def _switch_to(self, dataset: Dataset, keep: tuple[str, ...] = ()) -> None:
-        self.jobs.drop("fit")
+    def _switch_to(
+        self, dataset: Dataset, keep: tuple[str, ...] = (), result: Result | None = None
+    ) -> None:
+        self.fitter.start_afresh(dataset.signal is None and dataset.trials is None, result)
         self.derived.clear(keep)
-        self.saved_views, self.recent, self._before_drafts = {}, RecentResults(), None
-        self.dataset, self.result, self._fitted = dataset, None, None
+        self.dataset, self.saved_views = dataset, {}
         self.selected = self.selected[:0]
         self.display = Display(trials=own_trial_column(dataset))
         self._source = self.document.source if self.document else None
-        self._result_wanted = dataset.signal is None and dataset.trials is None
 
-    def _take(self, result: Result) -> None:
-        before, self.result, self.problem = self.result, result, ""
-        self.recent.add(result)
-        if result is before:
-            return
+    def _fit_taken(self, result: Result, before: Result | None) -> None:
         if len(self.selected):
             self.selected = read_only(result.rows[self.selection_mask()[result.rows]])
         if clusters := result.cluster_column:
             self.display = replace(self.display, clusters=clusters)
-            if not before or before.components.clusters is not result.components.clusters:
+            if not before or before.recipe.method != result.recipe.method:
                 self.display = replace(self.display, colour_by="clusters", hidden=frozenset())
 
-    def _show_draft(self, draft: Result) -> None:
-        if not (self.result and self.result.components.draft):
-            self._before_drafts = self.result
-        self.result = draft
-        self.changed.emit()
-
-    def _fit_done(self, result: Result) -> None:
-        self._take(result)
-        self.refresh()
-
-    def _fit_failed(self, error: Exception) -> None:
-        if self.result and self.result.components.draft:
-            self.result = self._before_drafts
-        if isinstance(error, Cancelled) and self._fitted:
+    def _fit_ended(self, back_to: Document | None) -> None:
+        if back_to:
             # Go back to the settings that the picture shows; Redo tries again.
-            self.history.return_to(self._fitted)
+            self.history.return_to(back_to)
             self.announced.emit("Cancelled. The previous settings are back.")
-            self.show(components=self._scored_components())
-        else:
-            self.result, self._fitted, self.problem = None, None, explain(error)
-            self.changed.emit()
+            self.display = replace(self.display, components=self._scored_components())
+        self.refresh()
 
     def _scored_components(self) -> tuple[int, ...]:
         scored = self.result.scores.shape[1] if self.result else 0

@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.arrays import Ints, read_only
 from engine.data.dataset import Dataset
-from engine.neural.conversion import as_trials, raster
+from engine.neural.conversion import as_trials, holds_spikes
 from engine.neural.latents import Dimension, Latents, choose_dimension, fit_latents
 from engine.options import Options, Value
 from engine.recipe import Recipe, Scale
@@ -88,7 +88,7 @@ def bin_again(session: Session, **changes: Value) -> None:
 def _carried_over(before: Dataset, recipe: Recipe, after: Dataset) -> Recipe:
     """The same trials stay excluded, and the same units ignored."""
     if not (before.trials and after.trials):
-        return Recipe(after.roles, recipe.scale if raster(after, 0) is None else Scale.NONE)
+        return Recipe(after.roles, Scale.NONE if holds_spikes(after) else recipe.scale)
     roles = {column.name: role for column, role in zip(before.columns, recipe.roles, strict=True)}
     numbers = before.trials.numbers[trials_holding(before, recipe.excluded)]
     leaving = np.repeat(np.isin(after.trials.numbers, numbers), np.diff(after.trials.starts))

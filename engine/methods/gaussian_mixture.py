@@ -76,7 +76,8 @@ GAUSSIAN_MIXTURE = Method(
     described=(
         "A mixture of Gaussians with full covariances was fitted by scikit-learn's EM to the "
         f"scores on up to {MOST_DIMENSIONS} principal components, keeping the likeliest of several "
-        "k-means starts. Each row was given its most probable cluster, and clusters are numbered "
+        "k-means starts, with flat clusters only as a last resort. "
+        "Each row was given its most probable cluster, and clusters are numbered "
         f"by falling size. {PCA.described}"
     ),
 )

@@ -46,7 +46,7 @@ def best_mixture(
     points = whitened * (deviations / np.linalg.norm(deviations))
     n_starts = starts_for(whitened.size * len(deviations) * n_clusters, MOST_STARTS)
     random, tried = random_state(seed), list[Ints]()
-    best, most_likely = None, -np.inf
+    best, most_likely, is_sound = None, -np.inf, False
     for start in range(n_starts):
         step = progress.part(start / n_starts, (start + 1) / n_starts)
         labels = largest_first(run_kmeans(points, n_clusters, random, step.part(0, 0.1)).labels)
@@ -54,8 +54,11 @@ def best_mixture(
             continue
         tried.append(labels)
         mixture = _fitted(whitened, labels, step.part(0.1, 1))
-        if (likelihood := mixture.score(whitened)) > most_likely + 1e-9:
-            best, most_likely = mixture, likelihood
+        # A cluster with no more rows than dimensions is flat, and so as likely as one pleases.
+        sound = bool(mixture.weights_.min() * len(whitened) > len(deviations))
+        likelihood = mixture.score(whitened)
+        if (sound, likelihood) > (is_sound, most_likely + 1e-9):
+            best, most_likely, is_sound = mixture, likelihood, sound
     assert best is not None
     chances = best.predict_proba(whitened)
     labels, units = chances.argmax(axis=1), float(np.log(deviations).sum())

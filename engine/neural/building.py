@@ -18,6 +18,8 @@ from engine.progress import Progress
 from engine.words import count, listing
 
 _LABELS = ("trial", "condition", "time_s")
+_LONG_SILENCE_S = 1.0
+_MISSED_SPIKES = 100  # so many would come in that time, at the usual rate
 _FEWEST_UNITS = 3
 _WIDEST_SMOOTHING_BINS = 1000
 
@@ -64,6 +66,7 @@ def build(name: str, origin: Origin, given: Options, progress: Progress) -> Data
         rates_hz = (binned.mean(axis=0) / grid.bin_s).round(9)
         if (rates_hz >= 1).sum() < min(_FEWEST_UNITS, np.count_nonzero(rates_hz)):
             options = (*options[:-1], replace(settings.LEAST_RATE, default=0))
+        notes += _silence_notes(binned.sum(axis=1), grid, source.numbers[grid.trials])
         units = _active_units(
             source, rates_hz, int(settings.chosen(options[-1], given) or 0), notes
         )
@@ -116,6 +119,26 @@ def _active_units(source: TrialSource, rates_hz: Floats, least_hz: int, notes: l
         why = f"below {least_hz} Hz" if least_hz else "with no spikes"
         notes.append(f"Left out {count(len(quiet), 'unit')} {why}: {listing(quiet, 40)}.")
     return np.flatnonzero(is_active)
+
+
+def _silence_notes(counts: Floats, grid: Grid, numbers: Ints) -> list[str]:
+    """`counts` (n_bins,) are of all units together. A file may not say when recording paused."""
+    places = np.arange(len(counts))
+    latest_spike = np.where(counts > 0, places, -1)
+    latest_spike[grid.starts[:-1]] = np.maximum(
+        latest_spike[grid.starts[:-1]], grid.starts[:-1] - 1
+    )
+    longest = np.maximum.reduceat(places - np.maximum.accumulate(latest_spike), grid.starts[:-1])
+    suspect = (longest * grid.bin_s >= _LONG_SILENCE_S) & (
+        longest * counts.mean() >= _MISSED_SPIKES
+    )
+    if not suspect.any():
+        return []
+    return [
+        f"No unit fires for {_LONG_SILENCE_S:g} s or more in {count(int(suspect.sum()), 'trial')} "
+        f"({listing(numbers[suspect])}), which counts as silence. If recording had paused, "
+        "exclude them."
+    ]
 
 
 def _conditions(label: Categories, trials: Ints) -> Categories:

@@ -60,6 +60,11 @@ def trial_options(dataset: Dataset) -> tuple[Option, ...]:
         return ()
 
 
+def holds_spikes(dataset: Dataset) -> bool:
+    binned = _binned(dataset)
+    return binned is not None and binned.source.has_spikes
+
+
 def raster(dataset: Dataset, trial: int) -> tuple[Floats, Ints] | None:
     """The spikes of the trial at index `trial`: aligned times, and which measurement fired."""
     binned = _binned(dataset)

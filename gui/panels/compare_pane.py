@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QBoxLayout, QMenu, QWidgetAction
 
 from engine.methods.table import METHODS
 from engine.options import Value
-from engine.words import duration
 from gui.comparing import FEWEST_PANES, change_pane, comparing, contenders, remove_pane
 from gui.document import Contender
 from gui.follow import Follower
@@ -83,7 +82,7 @@ class ComparePane(Card):
         self.trust.setToolTip(f"{TRUST_TIP}\n{trust.basis if trust else ''}".strip())
         fit = judged.result.components if judged else None
         unsettled = ", and did not converge" * bool(fit and not fit.converged)
-        self.time.setText(f"Fitted in {duration(fit.seconds)}{unsettled}" if fit else "")
+        self.time.setText(judged.result.time_text + unsettled if judged else "")
         self.time.setVisible(fit is not None)
         self.remark.setText(method.caution)
         self.remark.setToolTip(f"{method.summary}\n{method.caution}")

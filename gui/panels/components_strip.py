@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QSizePolicy
 
-from engine.words import count, duration, percent
+from engine.words import count, percent
 from gui.follow import Follower
 from gui.panels.scree import KControl
 from gui.session import Session
@@ -34,4 +34,4 @@ class ComponentsStrip(Card):
             text += f" {'holds' if k == 1 else 'hold'} {share} of {result.method.share_of}"
         self.summary.setText(text)
         own = result.components
-        self.time.setText("Still moving…" if own.draft else f"Fitted in {duration(own.seconds)}")
+        self.time.setText("Still moving…" if own.draft else result.time_text)

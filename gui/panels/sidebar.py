@@ -140,9 +140,12 @@ class Sidebar(QFrame):
             rows = f"{dataset.n_rows / rate_hz:,.1f} s at {rate_hz:,g} Hz"
             self.shape.setText(f"{rows}\n{count(measured, 'channel')}")
         elif dataset.trials:
+            from engine.neural.conversion import holds_spikes
+
+            noun = "unit" if holds_spikes(dataset) else "channel"
             bins = f"in bins of {1000 * dataset.trials.bin_s:.4g} ms"
             self.shape.setText(
-                f"{count(len(dataset.trials), 'trial')} {bins}\n{count(measured, 'channel')}"
+                f"{count(len(dataset.trials), 'trial')} {bins}\n{count(measured, noun)}"
             )
         else:
             rows = count(dataset.n_rows, "row")

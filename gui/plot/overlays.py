@@ -1,10 +1,11 @@
 """What is drawn over a cloud: group ellipses, arrows and names."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPolygonF
+from PySide6.QtGui import QColor, QFont, QPainter, QPolygonF
 
 from engine.analysis.ellipses import Spread
 from engine.arrays import Floats, Numbers
@@ -74,28 +75,56 @@ def draw_arrows(
         draw_arrow(painter, line, tint(theme.text, 0.7), theme.text_px / 11)
         room.reserve(line.p2(), 2)
     font = theme.font(step=-1)
-    for line, name in zip(lines, names, strict=True):
-        if not lens.rect.contains(line.p2()):
-            continue
-        text = shorten(font, name, lens.rect.width() / 2)
-        outward = (line.p2() - origin) / max(line.length(), 1e-9)
-        at = line.p2() + outward * 5
-        across = float(np.clip(MIDDLE - 2 * outward.x(), 0, 1))
-        wanted = text_box(font, at.x(), at.y(), text, across, MIDDLE - outward.y() / 2)
-        wanted.moveLeft(
-            min(max(wanted.left(), lens.rect.left() + 2), lens.rect.right() - wanted.width() - 2)
-        )
+    tags = [
+        _tag(line, shorten(font, name, lens.rect.width() / 2), font, lens.rect)
+        for line, name in zip(lines, names, strict=True)
+        if lens.rect.contains(line.p2())
+    ]
+    for tag in tags:
+        wanted = tag.box
         boxes = [wanted.translated(0, each * wanted.height() * 0.51) for each in NUDGES]
-        if not (box := room.claim(boxes[:NEAR_NUDGES]) or room.claim(boxes, over_markers=True)):
+        swaps = [_swaps(tag, each, tags) for each in boxes]
+        near = [each for each, n in zip(boxes[:NEAR_NUDGES], swaps, strict=False) if not n]
+        by_merit = [boxes[at] for at in np.argsort(swaps, kind="stable")]
+        if not (box := room.claim(near) or room.claim(by_merit, over_markers=True)):
             continue
+        tag.box = box
         if abs(box.top() - wanted.top()) > wanted.height() * 0.75:
             painter.setPen(pen(theme.faint, 0.7))
             painter.drawLine(
-                line.p2(), QPointF(box.left() + across * box.width(), box.center().y())
+                tag.tip, QPointF(box.left() + tag.across * box.width(), box.center().y())
             )
         painter.fillRect(box.adjusted(-1, 0, 1, 0), tint(theme.surface, 0.65))
         use_text(painter, font, theme.text)
-        draw_text(painter, box.left(), box.top(), text, START, START)
+        draw_text(painter, box.left(), box.top(), tag.text, START, START)
+
+
+@dataclass(eq=False)
+class _Tag:
+    """An arrow's name. `box` is where it would like to be, until it is placed."""
+
+    text: str
+    tip: QPointF
+    across: float
+    box: QRectF
+
+
+def _tag(arrow: QLineF, text: str, font: QFont, rect: QRectF) -> _Tag:
+    outward = (arrow.p2() - arrow.p1()) / max(arrow.length(), 1e-9)
+    at = arrow.p2() + outward * 5
+    across = float(np.clip(MIDDLE - 2 * outward.x(), 0, 1))
+    box = text_box(font, at.x(), at.y(), text, across, MIDDLE - outward.y() / 2)
+    box.moveLeft(min(max(box.left(), rect.left() + 2), rect.right() - box.width() - 2))
+    return _Tag(text, arrow.p2(), across, box)
+
+
+def _swaps(tag: _Tag, box: QRectF, tags: Sequence[_Tag]) -> int:
+    """How many names would stand above `box` with their arrow below its own, or the reverse."""
+    return sum(
+        (box.top() - other.box.top()) * (tag.tip.y() - other.tip.y()) < 0
+        for other in tags
+        if box.left() < other.box.right() and other.box.left() < box.right()
+    )
 
 
 def draw_names(

@@ -92,7 +92,7 @@ def wine(window):
 
 @pytest.fixture
 def gate(window, monkeypatch):
-    """`gate("gui.session.reduce", reduce)` holds that call on its worker until it is opened."""
+    """`gate("gui.fitter.reduce", reduce)` holds that call on its worker until it is opened."""
     gates = []
 
     def install(target, work):

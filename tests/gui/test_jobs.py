@@ -44,7 +44,7 @@ def test_the_newest_file_wins_though_the_older_ends_later(window, session, gate)
 
 
 def test_the_newest_settings_win(window, session, sidebar, gate):
-    before, slow = session.result, gate("gui.session.reduce", reduce)
+    before, slow = session.result, gate("gui.fitter.reduce", reduce)
     click(sidebar.fit.scale.buttons[Scale.NONE], wait=False)
     assert not window.menus.named["Scores…"].parent().isEnabled()
     click(sidebar.fit.scale.buttons[Scale.STANDARD])
@@ -66,7 +66,7 @@ def test_cancelling_a_load_keeps_what_was_open(window, session, gate):
 
 
 def test_cancelling_a_refit_brings_back_the_settings_on_show(window, session, sidebar, gate):
-    before, slow = session.result, gate("gui.session.reduce", reduce)
+    before, slow = session.result, gate("gui.fitter.reduce", reduce)
     click(sidebar.fit.scale.buttons[Scale.NONE], wait=False)
     cancel(window)
     assert session.result is before
@@ -77,7 +77,7 @@ def test_cancelling_a_refit_brings_back_the_settings_on_show(window, session, si
 
 
 def test_a_cancelled_first_fit_can_be_tried_again(window, explore, view, gate):
-    slow = gate("gui.session.reduce", reduce)
+    slow = gate("gui.fitter.reduce", reduce)
     drop(window, SAMPLE_FILES / "iris.csv", wait=False)
     wait_until(slow.reached.is_set)
     cancel(window)

@@ -93,7 +93,7 @@ def test_a_hidden_plot_catches_up_and_nothing_slow_is_started(window, session, e
 
 @pytest.mark.usefixtures("wine")
 def test_it_waits_for_a_running_fit(session, gate, export):
-    held = gate("gui.session.reduce", reduce)
+    held = gate("gui.fitter.reduce", reduce)
     session.set_method("varimax")
     assert "rotated by varimax" in export(held.open).text
 

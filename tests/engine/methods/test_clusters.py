@@ -141,3 +141,8 @@ def test_cancelling_does_not_wait_for_a_step_and_no_further_step_runs():
     release.set()
     assert ended.wait(10)
     assert not steps
+
+
+def test_a_mixture_prefers_sound_clusters_to_a_flat_one_that_is_likelier():
+    values, cultivars = load_wine(return_X_y=True)
+    assert adjusted_rand_score(cultivars, fit(values, method="gmm").components.clusters) > 0.8

@@ -69,7 +69,7 @@ def outcome(result):
 def test_the_same_seed_gives_the_same_result_and_the_input_is_untouched(method):
     values = skewed()
     first, second = (fit(values, method, k=3, seed=7) for _ in range(2))
-    assert_same(first, second, but=("seconds",))
+    assert_same(first, second, but=("seconds", "loaded"))
     assert np.array_equal(values, skewed())
     assert not first.scores.flags.writeable
 

@@ -127,3 +127,15 @@ def test_the_stream_is_the_same_however_it_is_cut():
     stream = ReachingStream(8, 1000, 1)
     pieces = np.concatenate([stream.next(size) for size in (1, 0, 2999, 2000)])
     np.testing.assert_allclose(pieces, ReachingStream(8, 1000, 1).next(5000), atol=1e-9)
+
+
+def test_a_trial_in_which_recording_seems_to_pause_is_named():
+    trains = np.sort(np.random.default_rng(0).uniform(0, 12, (20, 240)))
+    spans = [[0, 3], [3, 6], [6, 9], [9, 12]]
+
+    def notes(first_s, last_s):
+        kept = [train[(train < first_s) | (train > last_s)] for train in trains]
+        return " ".join(binned(kept, spans).notes)
+
+    assert "No unit fires for 1 s or more in 1 trial (3)" in notes(6.5, 8)
+    assert "No unit fires" not in notes(5.3, 6.7)  # under a second of either trial

@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import QPointF
 
 from gui.plot import overlays
-from tests.gui.user import SAMPLE_FILES, as_text, click, drop, paste, places
+from tests.gui.user import SAMPLE_FILES, as_text, click, drop, paste, places, settle
 
 
 @pytest.fixture
@@ -34,6 +34,18 @@ def test_names_cover_no_point(window, explore, view, names):
     boxes = names()
     assert len(boxes) > 20
     assert not any(box.contains(QPointF(*at)) for box in boxes for at in places(view).T)
+
+
+def test_neighbouring_arrows_are_named_in_their_order(window, explore, view, names):
+    drop(window, SAMPLE_FILES / "wine.csv")
+    click(explore.projection.overlays["arrows"])
+    for size in ((1280, 720), (1100, 640), (1500, 800)):
+        window.resize(*size)
+        settle(window)
+        named = zip(names(), view.lens.project(view._arrows[0])[1], strict=True)
+        for (box, tip_y), (other, other_y) in combinations(named, 2):
+            if box.left() < other.right() and other.left() < box.right():
+                assert (box.top() < other.top()) == (tip_y < other_y)
 
 
 def test_the_names_of_bunched_arrows_never_overlap(window, explore, names):

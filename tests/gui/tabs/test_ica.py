@@ -126,7 +126,7 @@ def test_a_new_method_separates_again_and_unmutes(window, ica, sidebar, sources)
 
 
 def test_a_recording_is_fitted_only_once_explore_is_shown(window, session, explore, view, gate):
-    fit = gate("gui.session.reduce", reduce)
+    fit = gate("gui.fitter.reduce", reduce)
     fit.open()
     open_sample(window, "square")
     separate(window)

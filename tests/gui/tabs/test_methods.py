@@ -12,6 +12,7 @@ from engine.methods.table import METHODS
 from engine.pipeline import reduce
 from engine.progress import Progress
 from gui.comparing import comparing
+from gui.trajectories import bin_again
 from tests.gui.user import (
     CTRL,
     answer_file_dialog,
@@ -84,7 +85,7 @@ def paused(window, monkeypatch):
 
         return reduce(dataset, recipe, Progress(listen), reuse)
 
-    monkeypatch.setattr("gui.session.reduce", held)
+    monkeypatch.setattr("gui.fitter.reduce", held)
     yield go_on
     go_on.set()
 
@@ -136,6 +137,16 @@ def test_clusters_stay_as_a_colouring(window, session, explore, view, sidebar, w
     assert np.array_equal(view.cloud.codes, clusters + 1) and clusters.max() == 3
     pick(explore.projection.colour, "cultivar")
     assert len(view.cloud.colouring.groups) == 3
+
+
+def test_clusters_do_not_outlive_their_rows(window, session, explore, view):
+    open_sample(window, "reaching")
+    open_tab(window.workspace.tabs, explore)
+    use(window, "kmeans")
+    use(window, "pca")
+    bin_again(session, bin_ms=10)
+    settle(window)
+    assert len(view.cloud.rows) == session.dataset.n_rows and not view.cloud.colouring.groups
 
 
 def test_the_sparsity_slider_makes_zeros(window, session, sidebar, wine):
