@@ -184,8 +184,8 @@ class MenuBar(QMenuBar):
     def _about(self) -> None:
         text = (
             f"<h3>Eigenlens {version('eigenlens')}</h3><p>See data in a few dimensions, learn "
-            "which axes can be trusted, and take mixed signals apart.</p><p>Free software under the MIT "
-            "licence, built on Qt (LGPL), pyqtgraph and NumPy. The samples, voices and fonts are "
-            "credited in the file CREDITS that comes with it.</p>"
+            "which axes can be trusted, and take mixed signals apart.</p><p>Free software under "
+            "the MIT licence, built on Qt (LGPL), pyqtgraph and NumPy. The samples, voices and "
+            "fonts are credited in the file CREDITS that comes with it.</p>"
         )
         QMessageBox.about(self.window(), "About Eigenlens", text)

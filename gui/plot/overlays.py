@@ -14,7 +14,8 @@ from gui.plot.paint import MIDDLE, START, draw_text, pen, shorten, text_box, tin
 from gui.theme import Theme
 
 NUDGES = sorted(range(-32, 33), key=abs)  # in half lines, the smallest first
-NEAR_NUDGES = 11
+NEAR_NUDGES = 15
+NEIGHBOURS_LINES = 2  # arrows whose tips are this close could be taken for each other
 
 
 class Room:
@@ -85,7 +86,7 @@ def draw_arrows(
         boxes = [wanted.translated(0, each * wanted.height() * 0.51) for each in NUDGES]
         swaps = [_swaps(tag, each, tags) for each in boxes]
         near = [each for each, n in zip(boxes[:NEAR_NUDGES], swaps, strict=False) if not n]
-        by_merit = [boxes[at] for at in np.argsort(swaps, kind="stable")]
+        by_merit = [boxes[at] for at in np.argsort(swaps + np.abs(NUDGES) / 1.5, kind="stable")]
         if not (box := room.claim(near) or room.claim(by_merit, over_markers=True)):
             continue
         tag.box = box
@@ -119,12 +120,15 @@ def _tag(arrow: QLineF, text: str, font: QFont, rect: QRectF) -> _Tag:
 
 
 def _swaps(tag: _Tag, box: QRectF, tags: Sequence[_Tag]) -> int:
-    """How many names would stand above `box` with their arrow below its own, or the reverse."""
-    return sum(
-        (box.top() - other.box.top()) * (tag.tip.y() - other.tip.y()) < 0
-        for other in tags
-        if box.left() < other.box.right() and other.box.left() < box.right()
+    """Counts the names that `box` would put out of their arrows' order; neighbours weigh most."""
+    swapped = [
+        other for other in tags if (box.top() - other.box.top()) * (tag.tip.y() - other.tip.y()) < 0
+    ]
+    reach = NEIGHBOURS_LINES * box.height()
+    stacked = sum(
+        box.left() < each.box.right() and each.box.left() < box.right() for each in swapped
     )
+    return stacked + 3 * sum(QLineF(tag.tip, each.tip).length() < reach for each in swapped)
 
 
 def draw_names(

@@ -42,10 +42,13 @@ def test_neighbouring_arrows_are_named_in_their_order(window, explore, view, nam
     for size in ((1280, 720), (1100, 640), (1500, 800)):
         window.resize(*size)
         settle(window)
-        named = zip(names(), view.lens.project(view._arrows[0])[1], strict=True)
-        for (box, tip_y), (other, other_y) in combinations(named, 2):
-            if box.left() < other.right() and other.left() < box.right():
-                assert (box.top() < other.top()) == (tip_y < other_y)
+        named = zip(names(), view.lens.project(view._arrows[0])[:2].T, strict=True)
+        in_order = [
+            (box.top() < other.top()) == (tip[1] < other_tip[1])
+            for (box, tip), (other, other_tip) in combinations(named, 2)
+            if np.hypot(*(tip - other_tip)) < 2 * box.height()
+        ]
+        assert in_order and all(in_order)
 
 
 def test_the_names_of_bunched_arrows_never_overlap(window, explore, names):
