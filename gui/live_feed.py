@@ -78,6 +78,7 @@ class LiveFeed(QObject):
             if not (paused or stream.source.repeatable):
                 self._session.takes[TAKE] = lambda _: stream.dataset()
             self._restart_timing()
+            self._tick(0.0)
             self._clock.start()
             self.switched.emit()
 
@@ -99,7 +100,8 @@ class LiveFeed(QObject):
         if len(snapshot.latents):
             before, self.snapshot = self.reach, snapshot
             self._unpainted_s = self._unpainted_s or snapshot.arrived_s
-            self._fit_reach(snapshot.latents, elapsed_s)
+            # A pause must not catch the head outside a frame that was still growing.
+            self._fit_reach(snapshot.latents, np.inf if stream.paused else elapsed_s)
             if snapshot.arrived_s is not None or self.reach is not before:
                 self.advanced.emit()
         if stream.failure:

@@ -85,7 +85,7 @@ def likeliest_factors(
                 history = [*history[1 - REMEMBERED_STEPS :], (moved, bent)]
             point = trial
     uniquenesses = np.where(point.logs > floor, np.exp(point.logs), least)
-    return Factors(point.loadings, uniquenesses, point.misfit, done, steepest <= tolerance)
+    return Factors(point.loadings, uniquenesses, point.misfit, done, bool(steepest <= tolerance))
 
 
 def posterior(loadings: Floats, noise: Floats) -> tuple[Floats, float]:

@@ -56,7 +56,7 @@ def write_wide(path, n_columns):
 
 
 def write_spikes(path, n_trials):
-    source = simulate_reaching(n_trials, 64, SEED).dataset.trials.source
+    source = simulate_reaching(n_trials, 64, SEED).dataset.trials.source.source
     trains, starts_s = source.data.times_s, source.spans_s[:, 0]
     times_s = np.concatenate(trains)
     trials = np.searchsorted(starts_s, times_s, side="right") - 1
