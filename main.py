@@ -1,6 +1,7 @@
 """The one entry point: it runs a subcommand, or else opens the window."""
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 
@@ -20,6 +21,7 @@ def main(argv: list[str] | None = None) -> int:
 
         print(f"eigenlens {version('eigenlens')}")
         return 0
+    gc.disable()  # it would slow the imports; the window collects from a timer
     try:
         from gui.app import run
     except ImportError as error:

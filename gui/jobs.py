@@ -1,17 +1,20 @@
 """Long work on background threads. The newest job in a slot wins."""
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from engine.errors import Cancelled
 from engine.progress import Progress
 
 Value = TypeVar("Value")
 PAINT_S = 0.04
+PULSE_MS = 10
+GIVE_WAY_S = 0.025, 0.2  # from and until how long after the event loop's last pulse
 
 
 @dataclass(eq=False)
@@ -41,6 +44,9 @@ class Jobs(QObject):
         self._current: dict[str, Job] = {}
         self._threads: list[threading.Thread] = []
         self._delivery.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._pulsed_at = 0.0
+        self._pulse = QTimer(self, interval=PULSE_MS)
+        self._pulse.timeout.connect(self._note_pulse)
 
     @property
     def busy(self) -> bool:
@@ -68,6 +74,9 @@ class Jobs(QObject):
         job = self._current[slot] = Job(slot, title, on_done, on_failure, on_preview, saves)
         thread = threading.Thread(target=self._run, args=(job, work), name=slot)
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+        if not self._pulse.isActive():
+            self._pulse.start()
+            self._note_pulse()
         thread.start()
         self.changed.emit()
 
@@ -91,8 +100,20 @@ class Jobs(QObject):
         for thread in self._threads:
             thread.join()
 
+    def _note_pulse(self) -> None:
+        self._pulsed_at = time.monotonic()
+        if not self.busy:
+            self._pulse.stop()
+
+    def _give_way(self, job: Job) -> None:
+        """Rest while the event loop is late: it draws several times as fast with the GIL free."""
+        late, hopeless = GIVE_WAY_S
+        while late < time.monotonic() - self._pulsed_at < hopeless and not job.stop.wait(0.003):
+            pass
+
     def _run(self, job: Job, work: Callable[[Progress], object]) -> None:
         def listen(fraction: float, step: str, preview: object) -> None:
+            self._give_way(job)
             if job.stop.is_set():
                 raise Cancelled
             job.fraction, job.step = fraction, step

@@ -22,7 +22,6 @@ class Window(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         session = self.session = Session(self)
-        self.appearance = Appearance(session)
         self.opener = Opener(session, self)
         self.keeper = self.opener.keeper
         self.recovery = Recovery(session, self, self.keeper)
@@ -32,15 +31,17 @@ class Window(QMainWindow):
         self.welcome = Welcome(self.opener)
         self.workspace = Workspace(session, self.opener)
         session.opened.connect(self.workspace.welcome_data)
-        self.menus = MenuBar(self, session, self.opener, self.appearance, self.workspace)
         self._pages = QStackedWidget()
         self.workspace.wanted.connect(lambda: self._pages.setCurrentWidget(self.workspace))
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
         self.offer = RecoveryBar(self.recovery)
         parts = (self.offer, self.banner, self._pages, self.status)
-        self.setMenuBar(self.menus)
         self.setCentralWidget(boxed(column(*parts, spacing=0)))
+        # Styled last: under a style sheet, Qt restyles a widget each time that it is nested.
+        self.appearance = Appearance(session)
+        self.menus = MenuBar(self, session, self.opener, self.appearance, self.workspace)
+        self.setMenuBar(self.menus)
         self.setAcceptDrops(True)
         place_window(self)
         Follower(self, session, self._show_dataset, lambda: session.dataset)
