@@ -36,7 +36,7 @@ def fitting(window, path, method, k, options):
     session = window.session
 
     def act():
-        session.edit("Change Method", method=method, k=k, options=options, seed=1)
+        session.edit("Change Method", method=method, k=k, options=options, seed=1)  # not reused
 
     return act
 
@@ -52,9 +52,17 @@ def separating(window, path):
 
 
 def finding_latents(window, path, method, k):
+    from gui.trajectories import bin_again
+
     _open(window, path)
-    options = {"method": method, "k": k}
-    return partial(window.session.revise, "Change Method", latent_options=options)
+    session = window.session
+    session.revise("Change Method", latent_options={"method": method, "k": k})
+
+    def act():
+        window.workspace.show_tab("Trajectories")
+        bin_again(session)
+
+    return act
 
 
 def _project(path):

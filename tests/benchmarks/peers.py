@@ -18,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from engine.methods import mixture_em
+from engine.neural.conversion import as_trials
 from engine.readers import read
 from tests.benchmarks import manifolds, stability, tsne
 from tests.benchmarks.inputs import N_GROUPS
@@ -27,9 +28,13 @@ N_LATENTS = 3
 UMAP_COMPILES_FROM_ROWS = 4200
 
 
-def _values(path):
-    dataset = read(path)
+def _values(path, load=read):
+    dataset = load(path)
     return np.ascontiguousarray(dataset.values[:, dataset.starting_slots])
+
+
+def _trials(path):
+    return as_trials(read(path))
 
 
 def _standardised(fit):
@@ -112,14 +117,14 @@ def room(path):
 
 
 def latent_pca(path):
-    return partial(PCA(N_LATENTS).fit_transform, _values(path))
+    return partial(PCA(N_LATENTS).fit_transform, _values(path, _trials))
 
 
 def latent_factors(path):
-    return partial(FactorAnalysis(N_LATENTS).fit_transform, _values(path))
+    return partial(FactorAnalysis(N_LATENTS).fit_transform, _values(path, _trials))
 
 
 def elephant(path):
     from tests.benchmarks import gpfa
 
-    return partial(gpfa.by_elephant, gpfa.as_sequences(read(path)), N_LATENTS)
+    return partial(gpfa.by_elephant, gpfa.as_sequences(_trials(path)), N_LATENTS)
