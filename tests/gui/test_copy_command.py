@@ -190,3 +190,16 @@ def test_a_file_that_changed_is_pointed_out(window, session, qtbot, tmp_path):
     with qtbot.waitSignal(session.announced) as told:
         assert copied(window).startswith("eigenlens reduce")
     assert "t.csv changed" in told.args[0]
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [("tsne", {"perplexity": 12}), ("sparse-pca", {"sparsity": 0.35}), ("lda", {})],
+)
+def test_other_methods(window, session, run, method, options):
+    drop(window, SAMPLE_FILES / "penguins.csv")
+    set_roles(session, Role.LABEL, "bill_depth_mm")
+    session.set_method(method)
+    session.edit("Change Option", options=options)
+    settle(window)
+    assert_allclose(run("scores.csv", session.k), session.result.scores, atol=1e-9)
