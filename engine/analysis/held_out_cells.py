@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
-from engine.methods.spectrum import descending_eigh
+from engine.methods.linear.spectrum import descending_eigh
 from engine.parallel import cancellable, spans
 from engine.progress import Progress
 

@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
 from engine.data.mapped import in_memory
-from engine.methods.neighbours import nearest
+from engine.methods.nearby.neighbours import nearest
 from engine.parallel import in_lanes, spans
 from engine.progress import SILENT, Progress
 from engine.result import Result

@@ -11,10 +11,11 @@ from engine.ica.objectives import Contrast, Likelihood, Objective
 from engine.ica.search import Search
 from engine.ica.statistics import Whitened
 from engine.ica.unmixing import Unmixing
-from engine.ica.whitening import mean_and_covariance, signs_of, whiten
+from engine.ica.whitening import mean_and_covariance, whiten
 from engine.memory import require_memory
 from engine.parallel import single_threaded_blas
 from engine.progress import SILENT, Progress
+from engine.signs import signs_of
 from engine.words import count, listing
 
 ALGORITHMS: dict[int | str, str] = {"infomax": "Infomax", "fastica": "FastICA"}

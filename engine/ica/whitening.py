@@ -10,6 +10,7 @@ from engine.errors import InputError
 from engine.ica.blocks import centred_block, row_blocks
 from engine.parallel import in_lanes
 from engine.progress import Progress
+from engine.signs import signs_of
 
 NEGLIGIBLE_SHARE = 1e-13  # of the top eigenvalue of the correlations: the error in forming them
 ROUNDING_MARGIN = 4  # dither triples the power of rounding
@@ -48,13 +49,6 @@ def whiten(samples: Numbers, stored: Numbers, progress: Progress) -> Whitening:
     to_principal *= signs_of(backward @ to_principal.T)[:, None]
     power = float(np.trace(covariance))
     return Whitening(mean, to_principal @ forward, backward @ to_principal.T, power)
-
-
-def signs_of(columns: Floats) -> Floats:
-    """For each column, the sign of its largest entry; of the first, if several are as large."""
-    sizes = np.abs(columns)
-    largest = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=0), axis=0)
-    return np.where(columns[largest, np.arange(columns.shape[1])] < 0, -1.0, 1.0)
 
 
 def mean_and_covariance(samples: Numbers, progress: Progress) -> tuple[Floats, Floats]:

@@ -7,15 +7,15 @@ import numpy as np
 from engine.arrays import Floats
 from engine.data.centred import Centred
 from engine.errors import InputError
-from engine.ica.whitening import signs_of
-from engine.methods.covariance import Covariance, standardised, stores_covariance
-from engine.methods.factor_likelihood import Factors, likeliest_factors, posterior
+from engine.methods.linear.covariance import Covariance, standardised, stores_covariance
+from engine.methods.linear.factor_likelihood import Factors, likeliest_factors, posterior
+from engine.methods.linear.rotation import varimax_rotation
 from engine.methods.method import Components, Method, Sizes, standalone
-from engine.methods.rotation import varimax_rotation
 from engine.options import Option, settle_options
 from engine.parallel import cancellable, single_threaded_blas
 from engine.progress import Progress
 from engine.recipe import Recipe
+from engine.signs import signs_of
 from engine.words import count, listing
 
 LEAST_UNIQUENESS = 0.005  # as in R's factanal

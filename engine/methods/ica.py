@@ -4,13 +4,13 @@ import numpy as np
 
 from engine.data.centred import Centred
 from engine.ica.fit import ALGORITHMS, DEFAULT_ITERATIONS, MOST_SOURCES, unmix
-from engine.ica.whitening import signs_of
 from engine.memory import require_memory
 from engine.methods.method import Components, Method
 from engine.methods.pca import PCA, principal_for
 from engine.options import Option, settle_options
 from engine.progress import Progress
 from engine.recipe import Recipe
+from engine.signs import signs_of
 from engine.words import count, percent
 
 OPTIONS = (

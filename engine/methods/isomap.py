@@ -3,7 +3,7 @@
 from functools import partial
 
 from engine.methods.method import Method
-from engine.methods.sheets import NEIGHBOURS, fit_sheet
+from engine.methods.nearby.sheets import NEIGHBOURS, fit_sheet
 from engine.options import Option
 
 OPTIONS = (
@@ -20,7 +20,7 @@ OPTIONS = (
 
 ISOMAP = Method(
     "Isomap",
-    partial(fit_sheet, "engine.methods.geodesics", OPTIONS),
+    partial(fit_sheet, "engine.methods.nearby.geodesics", OPTIONS),
     lambda _: False,
     "Isomap",
     "For unrolling one curved sheet, keeping the distances along it.",

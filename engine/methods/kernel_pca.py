@@ -8,15 +8,15 @@ from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
 from engine.data.matrix import Slab
 from engine.errors import InputError
-from engine.ica.whitening import signs_of
 from engine.memory import require_memory
-from engine.methods.kernel_axes import exact_axes, landmark_axes, signed
-from engine.methods.kernels import Kernel
+from engine.methods.linear.kernel_axes import exact_axes, landmark_axes, signed
+from engine.methods.linear.kernels import Kernel
 from engine.methods.method import Components, Method, Sizes, standalone
 from engine.options import Option, settle_options
 from engine.parallel import lane_count, single_threaded_blas
 from engine.progress import Progress
 from engine.recipe import Recipe
+from engine.signs import signs_of
 from engine.words import count
 
 USUAL_COMPONENTS = 3

@@ -10,15 +10,20 @@ from engine.data.centred import Centred, Groups
 from engine.data.matrix import Matrix
 from engine.data.moments import EPSILON, measure
 from engine.errors import InputError
-from engine.ica.whitening import signs_of
 from engine.memory import require_memory
-from engine.methods.covariance import standardised
-from engine.methods.discriminants import Discriminants, Space, discriminants, left_out_guesses
+from engine.methods.linear.covariance import standardised
+from engine.methods.linear.discriminants import (
+    Discriminants,
+    Space,
+    discriminants,
+    left_out_guesses,
+)
 from engine.methods.method import GROUPS, Components, Method, Sizes, standalone
 from engine.options import Option, settle_options
 from engine.parallel import lane_count, single_threaded_blas
 from engine.progress import Progress
 from engine.recipe import Recipe
+from engine.signs import signs_of
 from engine.words import count, percent
 
 USUAL_AXES = 3

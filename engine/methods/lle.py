@@ -3,7 +3,7 @@
 from functools import partial
 
 from engine.methods.method import Method
-from engine.methods.sheets import NEIGHBOURS, fit_sheet
+from engine.methods.nearby.sheets import NEIGHBOURS, fit_sheet
 from engine.options import Option
 
 OPTIONS = (
@@ -20,7 +20,7 @@ OPTIONS = (
 
 LLE = Method(
     "LLE",
-    partial(fit_sheet, "engine.methods.patches", OPTIONS),
+    partial(fit_sheet, "engine.methods.nearby.patches", OPTIONS),
     lambda _: False,
     "LLE",
     "For unrolling a densely sampled sheet, keeping each small patch.",

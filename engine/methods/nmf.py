@@ -11,8 +11,8 @@ from engine.data.centred import Centred
 from engine.data.matrix import CACHE_CELLS, Slab
 from engine.errors import InputError
 from engine.memory import require_memory
+from engine.methods.linear.nmf_parts import Parts, amounts_of
 from engine.methods.method import Components, Method, Sizes, standalone
-from engine.methods.nmf_parts import Parts, amounts_of
 from engine.methods.pca import PCA, fit_pca
 from engine.methods.stepwise import gathered, in_steps
 from engine.options import Option, settle_options

@@ -12,12 +12,13 @@ from engine.data.mapped import spills
 from engine.data.matrix import CACHE_CELLS, Matrix
 from engine.errors import InputError
 from engine.memory import require_memory
-from engine.methods.krylov import leading_spectrum
+from engine.methods.linear.krylov import leading_spectrum
+from engine.methods.linear.spectrum import Spectrum, count_trusted, full_spectrum
 from engine.methods.method import Components, Method
-from engine.methods.spectrum import Spectrum, count_trusted, full_spectrum
 from engine.parallel import cancellable, in_lanes, lane_count, spans
 from engine.progress import Progress
 from engine.recipe import Recipe
+from engine.signs import signs_of
 from engine.words import count, percent
 
 SMALL_SIDE = 1500  # up to here, a full solve takes no longer than Krylov
@@ -26,7 +27,6 @@ SLENDER_RATIO = 8
 LARGEST_FULL_SIDE = 16_000
 KRYLOV_SHARE = 1 / 16  # of all components; for more, a full solve is quicker
 FIRST_COMPONENTS = 20
-TIE = 1e-6  # entries this close in size count as equally large when an axis is signed
 
 
 def fit_pca(
@@ -130,9 +130,7 @@ def _sign_in_place(axes: Floats, progress: Progress) -> Floats:
     def sign(groups: Iterator[slice]) -> None:
         for group in groups:
             rows = axes.T[group]
-            sizes = np.abs(rows)
-            largest = np.argmax(sizes >= (1 - TIE) * sizes.max(axis=1, keepdims=True), axis=1)
-            signs[group] = np.sign(rows[np.arange(len(rows)), largest])
+            signs[group] = signs_of(rows.T)
             rows *= signs[group, None]
 
     in_lanes(sign, spans(len(signs), max(1, 2 * CACHE_CELLS // len(axes))), progress)

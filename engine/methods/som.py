@@ -9,9 +9,9 @@ import numpy as np
 from engine.arrays import Floats
 from engine.data.centred import Centred
 from engine.memory import require_memory
+from engine.methods.layouts.som_units import Placing, Units
 from engine.methods.method import Components, Method, Sizes, UnitGrid, standalone
 from engine.methods.pca import PCA, fit_pca
-from engine.methods.som_units import Placing, Units
 from engine.methods.stepwise import gathered, in_steps
 from engine.options import Option, settle_options
 from engine.parallel import single_threaded_blas

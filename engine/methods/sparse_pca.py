@@ -7,14 +7,14 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
-from engine.ica.whitening import signs_of
-from engine.methods.covariance import Covariance, stores_covariance
-from engine.methods.leading import leading_pairs
+from engine.methods.linear.covariance import Covariance, stores_covariance
+from engine.methods.linear.leading import leading_pairs
 from engine.methods.method import Components, Method, Sizes, standalone
 from engine.options import Option, settle_options
 from engine.parallel import single_threaded_blas
 from engine.progress import Progress
 from engine.recipe import Recipe
+from engine.signs import signs_of
 from engine.words import count
 
 USUAL_COMPONENTS = 3

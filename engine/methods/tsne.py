@@ -11,10 +11,10 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
 from engine.memory import require_memory
+from engine.methods.layouts.tsne_affinities import affinities
 from engine.methods.method import Components, Method, Sizes, standalone
-from engine.methods.neighbours import ADVICE, Singles, nearest
+from engine.methods.nearby.neighbours import ADVICE, Singles, nearest
 from engine.methods.pca import PCA, fit_pca
-from engine.methods.tsne_affinities import affinities
 from engine.options import Option, settle_options
 from engine.parallel import cancellable, single_threaded_blas
 from engine.progress import SILENT, Progress
@@ -60,7 +60,7 @@ def fit_tsne(
 ) -> Components:
     options, k = settle_options(OPTIONS, recipe.options), SIZES.k_for(recipe)
     asked, n_steps = (int(options[option.name] or 0) for option in OPTIONS)
-    graph = cancellable(lambda: import_module("engine.methods.graph"), progress.part(0, 0))
+    graph = cancellable(lambda: import_module("engine.methods.nearby.graph"), progress.part(0, 0))
     rows = graph.distinct_rows(data, progress.part(0, 0.03))
     n_rows, notes, homes = len(rows.points), rows.notes(), rows.of_row
     perplexity = min(asked, max((n_rows - 1) / NEIGHBOURS_PER_PERPLEXITY, 1))
@@ -109,7 +109,7 @@ def _start(data: Centred, kept: Ints, recipe: Recipe, progress: Progress) -> Sin
 
 def _forces(wanted: Any, start: Singles, k: int) -> Any:
     """The forces, with their kernels imported and compiled by a first use."""
-    from engine.methods.tsne_forces import Forces
+    from engine.methods.layouts.tsne_forces import Forces
 
     forces = Forces(wanted, k)
     forces.regroup(start, SILENT)

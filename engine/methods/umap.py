@@ -38,9 +38,9 @@ def fit_umap(
     data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None = None
 ) -> Components:
     options = settle_options(OPTIONS, recipe.options)
-    load = partial(import_module, "engine.methods.umap_layout")
+    load = partial(import_module, "engine.methods.layouts.umap_layout")
     arithmetic = cancellable(load, progress.part(0, 0, "Loading UMAP"))
-    from engine.methods.graph import distinct_rows
+    from engine.methods.nearby.graph import distinct_rows
 
     rows = distinct_rows(data, progress.part(0, 0.05))
 

@@ -4,13 +4,13 @@ import numpy as np
 
 from engine.data.centred import Centred
 from engine.ica.fit import MOST_SOURCES
-from engine.ica.whitening import signs_of
+from engine.methods.linear.rotation import varimax_rotation
 from engine.methods.method import Components, Method
 from engine.methods.pca import PCA, principal_for
-from engine.methods.rotation import varimax_rotation
 from engine.parallel import single_threaded_blas
 from engine.progress import Progress
 from engine.recipe import Recipe
+from engine.signs import signs_of
 
 
 def fit_varimax(

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from engine.methods.neighbours import nearest
+from engine.methods.nearby.neighbours import nearest
 from engine.progress import SILENT
 from tests.benchmarks.pca import fashion
 from tests.benchmarks.timing import best_of, longest_silence_s, machine

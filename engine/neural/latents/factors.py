@@ -3,8 +3,8 @@
 import numpy as np
 
 from engine.arrays import Floats
-from engine.methods.covariance import Covariance
-from engine.methods.factor_likelihood import likeliest_factors, posterior
+from engine.methods.linear.covariance import Covariance
+from engine.methods.linear.factor_likelihood import likeliest_factors, posterior
 from engine.neural.latents.climbing import Climb, Limits, Model
 from engine.progress import Progress
 

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
 from engine.errors import InputError
-from engine.methods import neighbours
-from engine.methods.neighbours import nearest
+from engine.methods.nearby import neighbours
+from engine.methods.nearby.neighbours import nearest
 from engine.progress import SILENT, Progress
 
 

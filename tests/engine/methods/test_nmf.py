@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits
 from sklearn.decomposition import NMF
 
 from engine.errors import InputError
-from engine.methods.nmf_parts import amounts_of
+from engine.methods.linear.nmf_parts import amounts_of
 from engine.recipe import Scale
 from tests.engine.tables import fit
 

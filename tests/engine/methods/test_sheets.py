@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris, make_blobs, make_swiss_roll
 from sklearn.manifold import Isomap, LocallyLinearEmbedding
 
 from engine.errors import InputError
-from engine.methods import patches
+from engine.methods.nearby import patches
 from engine.progress import SILENT
 from engine.recipe import Scale
 from tests.engine.tables import correlated, fit

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_wine
 
 from engine.methods import som
-from engine.methods.som_units import Units
+from engine.methods.layouts.som_units import Units
 from engine.pipeline import reduce
 from engine.progress import SILENT, Progress
 from engine.recipe import Recipe, Scale

@@ -8,10 +8,11 @@ from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
 from engine.errors import InputError
-from engine.methods import neighbours, tsne
-from engine.methods.neighbours import nearest
-from engine.methods.tsne_affinities import affinities
-from engine.methods.tsne_forces import Forces
+from engine.methods import tsne
+from engine.methods.layouts.tsne_affinities import affinities
+from engine.methods.layouts.tsne_forces import Forces
+from engine.methods.nearby import neighbours
+from engine.methods.nearby.neighbours import nearest
 from engine.pipeline import reduce
 from engine.progress import SILENT, Progress
 from engine.recipe import Recipe, Scale

@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits, load_iris
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import NearestNeighbors
 
-from engine.methods import umap_layout
+from engine.methods.layouts import umap_layout
 from engine.pipeline import reduce
 from engine.progress import Progress
 from engine.recipe import Recipe, Scale

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_wine
 
-from engine.methods import rotation
-from engine.methods.rotation import varimax_rotation
+from engine.methods.linear import rotation
+from engine.methods.linear.rotation import varimax_rotation
 from engine.pipeline import reduce
 from engine.progress import SILENT
 from engine.recipe import Scale

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Ints
-from engine.methods import tsne_kernels as kernels
-from engine.methods.neighbours import Singles
-from engine.methods.tsne_kernels import BRANCHES, GROUP, MASS, PADDING
+from engine.methods.layouts import tsne_kernels as kernels
+from engine.methods.layouts.tsne_kernels import BRANCHES, GROUP, MASS, PADDING
+from engine.methods.nearby.neighbours import Singles
 from engine.parallel import even_spans, in_lanes, spans
 from engine.progress import Progress
 

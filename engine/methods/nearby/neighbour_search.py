@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Ints
-from engine.methods import neighbour_kernels as kernels
-from engine.methods.neighbour_cells import TILE_WORK, Cells, Singles
+from engine.methods.nearby import neighbour_kernels as kernels
+from engine.methods.nearby.neighbour_cells import TILE_WORK, Cells, Singles
 from engine.parallel import even_spans, in_lanes, spans
 from engine.progress import SILENT, Progress
 

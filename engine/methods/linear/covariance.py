@@ -9,7 +9,7 @@ from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
 from engine.data.matrix import Matrix, Slab
 from engine.memory import require_memory
-from engine.methods.leading import Pairs, dense_pairs, is_dense, leading_pairs
+from engine.methods.linear.leading import Pairs, dense_pairs, is_dense, leading_pairs
 from engine.parallel import even_spans, in_lanes
 from engine.progress import Progress
 

@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
 from engine.data.matrix import Slab
-from engine.methods.spectrum import QUICK_SIZE, descending_eigh
+from engine.methods.linear.spectrum import QUICK_SIZE, descending_eigh
 from engine.parallel import cancellable, even_spans, in_lanes
 from engine.progress import Progress
 

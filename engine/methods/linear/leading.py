@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Floats
-from engine.methods.krylov import orthonormal_rows
-from engine.methods.spectrum import descending_eigh
+from engine.methods.linear.krylov import orthonormal_rows
+from engine.methods.linear.spectrum import descending_eigh
 from engine.progress import Progress
 
 DENSE_SIZE = 72  # up to here, all pairs take less time than a search for a few

@@ -11,10 +11,10 @@ from scipy.sparse import csgraph, csr_array
 
 from engine.arrays import Bools, Floats, Ints
 from engine.data.centred import Centred
-from engine.ica.whitening import signs_of
-from engine.methods.neighbours import nearest, points_of
+from engine.methods.nearby.neighbours import nearest, points_of
 from engine.parallel import cancellable, spans
 from engine.progress import Progress
+from engine.signs import signs_of
 from engine.words import listing
 
 Sparse = Any  # scipy ships no types

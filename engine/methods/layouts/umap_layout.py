@@ -10,10 +10,10 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from engine.arrays import Floats, Ints
 from engine.memory import require_memory
-from engine.methods import graph
-from engine.methods.graph import Distinct, Sparse
-from engine.methods.neighbours import nearest
-from engine.methods.umap_kernel import DROPPED_BITS, RATE_STEPS, move
+from engine.methods.layouts.umap_kernel import DROPPED_BITS, RATE_STEPS, move
+from engine.methods.nearby import graph
+from engine.methods.nearby.graph import Distinct, Sparse
+from engine.methods.nearby.neighbours import nearest
 from engine.parallel import cancellable, single_threaded_blas, spans
 from engine.progress import Progress
 

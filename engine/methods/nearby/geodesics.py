@@ -8,10 +8,10 @@ from scipy.sparse import csgraph
 
 from engine.arrays import Floats, Ints
 from engine.memory import require_memory
-from engine.methods import graph
-from engine.methods.graph import Distinct, Sparse
-from engine.methods.neighbours import nearest
-from engine.methods.spectrum import descending_eigh
+from engine.methods.linear.spectrum import descending_eigh
+from engine.methods.nearby import graph
+from engine.methods.nearby.graph import Distinct, Sparse
+from engine.methods.nearby.neighbours import nearest
 from engine.parallel import cancellable, in_lanes, single_threaded_blas, spans
 from engine.progress import Progress
 

@@ -34,7 +34,7 @@ def fit_sheet(
     """`module` names the arithmetic, which is slow to import; it has a function `unroll`."""
     settled = settle_options(options, recipe.options)
     arithmetic = cancellable(partial(import_module, module), progress.part(0, 0))
-    from engine.methods.graph import distinct_rows
+    from engine.methods.nearby.graph import distinct_rows
 
     rows = distinct_rows(data, progress.part(0, 0.05))
     most = min(MOST_K, data.shape[1], len(rows.points) - 1)

@@ -4,7 +4,12 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.data.centred import Centred
-from engine.methods.spectrum import NEGLIGIBLE_SHARE, Spectrum, count_trusted, descending_eigh
+from engine.methods.linear.spectrum import (
+    NEGLIGIBLE_SHARE,
+    Spectrum,
+    count_trusted,
+    descending_eigh,
+)
 from engine.parallel import single_threaded_blas
 from engine.progress import Progress
 

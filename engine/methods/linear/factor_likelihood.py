@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats
-from engine.methods.covariance import Covariance
+from engine.methods.linear.covariance import Covariance
 from engine.parallel import single_threaded_blas
 from engine.progress import Progress
 

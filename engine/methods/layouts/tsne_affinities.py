@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.methods.neighbours import Rows, Singles
+from engine.methods.nearby.neighbours import Rows, Singles
 from engine.parallel import cancellable, in_lanes, spans
 from engine.progress import Progress
 

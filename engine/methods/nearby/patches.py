@@ -9,9 +9,9 @@ from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
 from engine.arrays import Bools, Floats, Ints
 from engine.memory import require_memory
-from engine.methods import graph
-from engine.methods.graph import Distinct, Sparse
-from engine.methods.neighbours import nearest
+from engine.methods.nearby import graph
+from engine.methods.nearby.graph import Distinct, Sparse
+from engine.methods.nearby.neighbours import nearest
 from engine.parallel import cancellable, in_lanes, single_threaded_blas, spans
 from engine.progress import Progress
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
-from engine.methods.covariance import SPARE_VECTORS
-from engine.methods.kernels import Kernel, KernelMatrix, KernelPlacer, strips_of
-from engine.methods.leading import leading_pairs
-from engine.methods.spectrum import descending_eigh
+from engine.methods.linear.covariance import SPARE_VECTORS
+from engine.methods.linear.kernels import Kernel, KernelMatrix, KernelPlacer, strips_of
+from engine.methods.linear.leading import leading_pairs
+from engine.methods.linear.spectrum import descending_eigh
 from engine.parallel import cancellable, in_lanes
 from engine.progress import Progress
 

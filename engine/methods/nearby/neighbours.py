@@ -10,8 +10,8 @@ from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
 from engine.errors import InputError
 from engine.memory import require_memory
-from engine.methods.neighbour_cells import Cells
-from engine.methods.neighbour_cells import Singles as Singles
+from engine.methods.nearby.neighbour_cells import Cells
+from engine.methods.nearby.neighbour_cells import Singles as Singles
 from engine.parallel import cancellable, in_lanes, spans
 from engine.progress import Progress
 
@@ -70,7 +70,7 @@ def nearest(
     if not len(asked):
         return np.empty((0, n_neighbours), np.int32), np.empty((0, n_neighbours), np.float32)
     cancellable(_load, progress.part(0, 0))
-    from engine.methods.neighbour_search import search
+    from engine.methods.nearby.neighbour_search import search
 
     n_cells = min(n_rows // CELL_ROWS, len(asked) // QUERIES_FOR_A_CELL, MOST_CELLS)
     singles = np.require(points, np.float32, ["C", "W"])
@@ -94,12 +94,12 @@ def _require_few_enough(n_rows: int) -> None:
 
 
 def _load() -> None:
-    import_module("engine.methods.neighbour_search").compile_kernels()
+    import_module("engine.methods.nearby.neighbour_search").compile_kernels()
 
 
 def _reach(cells: Cells, asked: Ints, n_neighbours: int, progress: Progress) -> float:
     """The least reach that takes in `RECALL` of the true neighbours of a sample."""
-    from engine.methods.neighbour_search import search
+    from engine.methods.nearby.neighbour_search import search
 
     sample = np.random.default_rng(0).choice(asked, CHECKED_ROWS, replace=len(asked) < CHECKED_ROWS)
     rows, distances = search(cells, sample, n_neighbours, 1.0, progress)

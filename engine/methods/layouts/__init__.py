@@ -1,0 +1,1 @@
+"""The arithmetic of the maps that are found by descent or training."""

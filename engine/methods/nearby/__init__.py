@@ -1,0 +1,1 @@
+"""The one neighbour search, and what is built on its graph."""
