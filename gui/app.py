@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import itertools
+import platform
 import signal
 import sys
 import threading
@@ -19,6 +20,8 @@ from gui.window import Window
 
 COLLECT_EVERY_MS = 1000
 FULL_COLLECTION_EVERY = 20  # it takes a couple of frames once SciPy is loaded
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+M_ARENA_MAX, MOST_HEAPS = -8, 2
 
 
 def set_up(app: QApplication) -> None:
@@ -29,6 +32,9 @@ def set_up(app: QApplication) -> None:
     set_up_fonts(app)
     # Qt calls give up the GIL; by default a busy worker would then keep it for 5 ms each time.
     sys.setswitchinterval(0.0002)
+    # Each heap keeps what workers freed in it, which over a long session adds up to 500 MB.
+    if GLIBC:
+        GLIBC.mallopt(M_ARENA_MAX, MOST_HEAPS)
     # Collecting on a worker thread can destroy Qt objects there, which crashes. What exists by
     # now is frozen, so that a collection is too brief to notice.
     gc.disable()
@@ -41,13 +47,8 @@ def set_up(app: QApplication) -> None:
 
 def _collect(full: bool) -> None:
     gc.collect(2 if full else 1)
-    # glibc keeps what each worker freed, which over a long session adds up to hundreds of MB.
-    if (
-        full
-        and sys.platform == "linux"
-        and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None))
-    ):
-        threading.Thread(target=trim, args=(0,), daemon=True).start()
+    if full and GLIBC:
+        threading.Thread(target=GLIBC.malloc_trim, args=(0,), daemon=True).start()
 
 
 def run(paths: list[Path]) -> int:
