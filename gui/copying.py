@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtGui import QGuiApplication
 
 from engine.arrays import Ints
-from engine.data.dataset import Categories
+from engine.data.dataset import Categories, number_text
 from engine.errors import InputError
 from engine.parallel import spans
 from engine.progress import Progress
@@ -58,4 +58,4 @@ def _tabbed(result: Result, k: int, positions: Ints, progress: Progress) -> str:
 def _cells(cells: Cells, positions: Ints) -> list[str]:
     if isinstance(cells, Categories):
         return [as_text(cells.names[code]) if code >= 0 else "" for code in cells.codes[positions]]
-    return ["" if np.isnan(each) else str(each).removesuffix(".0") for each in cells[positions]]
+    return [number_text(each) for each in cells[positions]]

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Generic, TypeVar
+from importlib import import_module
+from typing import Any, Generic, TypeVar
 
 from PySide6.QtWidgets import QWidget
 
@@ -25,3 +26,8 @@ class Late(QWidget, Generic[Content]):
         content = self._build()
         self._layout.addWidget(content)
         return content
+
+
+def late_import(module: str, name: str, *arguments: object) -> Late[Any]:
+    """The widget `name` of `module`, which is not even imported until it is shown."""
+    return Late(lambda: getattr(import_module(module), name)(*arguments))

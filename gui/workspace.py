@@ -1,14 +1,13 @@
 """The window's content while data is open: the sidebar and the tabs."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from engine.samples import PlaneSample
 from engine.stability import Perturbation
-from gui.late import Late
+from gui.late import Late, late_import
 from gui.opener import Opener
 from gui.panels.sidebar import WIDTH, Sidebar
 from gui.session import Session
@@ -39,13 +38,6 @@ TABS = {
 }
 
 
-def _late(name: str, *arguments: object) -> Late[Any]:
-    """The tab `name`Tab of gui.tabs, which is not even imported until it is shown."""
-    return Late(
-        lambda: getattr(import_module(f"gui.tabs.{name.lower()}"), f"{name}Tab")(*arguments)
-    )
-
-
 class Workspace(QWidget):
     wanted = Signal()  # even with no data open
 
@@ -54,12 +46,20 @@ class Workspace(QWidget):
         self._session = session
         self.sidebar = Sidebar(session)
         self.explore = ExploreTab(session)
-        self.compare: Late[CompareTab] = _late("Compare", session, self.show_explore)
-        self.stability: Late[StabilityTab] = _late("Stability", session)
-        self.reconstruct: Late[ReconstructTab] = _late("Reconstruct", session, opener)
-        self.ica: Late[IcaTab] = _late("Ica", session, opener)
-        self.trajectories: Late[TrajectoriesTab] = _late("Trajectories", session, opener)
-        self.live: Late[LiveTab] = _late("Live", session, opener)
+        self.compare: Late[CompareTab] = late_import(
+            "gui.tabs.compare", "CompareTab", session, self.show_explore
+        )
+        self.stability: Late[StabilityTab] = late_import(
+            "gui.tabs.stability", "StabilityTab", session
+        )
+        self.reconstruct: Late[ReconstructTab] = late_import(
+            "gui.tabs.reconstruct", "ReconstructTab", session, opener
+        )
+        self.ica: Late[IcaTab] = late_import("gui.tabs.ica", "IcaTab", session, opener)
+        self.trajectories: Late[TrajectoriesTab] = late_import(
+            "gui.tabs.trajectories", "TrajectoriesTab", session, opener
+        )
+        self.live: Late[LiveTab] = late_import("gui.tabs.live", "LiveTab", session, opener)
         self.data = DataTab(session, opener, lambda: self.tabs.setCurrentWidget(self.data))
         self.tabs = QTabWidget()
         for title, (_, purpose) in TABS.items():

@@ -3,7 +3,7 @@
 import argparse
 import csv
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -106,16 +106,22 @@ def load_table(
     return dataset, recipe, upright
 
 
+def ranges_in(texts: list[str]) -> Iterator[tuple[str, int, int]]:
+    """Each part of lists such as '3,10-12', with its ends. One that is no range is empty."""
+    for part in (part for text in texts for part in text.split(",")):
+        match = _RANGE.fullmatch(part)
+        yield (part, int(match[1]), int(match[2] or match[1])) if match else (part, 1, 0)
+
+
 def parse_numbers(texts: list[str], flag: str, noun: str, last: int) -> Ints:
     """Sorted indices from 0, for lists such as '3,10-12' that count from 1."""
     chosen = np.zeros(last, bool)
-    for part in (part for text in texts for part in text.split(",")):
-        match = _RANGE.fullmatch(part)
-        if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= last:
+    for part, low, high in ranges_in(texts):
+        if not 1 <= low <= high <= last:
             raise InputError(
                 f"{flag} takes {noun} numbers from 1 to {last}, as in 1,3-5, not {part!r}."
             )
-        chosen[int(match[1]) - 1 : int(match[2] or match[1])] = True
+        chosen[low - 1 : high] = True
     return np.flatnonzero(chosen)
 
 

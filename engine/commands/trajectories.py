@@ -18,7 +18,7 @@ from engine.commands.table_flags import (
 )
 from engine.commands.trial_flags import add_trial_flags, cut_as_asked, rows_of_trials
 from engine.errors import InputError
-from engine.neural.conversion import raster
+from engine.neural.conversion import holds_spikes
 from engine.neural.latents import OPTIONS, Dimension, Latents, choose_dimension, fit_latents
 from engine.progress import Progress
 from engine.readers import default_scale, read
@@ -61,7 +61,7 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
         dataset = read(options.file, progress.part(0, 0.1), reading_choices(options))
         dataset = cut_as_asked(options, dataset, progress.part(0.1, 0.2))
     assert dataset.trials
-    usual = default_scale(options.file) if raster(dataset, 0) is None else Scale.NONE
+    usual = Scale.NONE if holds_spikes(dataset) else default_scale(options.file)
     scale = Scale(options.scale or usual)
     excluded = rows_of_trials(options.exclude_trials, dataset.trials)
     recipe = Recipe(named_roles(dataset, options), scale, excluded=excluded, seed=options.seed)

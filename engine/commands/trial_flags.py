@@ -1,13 +1,12 @@
 """The flags that cut a file into trials and bins."""
 
 import argparse
-import re
 
 import numpy as np
 
 from engine.arrays import Ints
 from engine.commands.option_flags import add_option_flags, given_options
-from engine.commands.table_flags import named_roles
+from engine.commands.table_flags import named_roles, ranges_in
 from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.neural.conversion import TRIAL_FLAGS, as_trials
@@ -16,7 +15,6 @@ from engine.neural.trials import Trials
 from engine.progress import Progress
 
 SOURCE = "source_"
-_RANGE = re.compile(r"\s*(\d{1,18})(?:-(\d{1,18}))?\s*")
 
 
 def add_trial_flags(parser: argparse.ArgumentParser, optional: bool = True) -> None:
@@ -48,9 +46,7 @@ def cut_as_asked(options: argparse.Namespace, dataset: Dataset, progress: Progre
 def rows_of_trials(texts: list[str], trials: Trials) -> Ints:
     """The rows of the trials in lists such as '3,10-12', which use the file's own numbers."""
     chosen = np.zeros(len(trials), bool)
-    for part in (part for text in texts for part in text.split(",")):
-        match = _RANGE.fullmatch(part)
-        low, high = (int(match[1]), int(match[2] or match[1])) if match else (1, 0)
+    for part, low, high in ranges_in(texts):
         if not (within := (trials.numbers >= low) & (trials.numbers <= high)).any():
             raise InputError(
                 f"--exclude-trials takes trial numbers from {trials.numbers.min()} to "

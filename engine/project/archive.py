@@ -26,6 +26,7 @@ VERSION = 1
 
 LINKED_FROM_BYTES = 256 << 20
 _HEADER, _RECORDS = "header.json", "records.jsonl"
+# zipfile raises the last two for an unknown compression and for encryption.
 _DAMAGE = (BadZipFile, EOFError, zlib.error, NotImplementedError, RuntimeError)
 _NONSENSE = (KeyError, IndexError, TypeError, ValueError, AttributeError)
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt, QUrl
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, QUrl
 from PySide6.QtGui import (
     QColor,
     QImage,
@@ -77,7 +77,8 @@ class Manual(QDialog):
 
     def turn_to(self, page: str, heading: str = "") -> None:
         """`heading` is as links spell it: in lower case, with dashes."""
-        self.contents.setCurrentRow(PAGES.index(page))
+        with QSignalBlocker(self.contents):
+            self.contents.setCurrentRow(PAGES.index(page))
         self._load()
         block = self.text.document().begin()
         while heading and block.isValid():

@@ -84,10 +84,9 @@ def draw_arrows(
     for tag in tags:
         wanted = tag.box
         boxes = [wanted.translated(0, each * wanted.height() * 0.51) for each in NUDGES]
-        swaps = [_swaps(tag, each, tags) for each in boxes]
-        near = [each for each, n in zip(boxes[:NEAR_NUDGES], swaps, strict=False) if not n]
-        by_merit = [boxes[at] for at in np.argsort(swaps + np.abs(NUDGES) / 1.5, kind="stable")]
-        if not (box := room.claim(near) or room.claim(by_merit, over_markers=True)):
+        near = (each for each in boxes[:NEAR_NUDGES] if not _swaps(tag, each, tags))
+        box = room.claim(near) or room.claim(_by_merit(tag, boxes, tags), over_markers=True)
+        if not box:
             continue
         tag.box = box
         if abs(box.top() - wanted.top()) > wanted.height() * 0.75:
@@ -117,6 +116,12 @@ def _tag(arrow: QLineF, text: str, font: QFont, rect: QRectF) -> _Tag:
     box = text_box(font, at.x(), at.y(), text, across, MIDDLE - outward.y() / 2)
     box.moveLeft(min(max(box.left(), rect.left() + 2), rect.right() - box.width() - 2))
     return _Tag(text, arrow.p2(), across, box)
+
+
+def _by_merit(tag: _Tag, boxes: Sequence[QRectF], tags: Sequence[_Tag]) -> list[QRectF]:
+    """`boxes`, one for each of `NUDGES`, with the nearest and least swapped first."""
+    swaps = [_swaps(tag, each, tags) for each in boxes]
+    return [boxes[at] for at in np.argsort(swaps + np.abs(NUDGES) / 1.5, kind="stable")]
 
 
 def _swaps(tag: _Tag, box: QRectF, tags: Sequence[_Tag]) -> int:

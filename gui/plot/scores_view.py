@@ -26,6 +26,8 @@ MOST_NAMES = 120
 
 
 class ScoresView(CloudView):
+    """Subclasses say what to draw, in `latest` and `shown`."""
+
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
         self._arrows: tuple[Floats, list[str], float] = (np.empty((3, 0)), [], 1.0)
@@ -37,7 +39,7 @@ class ScoresView(CloudView):
     @property
     def shown(self) -> tuple[int, ...]:
         """The components in sight."""
-        raise NotImplementedError
+        return ()
 
     @property
     def hidden(self) -> frozenset[int]:
@@ -46,7 +48,7 @@ class ScoresView(CloudView):
 
     def latest(self) -> Cloud | None:
         """The newest cloud that is ready; a newer one is asked for if the session has moved on."""
-        raise NotImplementedError
+        return None
 
     def message(self) -> str:
         """Why there is no cloud."""

@@ -1,13 +1,10 @@
 """The Explore tab: the projection, what lies behind it, and the choice of K."""
 
-from importlib import import_module
-from typing import Any
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from gui.follow import Follower
-from gui.late import Late
+from gui.late import late_import
 from gui.layout import Split
 from gui.panels.loadings import CovariancePanel, LoadingsPanel
 from gui.panels.outliers import OutliersPanel
@@ -21,10 +18,6 @@ from gui.view_state import keep_control
 from gui.widgets import boxed, column
 
 
-def _panel(module: str, name: str, session: Session) -> Any:
-    return getattr(import_module(f"gui.panels.{module}"), name)(session)
-
-
 class ExploreTab(ResultTab):
     def __init__(self, session: Session) -> None:
         self.projection = ProjectionPanel(session)
@@ -33,9 +26,9 @@ class ExploreTab(ResultTab):
         self.covariance = CovariancePanel(session)
         self.rows = RowsPanel(session)
         self.outliers = OutliersPanel(session)
-        self.strip = Late(lambda: _panel("components_strip", "ComponentsStrip", session))
-        self.images = Late(lambda: _panel("image_details", "ComponentsPanel", session))
-        self.grid = Late(lambda: _panel("unit_grid", "UnitGridPanel", session))
+        self.strip = late_import("gui.panels.components_strip", "ComponentsStrip", session)
+        self.images = late_import("gui.panels.image_details", "ComponentsPanel", session)
+        self.grid = late_import("gui.panels.unit_grid", "UnitGridPanel", session)
         self.details = QTabWidget()
         self.details.addTab(self.grid, "Grid")
         self.details.addTab(self.images, "Images")

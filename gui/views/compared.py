@@ -1,6 +1,5 @@
 """One pane of the Compare tab: a method's first two components, with the shared selection."""
 
-from functools import partial
 from typing import Self
 
 from PySide6.QtCore import QRectF
@@ -52,9 +51,9 @@ class ComparedView(ScoresView):
 
         def work(_: object) -> Cloud:
             own = colour_clusters(result.cluster_column) if result.cluster_column else None
-            shown = partial(gather, result, (0, 1)[: result.n_components])
+            shown = (0, 1)[: result.n_components]
             hidden = frozenset() if own else display.hidden
-            return shown(own or colouring, hidden, display.ellipses, None)
+            return gather(result, shown, own or colouring, hidden, display.ellipses, None)
 
         cloud = self.session.derive(f"compare cloud {self.pane}", key, work).value
         return cloud if cloud and cloud.result.prepared is result.prepared else None

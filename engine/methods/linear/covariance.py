@@ -7,9 +7,10 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.data.centred import Centred
-from engine.data.matrix import Matrix, Slab
+from engine.data.matrix import Matrix
 from engine.memory import require_memory
 from engine.methods.linear.leading import Pairs, dense_pairs, is_dense, leading_pairs
+from engine.methods.stepwise import gathered
 from engine.parallel import even_spans, in_lanes
 from engine.progress import Progress
 
@@ -30,14 +31,7 @@ def _held_whole(data: Centred, what: str, progress: Progress) -> Floats:
     """`data.read()`, with a check on memory and a chance to cancel."""
     need = 16 * data.shape[0] * data.shape[1]  # with room for a part that is copied out
     require_memory(need, what, "PCA reads the data a block at a time.")
-    whole = np.empty(data.shape)
-
-    def fill(slabs: Iterator[Slab]) -> None:
-        for slab in slabs:
-            whole[slab] = data.read(*slab)
-
-    data.matrix.sweep(fill, progress)
-    return whole
+    return gathered(data.matrix, data.read, progress)
 
 
 @dataclass(frozen=True, eq=False)
