@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QDialog, QPlainTextEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QPlainTextEdit, QWidget
 
 from engine.data.provenance import Provenance
 from engine.options import Options, Value
@@ -35,7 +35,7 @@ def _form(source: Provenance, on_change: Callable[[str, Value], None]) -> Option
     for control in form.controls.values():
         control.setFixedHeight(_CONTROL_HEIGHT)  # a number box is taller than a list by itself
     box = form.controls.get(HEADER_ROW.name)
-    if isinstance(box, QSpinBox) and box.minimum() == 0:
+    if isinstance(box, QDoubleSpinBox) and box.minimum() == 0:
         box.setSpecialValueText("None")
     form.show_values({})
     return form

@@ -100,11 +100,14 @@ class Recorder:
             self._free = self._samples.data.cast("B")
 
     def so_far(self) -> Dataset:
-        """What has been kept until now, with no copy made. Any thread may call this."""
+        """What has been kept until now, copied only to mend it. Any thread may call this."""
         samples = self._samples[: self._n_frames()]
         if not len(samples):
             raise SoundError("Nothing was recorded.")
-        notes = silence_broken(samples)
+        notes = []
+        if not np.isfinite(samples).all():
+            samples = samples.copy()  # `stop` has to find them too, to say so
+            notes = silence_broken(samples)
         return recording("Recording", samples, self.device.rate_hz, notes=notes)
 
     def stop(self) -> Dataset:

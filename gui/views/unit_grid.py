@@ -197,6 +197,6 @@ class UnitGridView(PaintedView):
 def _caption(hits: Hits) -> str:
     colouring, most = hits.colouring, int(hits.counts.max())
     text = f"Shade: distance to neighbouring cells. Area: rows, up to {most:,}."
-    if colouring.column is None:
+    if not colouring.title:
         return text
     return f"{text} Colour: the {'mean of' if colouring.span else 'commonest'} {colouring.title}."

@@ -76,3 +76,10 @@ def test_a_result_without_a_grid_is_explained(session, grid):
     session.set_method("pca")
     settle(grid)
     assert "self-organising map" in " ".join(texts(grid))
+
+
+def test_the_caption_explains_colours_that_come_from_clusters(window, session, grid):
+    for method in ("kmeans", "som"):
+        session.set_method(method)
+        settle(window)
+    assert "Colour: the commonest Cluster." in " ".join(texts(grid))

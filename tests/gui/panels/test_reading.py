@@ -50,6 +50,7 @@ def test_the_strip_shows_and_changes_how_text_was_read(window, session, strip, t
     type_into(strip.form.controls["header_row"], "0")
     settle(window)
     assert names(session) == ["Column 1", "Column 2"]
+    assert strip.form.controls["header_row"].text() == "None"
     click(strip.reset)
     assert_array_equal(session.dataset.values[0], [1.395, 2.477])
     assert session.dataset.provenance.given == {}

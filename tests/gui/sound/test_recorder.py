@@ -61,6 +61,15 @@ def test_lost_blocks_are_noted(recorder):
     assert "lost in 1 place" in recorder.stop().notes[0]
 
 
+def test_a_look_at_the_take_so_far_does_not_hide_broken_samples(recorder):
+    recorder.start()
+    block = np.full((4, 4), np.nan, np.float32)
+    recorder._keep(block.tobytes(), 4, None, SimpleNamespace(input_overflow=False))
+    for taken in (recorder.so_far(), recorder.stop()):
+        assert np.isfinite(taken.values).all()
+        assert "Silence replaced 16 NaN or infinite samples." in taken.notes
+
+
 def test_at_the_limit_it_stops_and_keeps_everything(recorder):
     recorder.longest_s = 0.25
     recorder.start()
