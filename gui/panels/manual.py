@@ -25,7 +25,7 @@ PAGES = (
     *("live", "projects", "report", "shortcuts", "formats", "arrays", "command-line"),
     *("conventions", "stability-methods", "linear-methods", "tsne", "manifolds"),
     *("parts-and-clusters", "ica-methods", "rooms", "trajectory-methods", "performance"),
-    *("install", "architecture"),
+    *("calibration", "install", "architecture"),
 )
 IMAGE_WIDTH = 700
 
