@@ -70,7 +70,7 @@ class Document:
     @property
     def source(self) -> Dataset:
         """The data as it was read."""
-        return (self.upright or self).dataset
+        return (self.upright or self).dataset.raw
 
 
 def within(wanted: tuple[int, ...], available: int) -> tuple[int, ...]:

@@ -12,7 +12,7 @@ from gui.session import Session
 
 
 def ask_to_save_original(session: Session, parent: QWidget) -> None:
-    if dataset := session.dataset:
+    if dataset := session.dataset and session.dataset.raw:
         channels = pick_channels(dataset, dataset.roles)
         write = partial(write_recording, channels, dataset.values, [])
         ask_to_write(session, parent, "original", recording_suffix(channels)[1:], write)

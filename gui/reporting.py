@@ -21,7 +21,7 @@ from gui.follow import Follower
 from gui.probed import nothing_slow, stability_at_hand
 from gui.report_figures import Shot, shots_for
 from gui.separating import separation_of
-from gui.session import Session
+from gui.session import CLEANING, Session
 from gui.trajectories import cross_validating, fitting_latents
 
 if TYPE_CHECKING:
@@ -161,7 +161,7 @@ def _copy(
 ) -> None:
     """`make` gives the text, and what to tell the user. `needs` are the jobs that it rests on."""
     try:
-        if any(map(session.jobs.running, ("load", "fit", "latents", *needs))):
+        if any(map(session.jobs.running, ("load", CLEANING, "fit", "latents", *needs))):
             raise InputError("The fit is still running. Copy again when it has finished.")
         text, message = make(work_of(session))
     except InputError as error:

@@ -3,16 +3,20 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 from engine.arrays import Floats
+from engine.audio.cleaning import Cleaning, clean
 from engine.audio.loudness import listening_gains
 from engine.audio.separation import Channels, Separation, pick_channels, separate
 from engine.audio.trace import Trace
+from engine.data.dataset import Dataset, Role
 from engine.options import Value
 from engine.progress import Progress
 from gui.derive import Derived
 from gui.document import Document
-from gui.session import Session
+from gui.session import CLEANING, Session
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +33,30 @@ def _traces(tracks: Iterable[Floats], channels: Channels, progress: Progress) ->
     return Traces(traces, listening_gains([each.samples for each in traces]) if audible else [])
 
 
+def _input(document: Document) -> tuple[Dataset, tuple[Role, ...]]:
+    """The raw recording and its channels. While sources are removed their separation stands,
+    whichever channels the other tabs go on to fit."""
+    dataset = document.dataset
+    return dataset.raw, dataset.cleaning.roles if dataset.cleaning else document.recipe.roles
+
+
+def channels_changed(session: Session) -> bool:
+    """Whether separating now would take other channels than the removed sources came from."""
+    document = session.document
+    return bool(document and _input(document)[1] != document.recipe.roles)
+
+
 def recorded(session: Session) -> tuple[Channels, Traces] | None:
-    dataset, recipe = session.dataset, session.recipe
-    if not (dataset and dataset.signal and recipe):
+    document = session.document
+    if not (document and document.dataset.signal):
         return None
+    key = _input(document)
 
     def work(progress: Progress) -> tuple[Channels, Traces]:
-        channels = pick_channels(dataset, recipe.roles)
+        channels = pick_channels(*key)
         return channels, _traces(channels.samples.T, channels, progress)
 
-    return session.derive("channels", (dataset, recipe.roles), work).ready
+    return session.derive("channels", key, work).ready
 
 
 def separating(session: Session) -> Derived[tuple[Separation, Traces]]:
@@ -49,7 +67,10 @@ def separating(session: Session) -> Derived[tuple[Separation, Traces]]:
         return Derived(None)
 
     def work(progress: Progress) -> tuple[Separation, Traces]:
-        found = separate(inputs[0], document.separation_options, document.recipe.seed, progress)
+        if cleaning := document.dataset.cleaning:
+            found = cleaning.separation
+        else:
+            found = separate(inputs[0], document.separation_options, document.recipe.seed, progress)
         return found, _traces(found.sources, inputs[0], progress.part(1, 1))
 
     return session.derive("separation", _key(document, inputs[0]), work, "Separating")
@@ -63,7 +84,7 @@ def separation_at_hand(session: Session) -> Separation | None:
     """Starts no work."""
     if not (document := session.document):
         return None
-    inputs = session.derived.at_hand("channels", (document.dataset, document.recipe.roles))
+    inputs = session.derived.at_hand("channels", _input(document))
     found = inputs and session.derived.at_hand("separation", _key(document, inputs[0]))
     return found[0] if found else None
 
@@ -78,7 +99,7 @@ def prepare_saved(found: Separation, progress: Progress) -> Callable[[Session], 
     def adopt(session: Session) -> None:
         assert session.document
         document, derived = session.document, session.derived
-        derived.adopt("channels", (document.dataset, document.recipe.roles), (channels, before))
+        derived.adopt("channels", _input(document), (channels, before))
         derived.adopt("separation", _key(document, channels), (found, after))
 
     return adopt
@@ -90,6 +111,8 @@ def separation_of(session: Session) -> Separation | None:
 
 
 def muted_sources(session: Session) -> frozenset[int]:
+    if session.jobs.running(CLEANING):
+        return session.muting
     return session.document.muted if session.document else frozenset()
 
 
@@ -105,12 +128,16 @@ def heard_lanes(session: Session) -> tuple[int | None, int]:
 def cleaned(session: Session) -> Traces | None:
     """Every channel without the muted sources, or None if none is muted. While a newer one is
     worked out this is the one before, so that the sound goes on."""
-    separation, muted = separation_of(session), muted_sources(session)
-    if not (separation and muted):
+    separation, document = separation_of(session), session.document
+    if not (separation and document and document.muted):
         return None
+    dataset, muted = document.dataset, document.muted
 
     def work(progress: Progress) -> tuple[Separation, Traces]:
-        samples = separation.without(muted, progress)
+        if dataset.cleaning:
+            samples = pick_channels(dataset, dataset.cleaning.roles).samples
+        else:  # a project from before the removal reached the other tabs
+            samples = separation.without(muted, progress)
         return separation, _traces(samples.T, separation.channels, progress.part(1, 1))
 
     latest = session.derive("cleaned", (separation, muted), work, "Removing sources").value
@@ -118,13 +145,22 @@ def cleaned(session: Session) -> Traces | None:
 
 
 def start_separating(session: Session) -> None:
-    session.revise("Separate", separate=time.time_ns(), muted=frozenset())
+    _revise_raw(session, "Separate", separate=time.time_ns())
 
 
 def set_option(session: Session, name: str, value: Value) -> None:
     if document := session.document:
         options = {**document.separation_options, name: value}
-        session.revise("Change Separation", separation_options=options, muted=frozenset())
+        _revise_raw(session, "Change Separation", separation_options=options)
+
+
+def _revise_raw(session: Session, change: str, **parts: Any) -> None:
+    """Another separation has other sources, so the removed ones come back."""
+    if document := session.document:
+        session.jobs.drop(CLEANING)
+        session.revise(change, dataset=document.dataset.raw, muted=frozenset(), **parts)
+        if cleaning := document.dataset.cleaning:
+            session.announced.emit(f"Put back {cleaning.removed_text}, in every tab.")
 
 
 def toggle_mute(session: Session, source: int) -> None:
@@ -132,4 +168,36 @@ def toggle_mute(session: Session, source: int) -> None:
     separation = separation_of(session)
     if separation and source < len(separation.sources):
         session.display = replace(session.display, heard_source=None, hear_rest=True)
-        session.revise("Mute or Unmute", muted=muted_sources(session) ^ {source})
+        remove_sources(session, muted_sources(session) ^ {source})
+
+
+def remove_sources(session: Session, muted: frozenset[int]) -> None:
+    """Make the recording without these sources the data of every tab, as one undo step."""
+    separation, document = separation_of(session), session.document
+    if not (separation and document):
+        return
+    cleaning = Cleaning(separation, muted, _input(document)[1], document.separation_options)
+
+    def done(dataset: Dataset) -> None:
+        if separation_at_hand(session) is separation:
+            session.revise("Mute or Unmute", dataset=dataset, muted=muted)
+        else:
+            session.announced.emit("No source was removed, as the data changed meanwhile.")
+
+    session.jobs.drop(CLEANING)
+    if not muted:
+        done(cleaning.raw)
+        return
+    session.muting = muted
+    session.jobs.start(CLEANING, "Removing sources", partial(clean, cleaning), done, session.report)
+    session.changed.emit()
+
+
+def put_back(session: Session) -> None:
+    """Return to the raw recording, or to the same trials cut from it."""
+    if session.dataset and session.dataset.trials:
+        from gui.trajectories import bin_raw
+
+        bin_raw(session)
+    else:
+        _revise_raw(session, "Put Sources Back")

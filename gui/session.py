@@ -27,6 +27,8 @@ from gui.jobs import Jobs
 from gui.playhead import Playhead
 from gui.theme import LIGHT, Theme
 
+CLEANING = "cleaning"  # the job that removes sources
+
 
 class Session(QObject):
     """Views only read the attributes, and redraw on `changed`."""
@@ -53,6 +55,7 @@ class Session(QObject):
         self.dataset: Dataset | None = None
         self.saved_views: dict[str, Any] = {}  # of an opened project, until each is in sight
         self.takes: dict[str, Callable[[Progress], Dataset]] = {}  # captured, and not opened yet
+        self.muting: frozenset[int] = frozenset()  # the sources that CLEANING is removing
         self._source: Dataset | None = None
         self._roles: tuple[Role, ...] = ()
 
@@ -72,6 +75,10 @@ class Session(QObject):
     @property
     def recipe(self) -> Recipe | None:
         return self.document.recipe if self.document else None
+
+    @property
+    def is_cleaned(self) -> bool:
+        return bool(self.dataset and self.dataset.cleaning)
 
     @property
     def principal(self) -> Result | None:
@@ -217,7 +224,9 @@ class Session(QObject):
                 roles[column] = role
             if tuple(roles) != self.recipe.roles:
                 recipe = replace(self.recipe, roles=tuple(roles))
-                self.revise("Change Roles", recipe=recipe, muted=frozenset())
+                # New channels are separated anew, unless the data rest on the old separation.
+                held = self.document.muted if self.document and self.is_cleaned else frozenset()
+                self.revise("Change Roles", recipe=recipe, muted=held)
 
     def flip(self, component: int) -> None:
         if self.recipe:
@@ -249,7 +258,10 @@ class Session(QObject):
 
     def step(self, offset: int) -> None:
         """Undo with -1, redo with 1."""
-        if self.history.at(offset):
+        if self.jobs.running(CLEANING):  # the last gesture is not a step yet
+            self.jobs.drop(CLEANING)
+            self.changed.emit()
+        elif self.history.at(offset):
             self.history.position += offset
             self.refresh()
 
@@ -294,6 +306,14 @@ class Session(QObject):
         """Bring the result in line with the document."""
         if not (document := self.document):
             return
+        if (
+            self.dataset
+            and self.dataset is not document.dataset
+            and self.dataset.raw is document.dataset.raw
+        ):
+            # Only the removed sources differ, so the views, the sound and the separation stay.
+            self.fitter.start_afresh(wanted=False)
+            self.dataset, self.display = document.dataset, replace(self.display, clusters=None)
         if document.dataset is not self.dataset:
             before = self._source
             self._switch_to(document.dataset)

@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.arrays import Ints, read_only
 from engine.data.dataset import Dataset
-from engine.neural.conversion import as_trials, holds_spikes
+from engine.neural.conversion import as_trials, cut_from, holds_spikes
 from engine.neural.latents import Dimension, Latents, choose_dimension, fit_latents
 from engine.options import Options, Value
 from engine.recipe import Recipe, Scale
@@ -18,7 +18,7 @@ from gui.descriptions import trials_holding
 from gui.document import Document
 from gui.follow import Same
 from gui.plot.paths import Paths, lay_out
-from gui.session import Session
+from gui.session import CLEANING, Session
 
 
 def _options_but_k(document: Document) -> Options:
@@ -78,11 +78,22 @@ def bin_again(session: Session, **changes: Value) -> None:
     """Bin the trials anew, or read an ordinary data set as trials."""
     if not (document := session.document):
         return
+    if session.jobs.running(CLEANING):
+        session.failed.emit("Sources are still being removed. Try again when that has finished.")
+        return
     before, recipe = document.dataset, document.recipe
     options = {**(before.trials.options if before.trials else {}), **changes}
     make = partial(as_trials, before, recipe.roles, options)
     carry = partial(_carried_over, before, recipe)
     session.remake("Change Trials", make, keep=("latents", "paths"), carry=carry)
+
+
+def bin_raw(session: Session) -> None:
+    """Cut the same trials from the recording as it was before sources were removed."""
+    before, recipe = session.dataset, session.recipe
+    if before and before.trials and recipe and (origin := cut_from(before)):
+        make = partial(as_trials, origin[0].raw, origin[1], before.trials.options)
+        session.remake("Put Sources Back", make, carry=partial(_carried_over, before, recipe))
 
 
 def _carried_over(before: Dataset, recipe: Recipe, after: Dataset) -> Recipe:

@@ -1,10 +1,11 @@
-"""The flags that cut a file into trials and bins."""
+"""The flags that cut a file into trials and bins, after any cleaning."""
 
 import argparse
 
 import numpy as np
 
 from engine.arrays import Ints
+from engine.commands.cleaning_flags import add_cleaning_flags, clean_as_asked
 from engine.commands.option_flags import add_option_flags, given_options
 from engine.commands.table_flags import named_roles, ranges_in
 from engine.data.dataset import Dataset
@@ -18,6 +19,7 @@ SOURCE = "source_"
 
 
 def add_trial_flags(parser: argparse.ArgumentParser, optional: bool = True) -> None:
+    add_cleaning_flags(parser)
     add_option_flags(parser, TRIAL_FLAGS, "trials and bins")
     group = parser.add_argument_group("cutting a table or a recording into trials")
     if optional:
@@ -33,12 +35,16 @@ def add_trial_flags(parser: argparse.ArgumentParser, optional: bool = True) -> N
 
 
 def cut_as_asked(options: argparse.Namespace, dataset: Dataset, progress: Progress) -> Dataset:
-    """`dataset` itself, unless a flag asks for trials that it does not have."""
+    """`dataset` itself, unless a flag asks to clean it, or for trials that it does not have."""
     binning = given_options(options, TRIAL_FLAGS)
     picked = options.source_columns or options.source_label or options.source_ignore
     if picked and dataset.trials:
         raise InputError(f"{dataset.name} comes in trials. Use --columns, --label or --ignore.")
-    if binning or picked or (options.as_trials and dataset.trials is None):
+    cutting = binning or picked or (options.as_trials and dataset.trials is None)
+    share = 0.9 if options.remove else 0
+    dataset = clean_as_asked(options, dataset, SOURCE if cutting else "", progress.part(0, share))
+    if cutting:
+        progress = progress.part(share, 1)
         return as_trials(dataset, named_roles(dataset, options, SOURCE), binning, progress)
     return dataset
 

@@ -12,6 +12,7 @@ from engine.data.mapped import in_memory
 from engine.data.provenance import Provenance
 
 if TYPE_CHECKING:
+    from engine.audio.cleaning import Cleaning
     from engine.neural.trials import Trials
 
 
@@ -79,6 +80,7 @@ class Dataset:
     With an `image_shape`, the columns that start as measurements are a row's pixels, in C order:
     (height, width) for grey, and (height, width, 3) or (3, height, width) for colour.
     Data without `provenance` was made in the app, and cannot be read again.
+    With a `cleaning`, sources were removed from this recording, or before it was cut into trials.
     """
 
     name: str
@@ -89,6 +91,12 @@ class Dataset:
     trials: "Trials | None" = None
     image_shape: tuple[int, ...] | None = None
     provenance: Provenance | None = None
+    cleaning: "Cleaning | None" = None
+
+    @property
+    def raw(self) -> "Dataset":
+        """A cleaned recording as it was recorded; anything else as it is."""
+        return self.cleaning.raw if self.cleaning and self.signal else self
 
     @property
     def n_rows(self) -> int:

@@ -35,7 +35,8 @@ def as_trials(
     origin = _origin(dataset, roles)
     if origin is None:
         raise InputError(_NEEDED)
-    return replace(build(dataset.name, origin, options, progress), provenance=dataset.provenance)
+    binned = build(dataset.name, origin, options, progress)
+    return replace(binned, provenance=dataset.provenance, cleaning=dataset.cleaning)
 
 
 def could_be_trials(dataset: Dataset) -> bool:

@@ -43,7 +43,7 @@ def link_to(dataset: Dataset, folder: Path, from_bytes: int, progress: Progress)
     source = dataset.provenance
     if dataset.values.nbytes < from_bytes or dataset.trials or not (source and source.files):
         return None
-    if not all(each.is_unchanged() for each in source.files):
+    if dataset.cleaning or not all(each.is_unchanged() for each in source.files):
         return None
     return {
         "paths": [str(path) for path in source.paths],

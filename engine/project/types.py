@@ -35,6 +35,7 @@ ENGINE_TYPES: Types = {
     **types_in("engine.audio.party", "Party", "Voice"),
     **types_in("engine.audio.room_simulation", "Room"),
     **types_in("engine.audio.separation", "Channels", "Separation"),
+    **types_in("engine.audio.cleaning", "Cleaning"),
     **types_in("engine.audio.rooms", "RoomUnmixing"),
     **types_in("engine.audio.scores", "Score"),
     **types_in("engine.ica.unmixing", "Unmixing"),

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.arrays import Ints
 from engine.audio.separation import OPTIONS as SEPARATION_OPTIONS
+from engine.commands.cleaning_flags import FLAG_NAMES, SEPARATE
 from engine.commands.trial_flags import SOURCE
 from engine.data.dataset import Dataset
 from engine.data.labels import groupings
@@ -104,8 +105,9 @@ def _stability(work: Work) -> list[str]:
 
 
 def _separate(work: Work) -> list[str]:
+    roles = work.cleaning.roles if work.cleaning else work.recipe.roles
     return [
-        *_roles(work),
+        *role_flags(changed_roles(work.dataset, roles), _names(work.dataset)),
         *option_flags(work.separation_options, SEPARATION_OPTIONS),
         *number_flags("--remove", _from_one(work.muted)),
     ]
@@ -118,6 +120,7 @@ def _trajectories(work: Work) -> list[str]:
     owners = np.searchsorted(trials.starts, work.recipe.excluded, "right") - 1
     k = len(latents.shares) if latents else work.latent_options.get("k")
     flags = [
+        *_cleaning(work),
         *_binning(work.dataset),
         *_roles(work),
         *number_flags("--exclude-trials", np.unique(trials.numbers[owners])),
@@ -142,6 +145,7 @@ def _table(work: Work) -> list[str]:
             "join the channels, and open that file."
         )
     return [
+        *_cleaning(work),
         *(["--as-trials"] if dataset.trials else []),
         *_binning(dataset),
         *(["--transpose"] if work.upright else []),
@@ -150,6 +154,26 @@ def _table(work: Work) -> list[str]:
         *flag("--scale", recipe.scale),
         *(flag("--gaps", recipe.gaps) if recipe.gaps != Gaps.FILL else []),
     ]
+
+
+def _cleaning(work: Work) -> list[str]:
+    if not (cleaning := work.cleaning):
+        return []
+    raw, given = cleaning.raw, cleaning.options
+    changed = {
+        FLAG_NAMES[each.name]: given[each.name]
+        for each in SEPARATION_OPTIONS
+        if given.get(each.name, each.default) != each.default
+    }
+    flags = [*number_flags("--remove", _from_one(cleaning.removed)), *option_flags(changed)]
+    # Unless told otherwise, the command separates the channels that its next step takes.
+    _, taken = work.upright or cut_from(work.dataset) or (raw, work.recipe.roles)
+    if list(raw.measured_slots(taken)) != cleaning.separation.channels.slots:
+        named = changed_roles(raw, cleaning.roles)
+        if not any(named.values()):
+            named = {"columns": list(cleaning.separation.channels.names)}
+        flags += role_flags(named, _names(raw), SEPARATE)
+    return flags
 
 
 def _binning(dataset: Dataset) -> list[str]:

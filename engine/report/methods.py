@@ -27,13 +27,25 @@ _ACTIONS = ("Left out ", "Filled ")
 
 
 def methods_paragraph(work: Work) -> str:
-    sentences = [*_source(work), *_binning(work.dataset)]
+    sentences = [*_source(work)]
+    if cleaning := work.cleaning:
+        sentences += _separation(cleaning.separation, cleaning.options)
+        sentences.append(
+            f"{cleaning.removed_text} {'were' if len(cleaning.removed) > 1 else 'was'} removed "
+            "from those channels, and any further analysis is of the cleaned recording."
+        )
+    sentences += _binning(work.dataset)
     if work.result:
         sentences += _reduction(work, work.result)
     if work.result and work.stability:
         sentences += _stability(work, work.stability)
-    if work.separation:
-        sentences += _separation(work, work.separation)
+    if work.separation and not cleaning:
+        sentences += _separation(work.separation, work.separation_options)
+        if muted := [work.separation.names[at] for at in sorted(work.muted)]:
+            sentences.append(
+                f"The cleaned recording is without {listing(muted, len(muted))}; any other "
+                "analysis is of the raw recording."
+            )
     if work.latents:
         sentences += _latents(work, work.latents)
     sentences.append(
@@ -125,6 +137,7 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
             f"{count(len(projected.rows), 'row')} of {projected.dataset.name}, which took no part "
             "in the fit, were centred and scaled as the fitted data and placed on their axes."
         )
+        yield "No source was removed from those rows." * bool(work.cleaning)
 
 
 def _solver(result: Result) -> str:
@@ -161,10 +174,10 @@ def _stability(work: Work, found: Stability) -> Iterator[str]:
     yield found.verdict(work.k)
 
 
-def _separation(work: Work, separation: Separation) -> Iterator[str]:
+def _separation(separation: Separation, options: Options) -> Iterator[str]:
     channels, model = separation.channels, separation.model
     rate_hz = channels.signal.rate_hz
-    automatic = work.separation_options.get("method", "auto") == "auto"
+    automatic = options.get("method", "auto") == "auto"
     yield (
         f"{count(len(channels.names), 'channel')} ({listing(channels.names, NAMES_LISTED)}; "
         f"{len(channels.samples) / rate_hz:,.1f} s at {rate_hz:,g} Hz) were separated into "
@@ -181,8 +194,6 @@ def _separation(work: Work, separation: Separation) -> Iterator[str]:
     ending = "converged" if model.converged else "did not converge"
     yield f"The search {ending} in {count(model.iterations, 'iteration')}."
     yield "Sources are ordered by their power; their signs and scales are arbitrary."
-    if removed := [separation.names[at] for at in sorted(work.muted)]:
-        yield f"The cleaned recording is without {listing(removed, len(removed))}."
 
 
 def _latents(work: Work, latents: Latents) -> Iterator[str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from engine.analysis.choosing_k import Suggestion
 from engine.analysis.new_rows import Projected
+from engine.audio.cleaning import Cleaning
 from engine.audio.separation import Separation
 from engine.data.dataset import Dataset, Role
 from engine.data.provenance import Provenance
@@ -45,6 +46,10 @@ class Work:
     @property
     def provenance(self) -> Provenance | None:
         return (self.upright[0] if self.upright else self.dataset).provenance
+
+    @property
+    def cleaning(self) -> Cleaning | None:
+        return (self.upright[0] if self.upright else self.dataset).cleaning
 
     @property
     def k(self) -> int:

@@ -95,7 +95,8 @@ class SourceChoice(QWidget):
         except InputError as error:
             self._fail(error)
         else:
-            self._offer([(dataset.name, partial(Replay, dataset, recipe.roles))])
+            title = dataset.name + ", cleaned" * bool(dataset.cleaning)
+            self._offer([(title, partial(Replay, dataset, recipe.roles))])
 
     def _list_devices(self, devices: list[Device]) -> None:
         self._devices = devices

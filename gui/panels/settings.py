@@ -15,7 +15,7 @@ from gui.follow import Follower
 from gui.panels.method_controls import MethodOptions, MethodPicker
 from gui.panels.option_form import OptionForm
 from gui.plot.paint import number
-from gui.separating import separating, set_option, start_separating
+from gui.separating import channels_changed, separating, set_option, start_separating
 from gui.session import Session
 from gui.theme import Theme
 from gui.widgets import Segmented, boxed, button, column, label, row
@@ -152,9 +152,11 @@ class SeparationSettings(QWidget):
     def _update(self) -> None:
         latest, document = separating(self._session), self._session.document
         self.form.show_values(document.separation_options if document else {})
-        self.separate.setEnabled(not (latest.pending or latest.ready))
+        again = channels_changed(self._session)
+        self.separate.setEnabled(again or not (latest.pending or latest.ready))
+        done = "Separate the new channels" if again else "Separated"
         self.separate.setText(
-            "Separating…" if latest.pending else "Separated" if latest.ready else "Separate"
+            "Separating…" if latest.pending else done if latest.ready else "Separate"
         )
         found = latest.ready[0] if latest.ready else None
         converged = not found or found.model.converged

@@ -1,19 +1,55 @@
 """The foot of the window, with work in progress and the selection, and the banner for errors."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
+from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QWidget
 
 from engine.data.provenance import Provenance
+from engine.words import count
 from gui.descriptions import describe_rows
 from gui.follow import Follower
 from gui.mishaps import MISHAPS, headline
 from gui.opener import Opener
 from gui.panels.reading import ReadingDialog
+from gui.separating import put_back, remove_sources, separation_of
 from gui.session import Session
 from gui.widgets import ElidedLabel, boxed, button, label, row, tool
 
 POLL_MS = 100
 MESSAGE_MS = 8000
+
+
+class CleaningStatus(QWidget):
+    """Says under every tab that sources were removed from the data."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.text = label(look="strong")
+        self.put_back = button("Put back", lambda: put_back(session), "link")
+        self.extend = button("Remove in every tab", self._extend, "link")
+        self.setLayout(row(self.text, 4, self.put_back, self.extend))
+        Follower(self, session, self._update, lambda: session.document)
+
+    def _update(self) -> None:
+        document = self._session.document
+        cleaning = document.dataset.cleaning if document else None
+        # So it is in a project from before the removal reached the other tabs.
+        only_muted = bool(document and document.muted and not cleaning)
+        text = "Only the ICA tab is cleaned" * only_muted
+        if cleaning:
+            many = len(cleaning.removed) > 3
+            which = count(len(cleaning.removed), "source") if many else cleaning.removed_text
+            text = f"Data cleaned: without {which}"
+        self.text.setText(text)
+        self.text.setToolTip(cleaning.note if cleaning else "")
+        self.put_back.setVisible(cleaning is not None)
+        self.extend.setVisible(only_muted)
+
+    def _extend(self) -> None:
+        if separation_of(self._session) and (document := self._session.document):
+            remove_sources(self._session, document.muted)
+        else:
+            self._session.announced.emit("The sources are being found. Try again when they are.")
 
 
 class StatusBar(QFrame):
@@ -33,7 +69,8 @@ class StatusBar(QFrame):
         self.exclude = button("Exclude and refit", session.exclude_selected, "link")
         self.clear = button("Clear", session.clear_selection, "link")
         self._selection = boxed(row(self.selected, 4, self.exclude, self.clear))
-        content = row(8, self._work, self.again, self.message, self._selection, 8)
+        self.cleaning = CleaningStatus(session)
+        content = row(8, self._work, self.again, self.message, self._selection, self.cleaning, 8)
         content.addStrut(26)
         content.setStretchFactor(self.message, 1)
         self.setLayout(content)

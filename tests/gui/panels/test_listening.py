@@ -74,7 +74,7 @@ def test_the_cleaned_and_the_original_recording(window, session, listening, tmp_
     for channel in soundfile.read(tmp_path / "rest.wav")[0].T:
         assert likeness(channel, LOUD[1]) > 0.999
     saved, _ = soundfile.read(tmp_path / "all.wav")
-    assert likeness(saved.ravel(), session.dataset.values.ravel()) > 0.99999
+    assert likeness(saved.ravel(), session.dataset.raw.values.ravel()) > 0.99999
 
 
 @pytest.mark.parametrize("typed", ["loud", "loud.wav"])
@@ -144,7 +144,7 @@ def test_the_blinks_go(window, session, ica, shared, tmp_path):
         click_mute(listening.sources, eyes)
     assert {"Fp1.", "orange: before"} <= set(texts(listening.channels))
     assert export(window, listening.export_cleaned, tmp_path / "clean") == "s001r03_cleaned.edf"
-    before, after = session.dataset.values, read(tmp_path / "clean.edf").values
+    before, after = session.dataset.raw.values, read(tmp_path / "clean.edf").values
     lane = listening.channels.lanes[forehead]
     assert np.array_equal(lane.before.samples, before[:, forehead])
     assert lane.trace.samples == pytest.approx(after[:, forehead], abs=1)
