@@ -1,26 +1,33 @@
 """The folder that `--out` names."""
 
-from collections.abc import Sequence
+import argparse
+import signal
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from engine.commands.report import Report
-from engine.errors import InputError
-from engine.words import listing
+from engine.progress import Progress
+from engine.writers.folder import Write, write_run
 
 
-def claim(folder: Path, names: Sequence[str], inputs: Sequence[Path], report: Report) -> list[Path]:
-    """Make the folder, and return a path for each name. An input file is never among them."""
-    paths = [folder / name for name in names]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        existing = [path for path in paths if path.exists()]
-    except OSError as error:
-        raise InputError(f"Cannot use {folder} as a folder: {error.strerror}.") from error
-    for path in existing:
-        if any(path.samefile(source) for source in inputs):
-            raise InputError(f"Writing {path} would replace the input. Choose another --out.")
-    if existing:
-        replaced = listing([path.name for path in existing], most=len(existing))
-        report.notes.append(f"Replaced {replaced} in {folder}.")
-    report.files += map(str, paths)
-    return paths
+def input_paths(options: argparse.Namespace) -> list[Path]:
+    """Every path on the command line but `--out`."""
+    given = (value for name, value in vars(options).items() if name != "out")
+    lists = (value if isinstance(value, list) else [value] for value in given)
+    return [each for values in lists for each in values if isinstance(each, Path)]
+
+
+def write_out(
+    options: argparse.Namespace, files: Mapping[str, Write], report: Report, progress: Progress
+) -> None:
+    with ExitStack() as stack, report.timing("write"):
+        if threading.current_thread() is threading.main_thread():
+            # A plain `kill` then unwinds as Ctrl+C does, which puts the folder back.
+            usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            stack.callback(signal.signal, signal.SIGTERM, usual)
+        run = write_run(options.out, options.command, files, progress, input_paths(options))
+    report.notes += run.notes
+    report.files += map(str, run.paths)

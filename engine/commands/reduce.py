@@ -2,7 +2,7 @@
 
 import argparse
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from engine.analysis.new_rows import project
 from engine.analysis.trust import trustworthiness
 from engine.commands.fit_summary import add_projected, add_suggestions, add_trust, describe
 from engine.commands.option_flags import add_option_flags, flag_of, given_options
-from engine.commands.out_folder import claim
+from engine.commands.out_folder import write_out
 from engine.commands.report import Report
 from engine.commands.table_flags import add_table_flags, load_table, parse_numbers, reading_choices
 from engine.commands.trial_flags import add_trial_flags, cut_as_asked
@@ -30,10 +30,9 @@ from engine.report.page import write_report
 from engine.report.work import Work
 from engine.result import Result
 from engine.words import listing
+from engine.writers.folder import Write
 from engine.writers.rebuilt import write_rebuilt
 from engine.writers.tables import tables_of, write_projected, write_table
-
-Writer = Callable[[Result, int, Path, Progress], object]
 
 OPTIONS = [option for method in METHODS.values() for option in method.options]
 
@@ -122,17 +121,17 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
         with report.timing("suggest"):
             suggestions = suggest_k(result, progress.part(0.7, 0.75, "Choosing K"))
         add_suggestions(suggestions, report)
-    writers: dict[str, Writer] = {
-        f"{name}.csv": partial(write_table, name) for name in tables_of(result)
+    writers: dict[str, Write] = {
+        f"{name}.csv": partial(write_table, name, result, k) for name in tables_of(result)
     }
     projected = None
     if other:
         with report.timing("project"):
             projected = project(result, other, k, progress.part(0.75, 0.8))
         add_projected(projected, result, report)
-        writers["projected.csv"] = partial(write_projected, projected)
+        writers["projected.csv"] = partial(write_projected, projected, result, k)
     if options.rebuild:
-        writers["rebuilt.csv"] = write_rebuilt
+        writers["rebuilt.csv"] = partial(write_rebuilt, result, k)
     if options.report:
         work = Work(
             dataset,
@@ -143,14 +142,9 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
             suggestions=suggestions,
             projected=projected,
         )
-        writers["report.html"] = lambda _result, _k, path, step: write_report(work, (), path, step)
+        writers["report.html"] = partial(write_report, work, ())
     if options.out is not None:
-        inputs = [options.file, *filter(None, [options.project])]
-        paths = claim(options.out, list(writers), inputs, report)
-        with report.timing("write"):
-            for index, (write, path) in enumerate(zip(writers.values(), paths, strict=True)):
-                step = progress.part(0.8, 1).part(index / len(paths), (index + 1) / len(paths))
-                write(result, k, path, step)
+        write_out(options, writers, report, progress.part(0.8, 1))
     return report
 
 

@@ -25,6 +25,7 @@ def run_command(name: str, arguments: list[str]) -> int:
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="for random steps")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write the results to this folder")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a summary")
+    parser.set_defaults(command=name)
     options = parser.parse_args(arguments)
     try:
         with progress_bar(sys.stderr) as progress:

@@ -6,13 +6,13 @@ from pathlib import Path
 from engine.audio.rooms import RoomUnmixing
 from engine.audio.separation import OPTIONS, Separation, pick_channels, separate
 from engine.commands.option_flags import add_option_flags, given_options
-from engine.commands.out_folder import claim
+from engine.commands.out_folder import write_out
 from engine.commands.report import Report
 from engine.commands.table_flags import add_role_flags, named_roles, parse_numbers
 from engine.progress import Progress
 from engine.readers import read_many
 from engine.words import count, percent
-from engine.writers.separation import separation_files, write_files
+from engine.writers.separation import separation_files
 
 SHOWN_SOURCES = 10
 
@@ -43,10 +43,7 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     report.notes += separation.notes
     report.fields, report.summary = _fields(separation), _summary(separation)
     if options.out is not None:
-        files = separation_files(separation, muted)
-        claim(options.out, list(files), options.files, report)
-        with report.timing("write"):
-            report.notes += write_files(files, options.out, progress.part(0.9, 1))
+        write_out(options, separation_files(separation, muted), report, progress.part(0.9, 1))
     return report
 
 

@@ -2,11 +2,12 @@
 
 import argparse
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from engine.arrays import Ints
-from engine.commands.out_folder import claim
+from engine.commands.out_folder import write_out
 from engine.commands.report import Report
 from engine.commands.table_flags import add_table_flags, load_table, parse_numbers
 from engine.commands.trial_flags import add_trial_flags, cut_as_asked
@@ -81,11 +82,11 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     report.notes += found.notes
     report.fields, report.summary = _fields(result, found, k), _summary(result, found, k)
     if options.out is not None:
-        names = [f"{name}.csv" for name in STABILITY_TABLES]
-        paths = claim(options.out, names, [options.file], report)
-        with report.timing("write"):
-            for name, path in zip(STABILITY_TABLES, paths, strict=True):
-                write_stability(name, result, found, k, path, progress.part(1, 1))
+        files = {
+            f"{name}.csv": partial(write_stability, name, result, found, k)
+            for name in STABILITY_TABLES
+        }
+        write_out(options, files, report, progress.part(0.95, 1))
     return report
 
 

@@ -2,12 +2,13 @@
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from engine.commands.option_flags import add_option_flags, given_options
-from engine.commands.out_folder import claim
+from engine.commands.out_folder import write_out
 from engine.commands.report import Report
 from engine.commands.table_flags import (
     add_reading_flags,
@@ -75,9 +76,8 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     report.notes += [*latents.notes, *(dimension.notes if dimension else ())]
     _describe(latents, dimension, report)
     if options.out is not None:
-        (path,) = claim(options.out, ["latents.csv"], [options.file], report)
-        with report.timing("write"):
-            write_latents(latents, path, progress.part(0.9, 1))
+        files = {"latents.csv": partial(write_latents, latents)}
+        write_out(options, files, report, progress.part(0.9, 1))
     return report
 
 

@@ -1,9 +1,6 @@
 """The rows rebuilt from K components, as a new folder of PNG files."""
 
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -14,6 +11,7 @@ from engine.data.pixels import FILE_NAME, Pixels, to_bytes
 from engine.errors import InputError
 from engine.progress import SILENT, Progress
 from engine.result import Result
+from engine.writers.folder import new_run
 
 
 def write_rebuilt_images(
@@ -32,12 +30,14 @@ def write_rebuilt_images(
             return np.ascontiguousarray(picture.round().clip(0, np.iinfo(kind).max), kind)
         return to_bytes(picture, pixels.span)
 
-    with _new_folder(folder) as temporary:
+    if os.path.lexists(folder):
+        raise InputError(f"{folder} exists already. Choose a new folder.")
+    with new_run(folder, "images", progress.part(1, 1)) as run:
         scores = result.scores_for(k, progress.part(0, 0.1))
         for block in row_blocks(len(scores), len(slots)):
             for position, values in enumerate(result.inverse(scores[block]), block.start):
                 progress(0.1 + 0.9 * position / len(scores))
-                path = temporary / names[position]
+                path = run.stage / names[position]
                 path.parent.mkdir(parents=True, exist_ok=True)
                 picture = pixels.of_fitted(slots, values, int(result.rows[position]))
                 Image.fromarray(encode(picture)).save(path)
@@ -57,19 +57,3 @@ def _file_names(result: Result) -> list[str]:
             stem += f"_row_{row + 1}"
         names[stem.casefold()] = f"{stem}.png"
     return list(names.values())
-
-
-@contextmanager
-def _new_folder(folder: Path) -> Iterator[Path]:
-    """Yield a temporary folder, which becomes `folder` if the block succeeds."""
-    if os.path.lexists(folder):
-        raise InputError(f"{folder} exists already. Choose a new folder.")
-    temporary = folder.parent / f".eigenlens-{os.urandom(6).hex()}"
-    try:
-        temporary.mkdir()
-        yield temporary
-        temporary.rename(folder)
-    except OSError as error:
-        raise InputError(f"Cannot write {folder}: {error.strerror or error}.") from error
-    finally:
-        shutil.rmtree(temporary, ignore_errors=True)

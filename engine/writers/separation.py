@@ -1,6 +1,6 @@
 """The files that a separation exports: its sources, the cleaned recording and the matrices."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -16,10 +16,8 @@ from engine.words import listing
 from engine.writers.atomic import replacing
 from engine.writers.csv_file import Cells, write_csv
 from engine.writers.edf import edf_suffix, write_edf
+from engine.writers.folder import Notes, Write
 from engine.writers.sound import write_sound
-
-Notes = tuple[str, ...]
-Write = Callable[[Path, Progress], Notes | None]
 
 
 def separation_files(separation: Separation, muted: Collection[int]) -> dict[str, Write]:
@@ -42,15 +40,6 @@ def separation_files(separation: Separation, muted: Collection[int]) -> dict[str
     files["unmixing.csv"] = partial(_write_matrix, separation, False)
     files["notes.txt"] = partial(_write_notes, notes)
     return files
-
-
-def write_files(files: Mapping[str, Write], folder: Path, progress: Progress) -> Notes:
-    """Returns what had to be changed to fit a format."""
-    notes: Notes = ()
-    for index, (name, write) in enumerate(files.items()):
-        step = progress.part(index / len(files), (index + 1) / len(files), f"Writing {name}")
-        notes += write(folder / name, step) or ()
-    return notes
 
 
 def recording_suffix(channels: Channels) -> str:

@@ -6,14 +6,10 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QSplitter
 
-from engine.errors import InputError
 from engine.progress import Progress
 from engine.words import listing
-from engine.writers.separation import (
-    Notes,
-    separation_files,
-    write_files,
-)
+from engine.writers.folder import Notes, write_run
+from engine.writers.separation import separation_files
 from gui.files import ask_for_folder, export_name, write_in_background
 from gui.follow import Follower
 from gui.panels.figure_dialog import ask_to_export
@@ -87,12 +83,8 @@ class ListeningPanel(Card):
 
         def write(folder: Path, progress: Progress) -> Notes:
             assert separation
-            try:
-                folder.mkdir()
-            except OSError as error:
-                raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-            files = separation_files(separation, muted)
-            return (f"It holds {listing(list(files))}.", *write_files(files, folder, progress))
+            run = write_run(folder, "separate", separation_files(separation, muted), progress)
+            return (f"It holds {listing([path.name for path in run.paths])}.", *run.notes)
 
         ask_for_folder(
             self, name, lambda folder: write_in_background(session, folder, partial(write, folder))

@@ -69,7 +69,7 @@ def test_out_holds_the_flipped_scores_and_says_what_it_replaced(run, tmp_path):
     out = tmp_path / "new" / "folder"
     run("--out", out)
     assert run("--out", out, "-k", 2, "--flip", 2)["notes"][-1].startswith("Replaced scores.csv")
-    assert {path.stem for path in out.iterdir()} == {
+    assert {path.stem for path in out.glob("[!.]*")} == {
         "scores",
         "axes",
         "loadings",

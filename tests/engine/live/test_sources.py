@@ -13,7 +13,8 @@ from engine.live.lsl import Advert, DropCounter, LslSource, find_streams
 from engine.live.paced import Replay, Simulation
 from engine.progress import SILENT
 from engine.readers import read_pasted
-from engine.writers.separation import separation_files, write_files
+from engine.writers.folder import write_run
+from engine.writers.separation import separation_files
 
 
 def replay(heading, times):
@@ -112,7 +113,7 @@ def test_a_cleaned_capture_is_exported_as_csv(tmp_path):
     samples = random.laplace(size=(2000, 3)) @ random.normal(size=(3, 3))
     dataset = capture.as_dataset(Simulation(3, 100), samples, [])
     separation = separate(pick_channels(dataset, dataset.roles), {})
-    write_files(separation_files(separation, [0]), tmp_path, SILENT)
+    write_run(tmp_path, "separate", separation_files(separation, [0]), SILENT)
     written = np.loadtxt(tmp_path / "cleaned.csv", delimiter=",", skiprows=1)
     assert written[:, 0] == pytest.approx(np.arange(2000) / 100)
     assert written[:, 1:] == pytest.approx(separation.without([0]))

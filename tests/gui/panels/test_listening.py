@@ -55,8 +55,8 @@ def test_sources_and_matrices_go_unclipped_into_a_new_folder(window, listening, 
     export(window, listening.export_all, tmp_path)
     first, second = tmp_path / "loud_sources", tmp_path / "loud_sources_2"
     names = {"source_1.wav", "source_2.wav", "mixing.csv", "unmixing.csv", "notes.txt"}
-    assert {each.name for each in first.iterdir()} == names
-    assert {each.name for each in second.iterdir()} == names | {"cleaned.wav"}
+    assert {each.name for each in first.glob("[!.]*")} == names
+    assert {each.name for each in second.glob("[!.]*")} == names | {"cleaned.wav"}
     for order, source in enumerate(LOUD, 1):
         saved, _ = soundfile.read(first / f"source_{order}.wav")
         assert likeness(saved, source) > 0.999
