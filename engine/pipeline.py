@@ -9,7 +9,7 @@ from engine.arrays import Floats, read_only
 from engine.data.centred import Centred
 from engine.data.dataset import Dataset
 from engine.data.labels import groups_of
-from engine.data.mapped import is_mapped
+from engine.data.mapped import is_mapped, require_intact
 from engine.data.prepare import Prepared, prepare
 from engine.data.roles import label_note
 from engine.errors import InputError
@@ -56,6 +56,7 @@ def reduce(
         seconds, loaded = time.perf_counter() - started, len(sys.modules) > n_modules + FEW_MODULES
         components = replace(components, seconds=seconds, loaded=loaded)
     result = finish(components, reuse, progress.part(fitting, 1, "Projecting the rows"))
+    require_intact(dataset.values)
     progress(1.0)
     return result
 

@@ -14,6 +14,7 @@ from gui.panels.status import Banner, StatusBar
 from gui.panels.welcome import Welcome
 from gui.projects.recovery import Recovery
 from gui.session import Session
+from gui.source_watch import watch_source
 from gui.widgets import boxed, column
 from gui.workspace import Workspace
 
@@ -44,6 +45,7 @@ class Window(QMainWindow):
         self.setMenuBar(self.menus)
         self.setAcceptDrops(True)
         place_window(self)
+        watch_source(session)
         Follower(self, session, self._show_dataset, lambda: session.dataset)
         Follower(self, session, self._show_title)
         self.keeper.saved.connect(self._show_title)

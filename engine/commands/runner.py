@@ -9,9 +9,10 @@ from pathlib import Path
 
 from engine.commands import COMMANDS
 from engine.commands.option_flags import flag_of
+from engine.commands.out_folder import input_paths
 from engine.commands.progress_bar import progress_bar
 from engine.commands.report import Report
-from engine.data.provenance import Unreadable
+from engine.data.provenance import SourceFile, Unreadable
 from engine.errors import InputError
 
 BAD_INPUT = 2
@@ -27,6 +28,7 @@ def run_command(name: str, arguments: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print JSON instead of a summary")
     parser.set_defaults(command=name)
     options = parser.parse_args(arguments)
+    sources = [SourceFile.at(path) for path in input_paths(options) if os.path.isfile(path)]
     try:
         with progress_bar(sys.stderr) as progress:
             report: Report = command.run(options, progress)
@@ -39,6 +41,11 @@ def run_command(name: str, arguments: list[str]) -> int:
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
+    report.notes += [
+        f"{each.path.name} changed during the run. The results are of the file as it was read."
+        for each in sources
+        if not each.is_unchanged()
+    ]
     _show(report.as_json() if options.json else report.as_text())
     return 0
 

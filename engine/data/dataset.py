@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.arrays import Floats, Ints, Numbers
-from engine.data.mapped import in_memory
+from engine.data.mapped import in_memory, is_lost
 from engine.data.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ class Dataset:
         if column.text is not None:
             code = column.text.codes[row]
             return column.text.names[code] if code >= 0 else ""
-        return number_text(self.values[row, column.slot])
+        return "" if is_lost(self.values) else number_text(self.values[row, column.slot])
 
     def numbers(self, column: Column) -> Numbers:
         """(n_rows,) the cells of a numeric column."""

@@ -1,9 +1,11 @@
 """Arrays that stay on disk. They are plain NumPy arrays, so the same code works on them.
 
 Pages that were read count as the process's memory until the system wants them back. Reading through
-`take` and `in_memory` gives them back as it goes; any other reading is just as correct.
+`take` and `in_memory` gives them back as it goes; they also refuse numbers that are lost.
+Only two kinds of file are mapped: our own nameless ones, and those held under a `Lease`.
 """
 
+import math
 import mmap
 import os
 import shutil
@@ -12,17 +14,19 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from engine.arrays import Ints, Numbers
+from engine.data.lease import Lease
 from engine.errors import InputError
 from engine.memory import fits_in_memory, size_text
 from engine.parallel import spans
 from engine.progress import Progress
 
-# Below this an array is copied, so that saving over its file cannot change or crash the app.
+# Below this an array is copied, which frees it from its file.
 MAPPED_FROM_BYTES = 1 << 30
 # The most that one result of mapped data, such as its scores, may take in memory.
 RESULT_BYTES = 128 << 20
@@ -30,13 +34,20 @@ HELD_BYTES = 96 << 20
 BLOCK_BYTES = 8 << 20
 _HUGE_PAGE_BYTES = 2 << 20  # reading one cell can bring in this much
 _SPARE_DISK_BYTES = 256 << 20
+LOST = (
+    "The data's file was overwritten while it was open, and there was no room or no time to keep "
+    "a copy of its numbers. Open it again to work with the new ones."
+)
 
 
 class _Mapping(mmap.mmap):
     held_bytes = 0
+    lease: Lease | None = None
 
     def make_room(self, n_bytes: int) -> None:
         """Views stay valid, as pages come back when read. Threads may miscount, harmlessly."""
+        if self.lease and self.lease.lost:
+            raise InputError(LOST)
         self.held_bytes += n_bytes
         if self.held_bytes > HELD_BYTES and hasattr(self, "madvise"):
             self.held_bytes = n_bytes
@@ -47,12 +58,37 @@ def stays_on_disk(n_bytes: int) -> bool:
     return n_bytes > 0 and (n_bytes >= MAPPED_FROM_BYTES or not fits_in_memory(2 * n_bytes))
 
 
-def map_file(
-    file: IO[bytes], offset: int, shape: tuple[int, ...], dtype: np.dtype[Any], by_column: bool
-) -> Numbers:
-    """A read-only array, which outlives `file`."""
-    mapping = _Mapping(file.fileno(), 0, access=mmap.ACCESS_READ)
-    return np.ndarray(shape, dtype, mapping, offset, order="F" if by_column else "C")
+def map_source(
+    path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any], by_column: bool
+) -> Numbers | None:
+    """A read-only array in the user's file. None if it cannot be guarded, and must be copied."""
+    start = offset - offset % mmap.ALLOCATIONGRANULARITY
+    length = offset - start + math.prod(shape) * dtype.itemsize
+    with path.open("rb") as file:
+        try:
+            lease = Lease(file)
+        except OSError:
+            return None
+        try:
+            mapping = _Mapping(file.fileno(), length, access=mmap.ACCESS_READ, offset=start)
+        except (OSError, ValueError):  # the latter if it has just been cut short
+            lease.release()
+            return None
+    mapping.lease = lease
+    lease.guard(mapping, start, _working_file)
+    return np.ndarray(shape, dtype, mapping, offset - start, order="F" if by_column else "C")
+
+
+def is_lost(array: Numbers) -> bool:
+    """Whether its file was overwritten with no copy kept, so that it holds only zeros."""
+    mapping = _mapping_of(array)
+    return bool(mapping is not None and mapping.lease and mapping.lease.lost)
+
+
+def require_intact(array: Numbers) -> None:
+    """Call after reading a source other than through `take` or `in_memory`."""
+    if is_lost(array):
+        raise InputError(LOST)
 
 
 def is_mapped(array: Numbers) -> bool:
@@ -122,6 +158,15 @@ def storing(
         yield (store := Store(cells, dtype))
         store.array = cells.reshape(shape, order="F" if by_column else "C")
         return
+    with _working_file(n_bytes) as file:
+        yield (store := Store(file, dtype))
+        file.flush()
+        mapping = _Mapping(file.fileno(), 0, access=mmap.ACCESS_READ)
+        store.array = np.ndarray(shape, dtype, mapping, order="F" if by_column else "C")
+        weakref.finalize(mapping, _close_later, os.dup(file.fileno())).atexit = False
+
+
+def _working_file(n_bytes: int) -> IO[bytes]:
     from platformdirs import user_cache_path
 
     # Not the temporary folder, which may itself be held in memory.
@@ -131,12 +176,7 @@ def storing(
             f"A working copy needs {size_text(n_bytes + _SPARE_DISK_BYTES)} of disk space in "
             f"{folder}, and {size_text(free)} is free. Make room there, or use fewer rows."
         )
-    with tempfile.TemporaryFile(dir=folder) as file:
-        yield (store := Store(file, dtype))
-        file.flush()
-        store.array = map_file(file, 0, shape, dtype, by_column)
-        closing = weakref.finalize(_mapping_of(store.array), _close_later, os.dup(file.fileno()))
-        closing.atexit = False
+    return tempfile.TemporaryFile(dir=folder)
 
 
 def _close_later(descriptor: int) -> None:

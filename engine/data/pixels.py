@@ -36,7 +36,7 @@ class Pixels:
         return low, high if high > low else low + 1
 
     def of_row(self, row: int) -> Numbers:
-        return self._fold(self.dataset.values[row])
+        return self._fold(in_memory(self.dataset.values[row]))
 
     def of_fitted(self, slots: Ints, values: Floats, row: int | None = None) -> Numbers:
         """`values` at `slots`. Pixels that were not fitted come from `row`, or else are zero."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.data.mapped import require_intact
 from engine.errors import InputError
 from engine.neural.binning import MOST_VALUES
 from engine.neural.clocks import clock_unit
@@ -48,6 +49,7 @@ class ChannelTable:
             is_even &= np.diff(places.round()).all()
             is_uneven |= not is_even
             values = layout.dataset.values[np.ix_(own, slots)]
+            require_intact(layout.dataset.values)
             matrices.append(_placed(values, places) if is_even else _resampled(values, places))
         if is_uneven:
             notes.append(f"The times are uneven, so values were read off every {step_s:.4g} s.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.data.dataset import Dataset, Role
+from engine.data.mapped import require_intact
 from engine.errors import InputError
 from engine.neural.channel_table import ChannelTable
 from engine.neural.clocks import names_a_clock
@@ -75,6 +76,7 @@ class _Unrolled:
     def source(self, options: Options, progress: Progress) -> TrialSource:
         dataset = self.dataset
         assert dataset.image_shape
+        require_intact(dataset.values)
         height, width = dataset.image_shape
         array = dataset.values[:, : height * width].reshape(-1, height, width)
         labels, clocks = {}, {}

@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.arrays import Numbers
 from engine.data.dataset import Dataset
+from engine.data.mapped import require_intact
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.project.codec import Record
@@ -26,6 +27,7 @@ def blocks_of(array: Numbers, progress: Progress) -> Iterator[Numbers]:
     step = max(1, _BLOCK_BYTES * len(lines) // max(lines.nbytes, 1))
     for start in range(0, len(lines), step):
         yield np.ascontiguousarray(lines[start : start + step]).reshape(-1).view(np.uint8)
+        require_intact(array)
         progress((start + step) / len(lines))
 
 

@@ -96,6 +96,8 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
             )
         given = (choices,) if module in _WITH_CHOICES else ()
         dataset: Dataset = import_module(f"{__name__}.{module}").read(path, progress, *given)
+        if path.is_file() and not origin.files[0].is_unchanged():
+            raise InputError("it changed while it was being read. Try again once it is complete.")
     except Unreadable as error:
         offered = error.provenance.offered
         message = f"Cannot read {path.name}: {error}"

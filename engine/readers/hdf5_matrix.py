@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.arrays import Numbers
 from engine.data.dataset import Dataset, number_text
-from engine.data.mapped import BLOCK_BYTES, map_file, stays_on_disk, storing
+from engine.data.mapped import BLOCK_BYTES, map_source, stays_on_disk, storing
 from engine.errors import InputError
 from engine.memory import require_memory
 from engine.options import Options
@@ -77,9 +77,10 @@ def _load(path: Path, node: Any, gap_marks: Numbers, progress: Progress) -> Numb
     is_plain = offset is not None and node.id.get_storage_size() == node.nbytes
     if is_plain and not len(gap_marks) and stays_on_disk(node.nbytes):
         is_numpy_s = node.id.get_type() == h5py.h5t.py_create(node.dtype)
-        if is_numpy_s and offset + node.nbytes <= path.stat().st_size:
-            with path.open("rb") as file:
-                return map_file(file, offset, node.shape, node.dtype, by_column=False)
+        if is_numpy_s and (
+            (array := map_source(path, offset, node.shape, node.dtype, by_column=False)) is not None
+        ):
+            return array
     return _unpacked(node, gap_marks, progress)
 
 

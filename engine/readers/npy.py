@@ -9,7 +9,7 @@ from numpy.lib import format as npy_format
 
 from engine.arrays import Numbers
 from engine.data.dataset import Dataset
-from engine.data.mapped import map_file, stays_on_disk, storing
+from engine.data.mapped import map_source, stays_on_disk, storing
 from engine.errors import InputError
 from engine.parallel import spans
 from engine.progress import Progress
@@ -30,9 +30,10 @@ def read(path: Path, progress: Progress) -> Dataset:
         size = math.prod(shape) * dtype.itemsize
         if path.stat().st_size < file.tell() + size:
             raise InputError(_CUT_SHORT)
+        array = None
         if stays_on_disk(size):
-            array = map_file(file, file.tell(), shape, dtype, is_fortran)
-        else:
+            array = map_source(path, file.tell(), shape, dtype, is_fortran)
+        if array is None:
             file.seek(0)
             array = read_array(file, progress.part(0, 0.9))
     return dataset_from(path.name, array, {}, [], progress.part(0.9, 1))
