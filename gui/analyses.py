@@ -93,7 +93,10 @@ def _prober(session: Session) -> Derived[tuple[Result, Prober]]:
 
     def work(progress: Progress) -> tuple[Result, Prober]:
         units = None if trials is None else trial_codes(result, result.dataset.columns[trials])
-        return result, Prober(result, n_axes, result.recipe.seed, units, progress)
+        # Trials start as what is drawn, so having none is the choice of single rows.
+        single = trials is None and result.dataset.trials is not None
+        seed = result.recipe.seed
+        return result, Prober(result, n_axes, seed, units, progress, single_rows=single)
 
     key = (result.components, result.recipe.flipped, n_axes, trials)
     return session.derive("prober", key, work, "Preparing to perturb")

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.analysis.held_out_cells import FOLDS, held_out_errors
-from engine.analysis.null_spectrum import LEVEL, null_spectrum
+from engine.analysis.null_spectrum import LEVEL, null_spectrum, serial_null_spectrum, within_chance
+from engine.analysis.serial import serial_dependence
 from engine.arrays import Bools
 from engine.parallel import single_threaded_blas
 from engine.progress import SILENT, Progress
@@ -99,13 +100,23 @@ def _parallel(result: Result, progress: Progress) -> Answer:
     if data.shape[0] < 3 or data.shape[1] < 2:
         return None, "Parallel analysis needs at least three rows and two columns."
     random = np.random.default_rng(result.recipe.seed)
-    null = null_spectrum(data.shape[0], data.spread**2 / data.total_variance, random, progress)
+    serial, progress = serial_dependence(result, progress.part(0, 0.1)), progress.part(0.1, 1)
+    if serial is None:
+        null = null_spectrum(data.shape[0], data.spread**2 / data.total_variance, random, progress)
+    elif serial.too_short:
+        return None, serial.too_short
+    else:
+        null = serial_null_spectrum(data, serial, random, progress)
     meaning = (
         f"The components that hold more variance than in {100 * LEVEL:.0f} % of {null.n_tables} "
         "simulated tables of unrelated columns with the same variances."
     )
+    if serial:
+        kept = "course within each trial" if serial.by_trial else "autocorrelation"
+        meaning += f" The rows run in time, so each column kept its {kept}."
     if null.shrunk:
-        meaning += " Those tables were smaller than this one, in the same proportions."
+        how = "which may miss weak components" if serial else "in the same proportions"
+        meaning += f" Those tables were smaller than this one, {how}."
     limits = null.limits[: len(result.spectrum)]
     return _leading(result, result.spectrum > (1 + ROUNDING) * limits, meaning)
 
@@ -114,17 +125,28 @@ def _cross_validation(result: Result, progress: Progress) -> Answer:
     data = result.prepared.data
     if data.shape[0] < FOLDS or data.shape[1] < 3:
         return None, f"Cross-validation needs at least {FOLDS} rows and three columns."
-    held = held_out_errors(data, np.random.default_rng(result.recipe.seed), progress)
+    serial, progress = serial_dependence(result, progress.part(0, 0.1)), progress.part(0.1, 1)
+    if serial and serial.too_short:
+        return None, serial.too_short
+    held = held_out_errors(data, np.random.default_rng(result.recipe.seed), progress, serial)
     best, first_axis = held.best, result.principal.axes[:, 0] ** 2
     if best == 0 and first_axis.max() > LONE_COLUMN:
         return None, (
             f"The first component is almost only {result.columns[first_axis.argmax()]}, so it "
             "cannot be predicted when that column is hidden. Standardise the columns."
         )
+    if best and serial and within_chance(result, serial, progress.part(1, 1)):
+        return (
+            0,
+            "Unrelated series that change as slowly as these would predict each other as well.",
+        )
     at_end = best == len(held.errors) - 1 < held.shape[1] - 1
     if at_end and held.errors[best] > EXACT:
         return None, f"The error on hidden cells was still falling at K = {best}, the most tried."
     meaning = "The K that best predicts hidden cells from the rest of their row."
+    if serial:
+        whole = "trials" if serial.by_trial else "stretches"
+        meaning += f" The rows run in time, so whole {whole} were held out."
     if held.shape != data.shape:
         meaning += (
             f" Found on a sample of {count(held.shape[0], 'row')} and "

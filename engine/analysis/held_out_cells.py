@@ -1,14 +1,16 @@
 """How well K components predict cells that they have not seen, for every K at once.
 
 Axes are fitted without a fold of rows. Each cell of those rows is then hidden in turn and predicted
-by least squares from the rest of its row, so no cell has any part in its own prediction.
+by least squares from the rest of its row, so no cell has any part in its own prediction. Rows in
+time are held out by trial, or in stretches with a margin (hv-block cross-validation, Racine 2000).
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.analysis.serial import Serial
+from engine.arrays import Bools, Floats, Ints
 from engine.data.centred import Centred
 from engine.methods.linear.spectrum import descending_eigh
 from engine.parallel import cancellable, spans
@@ -39,17 +41,15 @@ class HeldOutErrors:
 
 
 def held_out_errors(
-    data: Centred, random: np.random.Generator, progress: Progress
+    data: Centred, random: np.random.Generator, progress: Progress, serial: Serial | None = None
 ) -> HeldOutErrors:
-    table = _sample(data, random, progress.part(0, 0.1))
+    rows, table = _sample(data, random, progress.part(0, 0.1))
     n_folds = FOLDS if table.size <= MANY_CELLS else FOLDS // 2
-    # Folds are dealt by the rows' lengths, so that their order in the file does not matter.
-    fold_of = np.argsort(np.argsort(np.einsum("ij,ij->i", table, table))) % n_folds
-    curves = []
-    for fold in range(n_folds):
-        step = progress.part(0.1, 1).part(fold / n_folds, fold / n_folds)
+    folds, curves = _folds(table, rows, n_folds, serial), []
+    for fold, (is_training, is_held) in enumerate(folds):
+        step = progress.part(0.1, 1).part(fold / len(folds), fold / len(folds))
         step(0)
-        training, held = table[fold_of != fold], table[fold_of == fold]
+        training, held = table[is_training], table[is_held]
         mean = training.mean(axis=0)
         training -= mean
         axes = _axes(training, step)
@@ -60,8 +60,26 @@ def held_out_errors(
     return HeldOutErrors(errors / max(errors[0], 1e-300), (len(table), table.shape[1]))
 
 
-def _sample(data: Centred, random: np.random.Generator, progress: Progress) -> Floats:
-    """All of the data if they are small, or else random rows and columns; of variance about 1."""
+def _folds(
+    table: Floats, rows: Ints, n_folds: int, serial: Serial | None
+) -> list[tuple[Bools, Bools]]:
+    """For each fold, the rows to fit and the rows to predict. `rows` are their places in time."""
+    if serial is None:
+        # Dealt by the rows' lengths, so that their order in the file does not matter.
+        fold_of = np.argsort(np.argsort(np.einsum("ij,ij->i", table, table))) % n_folds
+    elif serial.by_trial:
+        fold_of = serial.units[rows] % n_folds
+    else:
+        margin = min(serial.memory, len(serial.units) / FOLDS)
+        return [
+            ((rows < part[0] - margin) | (rows > part[-1] + margin), np.isin(rows, part))
+            for part in np.array_split(rows, n_folds)
+        ]
+    return [(fold_of != fold, fold_of == fold) for fold in np.unique(fold_of)]
+
+
+def _sample(data: Centred, random: np.random.Generator, progress: Progress) -> tuple[Ints, Floats]:
+    """Rows, and their cells scaled to a variance of about 1: all if few, or else a random part."""
     short = min(*data.shape, MOST_SIDE)
     sizes = (MOST_CELLS // short, short)[:: 1 if data.matrix.tall else -1]
 
@@ -73,7 +91,7 @@ def _sample(data: Centred, random: np.random.Generator, progress: Progress) -> F
     for span in spans(len(rows), max(READ_CELLS // data.shape[1], 1)):
         progress(span.start / len(rows))
         table[span] = data.read(rows[span], columns) / np.sqrt(data.total_variance)
-    return table
+    return rows, table
 
 
 def _axes(centred: Floats, progress: Progress) -> Floats:

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.analysis.serial import Serial, evenly
 from engine.arrays import Floats
+from engine.data.centred import Centred
+from engine.parallel import spans
 from engine.progress import Progress
+from engine.result import Result
 
 LEVEL = 0.95
 MOST_SIDE = 300
@@ -13,6 +17,10 @@ MOST_CELLS = 400_000
 FEWEST_ROWS = 12
 BUDGET_CELLS = 1_000_000
 FEWEST_TABLES, MOST_TABLES = 20, 500
+FEWEST_SURROGATES = 39
+SURROGATE_CELLS = 1 << 21
+MOST_SURROGATE_SIDE = 500
+TOWERING = 1.5  # times the next largest deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +67,69 @@ def null_spectrum(
         excess = np.maximum(excess, variances[:side] * 2 / np.sqrt(freedom))
         limits = _along_columns(freedom, variances) + excess
     return NullSpectrum(limits, n_tables, factor > 1)
+
+
+def serial_null_spectrum(
+    data: Centred,
+    serial: Serial,
+    random: np.random.Generator,
+    progress: Progress,
+    most_cells: int = SURROGATE_CELLS,
+) -> NullSpectrum:
+    """Limits on the shares of variance, from surrogates that keep each column's autocorrelation.
+
+    Each column's trials get random signs, which keeps any smoothing within them. In one series its
+    cosine coefficients do: phase randomisation (Theiler et al. 1992) without the jump from the end
+    to the start, which makes unrelated drifts look related. Large data are thinned, which leaves
+    more to chance and so errs towards fewer components.
+    """
+    from scipy.fft import dct
+
+    n_rows, n_columns = data.shape
+    rows = evenly(n_rows, max(most_cells // n_columns, MOST_SURROGATE_SIDE))
+    widest = max(most_cells // len(rows), 2)
+    if min(len(rows), n_columns) > MOST_SURROGATE_SIDE:
+        widest = MOST_SURROGATE_SIDE
+    columns = np.argsort(-data.spread.round(9), kind="stable")[evenly(n_columns, widest)]
+    table = np.empty((len(rows), len(columns)))
+    for span in spans(len(rows), max(most_cells // n_columns, 1)):
+        progress(0)
+        table[span] = data.read(rows[span], np.sort(columns))
+    table -= table.mean(axis=0)
+    table /= np.linalg.norm(table) or 1
+    units = np.unique(serial.units[rows], return_inverse=True)[1]
+    if not serial.by_trial:
+        table, units = dct(table, axis=0, norm="ortho"), np.arange(len(rows))
+    n_tables = int(np.clip(4 * BUDGET_CELLS // table.size, FEWEST_SURROGATES, MOST_TABLES))
+    spectra = []
+    for done in range(n_tables):
+        progress(done / n_tables)
+        signs = 2 * random.integers(2, size=(units[-1] + 1, len(columns)), dtype=np.int8) - 1
+        lines = table * signs[units]
+        lines = lines if len(rows) > len(columns) else lines.T
+        spectra.append(np.linalg.eigvalsh(lines.T @ lines)[::-1])
+    limits = np.full(min(data.shape), np.inf)
+    limits[: min(table.shape)] = np.quantile(spectra, LEVEL, axis=0, method="weibull")
+    return NullSpectrum(limits, n_tables, table.shape != data.shape)
+
+
+def within_chance(result: Result, serial: Serial, progress: Progress) -> bool:
+    """Whether surrogates give as large a first component, so that blocks may agree by chance.
+
+    A column that towers over the rest makes a true axis although it is unrelated to them.
+    """
+    data = result.prepared.data
+    if data.shape[1] < 2 or data.spread.max() > TOWERING * np.sort(data.spread)[-2]:
+        return False
+    # A thinned copy is quick and only harder to beat, so most data need no more.
+    for most_cells in (SURROGATE_CELLS // 32, SURROGATE_CELLS):
+        random = np.random.default_rng(result.recipe.seed)
+        null = serial_null_spectrum(data, serial, random, progress.part(0, 0), most_cells)
+        if result.spectrum[0] > null.limits[0]:
+            return False
+        if not null.shrunk:
+            break
+    return True
 
 
 def _along_columns(freedom: int, variances: Floats) -> Floats:

@@ -41,7 +41,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         "--trials", metavar="NAME", help="resample together the rows that agree in this column"
     )
     how.add_argument(
-        "--single-rows", action="store_true", help="resample single rows even of a file of trials"
+        "--single-rows", action="store_true", help="resample single rows even if they run in time"
     )
     group.add_argument("--replicates", type=int, default=200, metavar="N", help="default: 200")
     group.add_argument(
@@ -75,7 +75,9 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
         elif options.k is not None and k < options.k:
             available = count(result.n_components, "component")
             report.notes.append(f"K is {k}, not {options.k}: the data have only {available}.")
-        prober = Prober(result, axes_to_probe(result, k), options.seed, units)
+        prober = Prober(
+            result, axes_to_probe(result, k), options.seed, units, single_rows=options.single_rows
+        )
         found = prober.probe(
             perturbation, options.replicates, progress.part(0.3, 0.95, "Refitting")
         )
@@ -122,6 +124,7 @@ def _fields(result: Result, found: Stability, k: int) -> dict[str, object]:
         "open_ended": found.open_ended and len(groups) == len(found.groups),
         "eigenvalues": result.variances[:k].tolist(),
         "eigenvalue_intervals": found.eigenvalue_intervals.T[:k].tolist(),
+        "resampled": found.drawing.unit if found.drawing else None,
         "verdict": found.verdict(k),
     }
 

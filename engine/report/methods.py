@@ -163,7 +163,9 @@ def _stability(work: Work, found: Stability) -> Iterator[str]:
     how = f"each refitted after {found.perturbation.description}"
     if found.perturbation.kind == "resampling":
         drawn = "rows"
-        if work.trial_column is not None:
+        if found.drawing and found.drawing.unit == "block":
+            drawn = "blocks of successive rows"
+        elif work.trial_column is not None:
             drawn = f"whole groups of rows, by {work.dataset.columns[work.trial_column].name},"
         how = f"each a bootstrap that drew {drawn} with replacement"
     yield f"The stability of the axes was judged from {replicates}, {how}."

@@ -9,6 +9,8 @@ import numpy as np
 
 from engine.arrays import Floats, read_only
 from engine.errors import InputError
+from engine.result import Result
+from engine.stability.drawing import Drawing
 from engine.stability.perturbation import Perturbation
 from engine.stability.replicates import Replicates, middle_95
 from engine.stability.verdict import Groups, Verdict
@@ -21,7 +23,7 @@ LEAST_RATIO = 0.01  # for an eigenvalue that a resample loses altogether
 @dataclass(frozen=True, eq=False)
 class Stability:
     """Figures are worked out when first asked for. Where it exists, one axis more than `n_axes`
-    was refitted, to tell whether the last group ends there.
+    was refitted, to tell whether the last group ends there. Resampling has a `drawing`.
     """
 
     perturbation: Perturbation
@@ -30,6 +32,7 @@ class Stability:
     finished: bool
     notes: tuple[str, ...]
     _replicates: Replicates = field(repr=False)
+    drawing: Drawing | None = None
 
     @property
     def fan(self) -> Floats:
@@ -67,7 +70,7 @@ class Stability:
         low, high = middle_95(shifts)
         bias = np.median(shifts, axis=0)
         reach = np.array([np.minimum(bias, 0) - high, np.maximum(bias, 0) - low])
-        return read_only(np.asarray(fitted * np.exp(reach)))
+        return read_only(_possible(fitted * np.exp(reach), self._replicates.space.result))
 
     def loading_intervals(self, component: int) -> Floats:
         """(2, n_columns) the middle 95 % of the refitted loadings."""
@@ -111,6 +114,9 @@ class Stability:
     @cached_property
     def _verdict(self) -> Verdict:
         result = self._replicates.space.result
+        if self.drawing and self.drawing.doubt:
+            groups: Groups = (tuple(range(self.n_axes)),)
+            return Verdict(groups, True, False, result.component_name, self.drawing.doubt)
         ends = [0, *(k for k in range(1, self.n_axes) if self._holds(k)), self.n_axes]
         groups = tuple(tuple(range(start, stop)) for start, stop in pairwise(ends))
         last = self.n_axes == result.n_components
@@ -130,3 +136,14 @@ class Stability:
     def _check_probed(self, component: int) -> None:
         if not 0 <= component < self.n_axes:
             raise InputError(f"Components 1 to {self.n_axes} were probed, not {component + 1}.")
+
+
+def _possible(intervals: Floats, result: Result) -> Floats:
+    """(2, n) cut to what eigenvalues that descend, and add up to the total variance, can be."""
+    total, ranks = result.total_variance, np.arange(1, intervals.shape[1] + 1)
+    low, high = intervals[0].copy(), intervals[1]
+    low[0] = max(low[0], total / len(result.columns))
+    high = np.minimum.accumulate(np.minimum(high, total / ranks))
+    # Rounding must not push a bound past the estimate itself.
+    fitted = result.variances[: len(ranks)]
+    return np.array([np.minimum(low, fitted), np.maximum(high, fitted)])

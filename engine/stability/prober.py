@@ -14,6 +14,7 @@ from engine.memory import require_memory
 from engine.parallel import in_lanes, lane_count, single_threaded_blas
 from engine.progress import SILENT, Progress
 from engine.result import Result
+from engine.stability.drawing import Drawing, choose_drawing
 from engine.stability.noise import Noise
 from engine.stability.outcome import Stability
 from engine.stability.perturbation import Perturbation
@@ -32,7 +33,6 @@ MOST_REPLICATES = 2000
 QUICK_AXES = 20
 QUICK_REPLICATES = 100
 SWEEP_REPLICATES = 24
-FEW_UNITS = 30
 ROW_BYTES = 48  # for dealing the rows into bundles; the cells are read block by block
 FIRST_PREVIEW_S = 0.006
 PREVIEW_S = 0.05
@@ -60,6 +60,7 @@ class Prober:
     """Probes the first `n_axes` axes of a PCA, from any thread.
 
     `units` has a number for each row of the data set; rows that share one are resampled together.
+    Without them, rows in time are drawn by trial or in blocks, unless `single_rows` forbids it.
     What a kind of perturbation needs at every size is prepared at its first use, and kept.
     """
 
@@ -71,6 +72,7 @@ class Prober:
         units: Ints | None = None,
         progress: Progress = SILENT,
         budget: Budget = THOROUGH,
+        single_rows: bool = False,
     ) -> None:
         if result.recipe.method != "pca":
             raise InputError("Stability is measured for PCA only. Choose PCA as the method.")
@@ -83,13 +85,15 @@ class Prober:
         n_rows = len(result.rows)
         require_memory(ROW_BYTES * n_rows, "Probing stability", of=(n_rows, "rows"))
         self.result, self.n_axes = result, min(n_axes, result.n_components)
-        self._seed, self._budget = seed, budget
+        self._seed, self._budget, self._single_rows = seed, budget, single_rows
         self._space = Space(result, min(n_axes + 1, result.n_components))
         self._units = None
         if units is not None:
             self._units = np.unique(np.asarray(units)[result.rows], return_inverse=True)[1]
         self._kept: dict[str, object] = {}
-        self._locks = {kind: threading.Lock() for kind in ("noise", "rounding", "resampling")}
+        self._locks = {
+            kind: threading.Lock() for kind in ("noise", "rounding", "resampling", "drawing")
+        }
         progress(1.0)
 
     def probe(
@@ -103,6 +107,7 @@ class Prober:
         with single_threaded_blas():
             space, refit, notes = self._plan(perturbation, progress.part(0, 0.05))
             progress = progress.part(0.05, 1)
+            drawing = self._drawing(SILENT) if perturbation.kind == "resampling" else None
             store = Replicates(space, replicates)
             if store.n_with_loadings < replicates:
                 notes += (
@@ -122,14 +127,16 @@ class Prober:
                 in_lanes(work, range(done, stop), step)
                 done, now = stop, time.perf_counter()
                 if now >= due and done < replicates:
-                    preview = Stability(perturbation, self.n_axes, done, False, notes, store)
+                    preview = Stability(
+                        perturbation, self.n_axes, done, False, notes, store, drawing
+                    )
                     progress(done / replicates, preview)
                     due = now + PREVIEW_S
                 batch = lane_count() * (
                     int((due - now) * done / (now - started) / lane_count()) + 1
                 )
         progress(1.0)
-        return Stability(perturbation, self.n_axes, replicates, True, notes, store)
+        return Stability(perturbation, self.n_axes, replicates, True, notes, store, drawing)
 
     def sweep(self, k: int, progress: Progress = SILENT) -> Sweep:
         """Median angles, measured and predicted, over all sizes of noise."""
@@ -160,26 +167,18 @@ class Prober:
         if perturbation.kind == "rounding":
             rounding = self._once("rounding", partial(Rounding, self._space, self._noise))
             return self._space, *rounding.to(perturbation.decimals)
-        cautions = self._resampling_cautions()
-        plan = partial(plan_bootstrap, self._space, self._units, self._budget, self._seed, progress)
+        drawing, progress = self._drawing(progress.part(0, 0.3)), progress.part(0.3, 1)
+        cautions = drawing.notes
+        if len(self.result.filled_rows):
+            cautions += ("Filled gaps count as measured, which overstates stability.",)
+        units = drawing.units
+        plan = partial(plan_bootstrap, self._space, units, self._budget, self._seed, progress)
         space, refit, notes = self._once("resampling", plan)
         return space, refit, (*notes, *cautions)
 
-    def _resampling_cautions(self) -> tuple[str, ...]:
-        n_units, noun = self._space.n_rows, "row"
-        notes = []
-        if self._units is not None:
-            n_units, noun = int(self._units.max()) + 1, "group"
-            if n_units < 2:
-                raise InputError("Resampling needs at least two groups of rows; there is one.")
-            notes.append(f"Resampled {count(n_units, noun)} of rows, each as a whole.")
-        elif self.result.dataset.signal is not None:
-            notes.append("Neighbouring moments are alike, so resampling them overstates stability.")
-        if n_units < FEW_UNITS:
-            notes.append(f"With only {count(n_units, noun)}, resampling is a rough guide.")
-        if len(self.result.filled_rows):
-            notes.append("Filled gaps count as measured, which overstates stability.")
-        return tuple(notes)
+    def _drawing(self, progress: Progress) -> Drawing:
+        choose = partial(choose_drawing, self.result, self._units, self._single_rows)
+        return self._once("drawing", partial(choose, progress))
 
     def _noise(self) -> Noise:
         return self._once("noise", partial(Noise, self._space))

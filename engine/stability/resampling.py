@@ -138,7 +138,10 @@ class _Bundles:
                 f"Approximate: the variation is estimated from {len(positions):,} of the "
                 f"{space.n_rows:,} rows, the most influential among them.",
             )
-        units = np.arange(len(positions)) if units is None else units[positions]
+        if units is None:
+            units = np.arange(len(positions))
+        else:  # rows that are alike add up in step, so each stands for all that it was drawn from
+            units, weights = units[positions], weights**2
         n_units = int(units.max()) + 1
         n_bundles = min(n_units, budget.most_bundles, budget.bundle_cells // size**2)
         if n_bundles < n_units:

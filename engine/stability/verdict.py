@@ -13,14 +13,20 @@ MOST_GROUPS_NAMED = 3
 
 @dataclass(frozen=True)
 class Verdict:
-    """If `open_ended`, the last group has no firm end. If `exhaustive`, no axis lies beyond it."""
+    """If `open_ended`, the last group has no firm end. If `exhaustive`, no axis lies beyond it.
+
+    A `doubt` is the reason why nothing can be claimed, and is said in place of any claim.
+    """
 
     groups: Groups
     open_ended: bool
     exhaustive: bool
     name: Callable[[int], str]
+    doubt: str = ""
 
     def for_k(self, k: int) -> str:
+        if self.doubt:
+            return self.doubt
         reached = [group for group in self.groups if group[0] < max(k, 1)]
         alone, together = self._describe(reached)
         home = reached[-1]
@@ -40,6 +46,8 @@ class Verdict:
         return _sentences(alone, "; ".join(together), advice)
 
     def on(self, components: Iterable[int]) -> str:
+        if self.doubt:
+            return self.doubt
         chosen = sorted(set(components))
         alone, clauses = self._describe([each for each in self.groups if set(each) & set(chosen)])
         if beyond := [index for index in chosen if index >= self._n_axes]:

@@ -57,7 +57,7 @@ class PerturbationPanel(Card):
         self.reading.setMinimumWidth(176)
         self._labels: list[int | None] = [None]
         self.trials = Picker(
-            "What is drawn: single rows, or whole trials that a label names",
+            "What is drawn: rows (in blocks, if they run in time), or trials that a label names",
             20,
             lambda index: session.show(trials=self._labels[index]),
         )
@@ -112,7 +112,8 @@ class PerturbationPanel(Card):
             labels = [index for index, role in enumerate(result.recipe.roles) if role is Role.LABEL]
             self._labels = [None, *labels]
             names = (f"Whole trials, by {result.dataset.columns[each].name}" for each in labels)
-            self.trials.set_items(["Single rows", *names])
+            first = "Single rows" if result.dataset.trials else "Rows, or blocks in time"
+            self.trials.set_items([first, *names])
             self.trials.setCurrentIndex(self._labels.index(trial_column(self._session)))
 
     def _show_settings(self) -> None:

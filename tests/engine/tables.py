@@ -26,6 +26,18 @@ def correlated(n_rows, n_columns, rank=3, noise=0.3, seed=0):
     return signal + noise * random.normal(size=signal.shape)
 
 
+def series(kind, n_rows, n_columns, seed=0):
+    """Unrelated columns: AR(1) with the lag-1 correlation `kind`, or "smoothed", or a "walk"."""
+    from scipy.signal import lfilter
+
+    noise = np.random.default_rng([seed, n_rows]).normal(size=(n_rows + 500, n_columns))
+    if kind == "walk":
+        return noise[:n_rows].cumsum(axis=0)
+    if kind == "smoothed":
+        return lfilter(np.ones(20) / np.sqrt(20), 1, noise, axis=0)[500:]
+    return lfilter([np.sqrt(1 - kind**2)], [1, -kind], noise, axis=0)[500:]
+
+
 def with_deviations(n_rows, n_columns, deviations, seed=0):
     """Centred data whose components have exactly these deviations."""
     random = np.random.default_rng(seed)

@@ -1,0 +1,198 @@
+"""Serial dependence: whether the rows run in time, and how long they stay alike.
+
+Signals and trials are known to. A table does if its variogram rises, that is if rows differ less
+from the next than from those a few further on. Sorting by a group or a column also makes neighbours
+alike, but leaves them exchangeable locally, so what sorting explains is taken out first.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.data.dataset import Role
+from engine.parallel import spans
+from engine.progress import SILENT, Progress
+from engine.result import Result
+
+FEWEST_ROWS = 24
+FEWEST_TRIALS = 8  # fewer are taken as one series, and cut into blocks
+FEWEST_BLOCKS = 10
+FEWEST_EFFECTIVE_ROWS = 12
+MOST_ROWS = 1 << 15
+MOST_TESTED_ROWS = 1 << 13
+MOST_COLUMNS = 64
+MOST_LABELS = 20
+READ_CELLS = 1 << 20
+LEADING = 4  # components whose memory sets the length of a block
+FAR = 4  # the lag that lag 1 is compared with
+IN_MEANS = (0.15, 4.0)  # the rise, and its z, that it takes in means of rows
+IN_GROUPS = (0.25, 4.5)  # and in a table sorted by group, whose order is seldom quite random
+SORTED = 0.9  # of a sort key's steps go the same way
+SHORTEST_RUN = 6  # rows, on average, for a label to count as the groups that a table is sorted by
+
+
+@dataclass(frozen=True, eq=False)
+class Serial:
+    """`units` (n_fit,) number from 0 the trials or blocks that are drawn or held out whole.
+
+    `memory` is how many successive rows are worth one independent row. `effective_rows` is the
+    number of those in the two slowest leading components, as chance relates only slow with slow.
+    """
+
+    units: Ints
+    by_trial: bool
+    memory: float = 0.0
+    effective_rows: float = np.inf
+
+    @property
+    def n_units(self) -> int:
+        return int(self.units[-1]) + 1
+
+    @property
+    def too_short(self) -> str:
+        """Why nothing can be claimed; empty if something can."""
+        if self.effective_rows >= FEWEST_EFFECTIVE_ROWS:
+            return ""
+        return (
+            f"The series is too short to tell: it changes so slowly that its {len(self.units):,} "
+            f"rows are worth about {max(int(self.effective_rows), 1)} independent ones, and "
+            "unrelated series would show such axes too."
+        )
+
+
+def serial_dependence(result: Result, progress: Progress = SILENT) -> Serial | None:
+    """None if the rows can be taken as independent."""
+    dataset, n_rows = result.dataset, len(result.rows)
+    if dataset.trials:
+        trial_of = np.searchsorted(dataset.trials.starts, result.rows, side="right")
+        units = np.cumsum(np.diff(trial_of, prepend=trial_of[0]) > 0)
+        if units[-1] + 1 >= FEWEST_TRIALS:
+            return Serial(units, by_trial=True)
+    if n_rows < FEWEST_ROWS:
+        return None
+    if not (dataset.signal or dataset.trials or _runs_in_time(result, progress.part(0, 0.5))):
+        return None
+    memories, of_squares = _memories(result, progress.part(0.5, 1))
+    memory = max(memories.max(), of_squares.max())
+    # The cube root is the best rate for a variance (Hall, Horowitz and Jing 1995).
+    length = max(4 * memory, np.cbrt(n_rows * memory**2))
+    n_blocks = max(int(n_rows / length), FEWEST_BLOCKS)
+    pair = np.sqrt(np.prod(np.sort(memories)[-2:]))
+    return Serial(np.arange(n_rows) * n_blocks // n_rows, False, float(memory), n_rows / pair)
+
+
+def evenly(length: int, most: int) -> Ints:
+    """At most `most` equally spaced positions that span `length`."""
+    return np.arange(0, length, -(-length // most))
+
+
+def _views(n_rows: int, most: int) -> list[Ints]:
+    """All the rows; or, of many, a stretch for what is quick and a thinned copy for the slow."""
+    if n_rows <= most:
+        return [np.arange(n_rows)]
+    return [np.arange(most) + (n_rows - most) // 2, evenly(n_rows, most)]
+
+
+def _runs_in_time(result: Result, progress: Progress) -> bool:
+    data = result.prepared.data
+    columns = evenly(data.shape[1], MOST_COLUMNS)
+    for positions in _views(data.shape[0], MOST_TESTED_ROWS):
+        progress(0)
+        runs = _label_runs(result, result.rows[positions])
+        values = _unsorted(data.read(positions, columns), runs)
+        # A milder rise moves the top eigenvalue of noise by under half of its deviation.
+        bar = IN_GROUPS if runs[-1] else (0.45 / np.cbrt(len(columns)), 3.0)
+        while values.size:
+            if _variogram_rises(values, runs, *bar):
+                return True
+            # Means of 4, 16, ... rows bring out a slow drift from under noise.
+            if (whole := len(values) // FAR) < FEWEST_ROWS:
+                break
+            values = values[: whole * FAR].reshape(whole, FAR, -1).mean(axis=1)
+            runs, bar = runs[: whole * FAR : FAR], IN_GROUPS if runs[-1] else IN_MEANS
+    return False
+
+
+def _label_runs(result: Result, rows: Ints) -> Ints:
+    """(n,) numbers the stretches over which the labels that the table is sorted by stay equal."""
+    pairs = zip(result.dataset.columns, result.recipe.roles, strict=True)
+    changes = np.zeros(len(rows), bool)
+    for column in [column for column, role in pairs if role != Role.MEASUREMENT][:MOST_LABELS]:
+        cells = column.text.codes[rows] if column.text else result.dataset.values[rows, column.slot]
+        joint = changes | np.append(False, cells[1:] != cells[:-1])
+        if (joint.sum() + 1) * SHORTEST_RUN <= len(rows):
+            changes = joint
+    return np.cumsum(changes)
+
+
+def _unsorted(values: Floats, runs: Ints) -> Floats:
+    """The columns less their groups' means, a smooth trend, and any sort key's part in them."""
+    from scipy.special import ndtri
+
+    place = (np.arange(len(values)) + 0.5) / len(values)
+    trends = [place, place**2, ndtri(place)]
+    steps = np.diff(values, axis=0)[np.diff(runs) == 0]
+    ups, downs = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    one_way = np.maximum(ups, downs)
+    one_way[one_way < SORTED * (ups + downs)] = 0
+    if one_way.any():
+        key = values[:, one_way.argmax()] / values[:, one_way.argmax()].std()
+        trends += [key, key**2]
+    both, sizes = np.column_stack([*trends, values]), np.bincount(runs)
+    both -= (np.add.reduceat(both, np.cumsum(sizes) - sizes) / sizes[:, None])[runs]
+    basis, left = both[:, : len(trends)], both[:, len(trends) :]
+    left = left - basis @ np.linalg.lstsq(basis, left, rcond=None)[0]
+    return np.asarray(left[:, (left.std(axis=0) > 1e-6 * values.std(axis=0)) & (ups + downs > 0)])
+
+
+def _variogram_rises(values: Floats, runs: Ints, least_rise: float, least_z: float) -> bool:
+    """In the columns on average, or steeply in two of them. For AR(1) the rise is about its r.
+
+    The error comes from batches of rows, so the few jumps between unnamed groups cannot pass.
+    """
+    inside = runs[FAR:] == runs[:-FAR]
+    if inside.sum() < FEWEST_ROWS - FAR:
+        return False
+    far = (values[FAR:] - values[:-FAR])[inside] ** 2
+    steps = np.diff(values, axis=0) ** 2
+    cap = 4 * far.mean(axis=0) + 1e-300  # outliers count as ordinary large steps
+    far = np.minimum(far / cap, 1)
+    near = sum(np.minimum(each[inside] / cap, 1) for each in (steps[: 1 - FAR], steps[FAR - 1 :]))
+    rises = (far - near / 2) / np.maximum(far.mean(axis=0), 1e-300)
+    rises = np.column_stack([rises, rises.mean(axis=1)])
+    rise = rises.mean(axis=0)
+    batches = np.add.reduceat(rises - rise, np.arange(0, len(rises), 2 * FAR))
+    # Few batches may agree by chance, so the error is at least that of independent rows.
+    floor = 0.5 * len(rises) / np.append(np.ones(values.shape[1]), values.shape[1])
+    z = rise * len(rises) / np.sqrt(np.maximum((batches**2).sum(axis=0), floor))
+    steep = (rise[:-1] > 0.5) & (z[:-1] > least_z + 1)
+    return bool((rise[-1] > least_rise and z[-1] > least_z) or steep.sum() >= 2)
+
+
+def _memories(result: Result, progress: Progress) -> tuple[Floats, Floats]:
+    """(n_leading,) twice: the rows that are worth one, in the leading scores and their squares.
+
+    For a product of two series that is the sum over lags of their autocorrelations' product
+    (Bartlett 1935). Squares also show bursts, as of speech or blinks.
+    """
+    data, axes = result.prepared.data, result.principal.axes[:, :LEADING]
+    found = np.ones((2, axes.shape[1]))
+    for positions in _views(data.shape[0], MOST_ROWS):
+        scores = np.empty((len(positions), axes.shape[1]))
+        for span in spans(len(positions), max(READ_CELLS // data.shape[1], 1)):
+            progress(span.start / len(positions))
+            scores[span] = data.read(positions[span]) @ axes
+        sums = [(_first_lobe(scores) ** 2).sum(axis=0), _first_lobe(scores**2).sum(axis=0)]
+        memories, stride = 2 * np.array(sums) - 1, positions[1] - positions[0]
+        found = np.maximum(found, np.where(memories > 1.5, memories * stride, memories))
+    return found[0], found[1]
+
+
+def _first_lobe(series: Floats) -> Floats:
+    """(n, n_series) autocorrelations from lag 0, and zero from the first that is not positive."""
+    size = 1 << (2 * len(series) - 1).bit_length()
+    power = np.abs(np.fft.rfft(series - series.mean(axis=0), size, axis=0)) ** 2
+    lagged = np.fft.irfft(power, axis=0)[: len(series)]
+    lagged = lagged * np.logical_and.accumulate(lagged > 0, axis=0)
+    return np.asarray(lagged / np.maximum(lagged[0], 1e-300))
