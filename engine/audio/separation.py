@@ -187,7 +187,7 @@ def _unmix_at_once(
         steady = high_pass(samples, signal.rate_hz, HIGH_PASS_HZ, progress.part(0, 0.1))
         model = unmix(steady, n_sources, method, limit, seed, progress.part(0.1, 0.9), samples)
     sources = model.sources(samples, progress.part(0.9, 1))
-    sources *= np.abs(model.mixing).max(axis=0).astype(sources.dtype)[:, None]
+    sources *= model.peak_gains.astype(sources.dtype)[:, None]
     return model, sources
 
 

@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -28,7 +29,9 @@ def run_command(name: str, arguments: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print JSON instead of a summary")
     parser.set_defaults(command=name)
     options = parser.parse_args(arguments)
-    sources = [SourceFile.at(path) for path in input_paths(options) if os.path.isfile(path)]
+    sources: list[SourceFile] = []
+    with suppress(OSError):  # reading will say what is wrong
+        sources = [SourceFile.at(path) for path in input_paths(options) if path.is_file()]
     try:
         with progress_bar(sys.stderr) as progress:
             report: Report = command.run(options, progress)

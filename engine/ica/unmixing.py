@@ -31,6 +31,11 @@ class Unmixing:
     converged: bool
     notes: tuple[str, ...]
 
+    @property
+    def peak_gains(self) -> Floats:
+        """(n_sources,) the size of each source in the channel that picks it up most."""
+        return np.asarray(np.abs(self.mixing).max(axis=0))
+
     def sources(self, samples: Numbers, progress: Progress = SILENT) -> Floats:
         """(n_sources, n_rows) float32, from `samples` (n_rows, n_channels)."""
         return project(samples, self.mean, self.unmixing, progress)

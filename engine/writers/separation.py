@@ -6,38 +6,63 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Numbers
 from engine.audio.loudness import headroom
 from engine.audio.rooms import RoomUnmixing
 from engine.audio.separation import TITLES, Channels, Separation
 from engine.data.dataset import Categories
+from engine.ica import Unmixing
 from engine.progress import Progress
-from engine.words import listing
+from engine.words import listing, percent
 from engine.writers.atomic import replacing
 from engine.writers.csv_file import Cells, write_csv
 from engine.writers.edf import edf_suffix, write_edf
 from engine.writers.folder import Notes, Write
 from engine.writers.sound import write_sound
 
+_JUDGED_FRAMES = 50_000
+
 
 def separation_files(separation: Separation, muted: Collection[int]) -> dict[str, Write]:
-    """What to call each file, and how to write it. The cleaned one exists if `muted` has any."""
-    channels, files = separation.channels, dict[str, Write]()
+    """What to call each file, and how to write it. The cleaned one exists if `muted` has any.
+
+    The matrices are for the sources as they are written, so that their product is the recording.
+    """
+    channels, model, files = separation.channels, separation.model, dict[str, Write]()
     notes = [f"Separated by Eigenlens with {TITLES[separation.method]}.", *separation.notes]
+    scales, means = np.ones(len(separation.sources)), np.zeros(len(separation.sources))
+    if not isinstance(model, RoomUnmixing):
+        # The window's sources are centred. These carry the channels' means as well.
+        scales = model.peak_gains
+        means = scales * (model.unmixing @ model.mean)
+    gain, pairs = 1.0, list(zip(separation.sources, means, strict=True))
     if channels.signal.audible:
-        gain = headroom(list(separation.sources))
+        gain = headroom(np.array([each.min(), each.max()]) + mean for each, mean in pairs)
         if gain < 1:
             notes.append(f"All sources were scaled by {gain:.3g}, so that none clips.")
-        for index, source in enumerate(separation.sources):
-            files[f"source_{index + 1}.wav"] = partial(_write_sound, channels, source, gain, notes)
+        for order, (source, mean) in enumerate(pairs, 1):
+            write = partial(_write_source, channels, source, mean, gain, notes)
+            files[f"source_{order}.wav"] = write
     else:
-        files["sources.csv"] = partial(_write_traces, separation)
+        files["sources.csv"] = partial(_write_traces, separation, means)
     if muted:
         removed = listing([separation.names[each] for each in sorted(muted)], most=len(muted))
         notes.append(f"The cleaned recording is without {removed}.")
         files[f"cleaned{recording_suffix(channels)}"] = partial(write_cleaned, separation, muted)
-    files["mixing.csv"] = partial(_write_matrix, separation, True)
-    files["unmixing.csv"] = partial(_write_matrix, separation, False)
+    scales = gain * scales
+    files["mixing.csv"] = partial(_write_matrix, separation, model.mixing / scales, True)
+    unmixing = model.unmixing * scales[:, None]
+    files["unmixing.csv"] = partial(_write_matrix, separation, unmixing, False)
+    if isinstance(model, RoomUnmixing):
+        notes.append("At each frequency, mixing.csv times the sources is close to the channels.")
+    elif len(pairs) == len(channels.names):
+        notes.append("mixing.csv times the sources gives the channels as they were recorded.")
+    else:
+        files["baseline.csv"] = partial(_write_baseline, channels, model)
+        notes.append(
+            "mixing.csv times the sources, plus baseline.csv, gives the channels but for about "
+            f"{percent(_share_left(channels, model))} of their variance, which is in no source."
+        )
     files["notes.txt"] = partial(_write_notes, notes)
     return files
 
@@ -87,8 +112,21 @@ def _write_sound(
     write_sound(path, scaled, channels.signal.rate_hz, progress, " ".join(notes))
 
 
-def _write_traces(separation: Separation, path: Path, progress: Progress) -> None:
-    sources = list(zip(separation.names, separation.sources, strict=True))
+def _write_source(
+    channels: Channels,
+    source: Floats,
+    mean: float,
+    gain: float,
+    notes: list[str],
+    path: Path,
+    progress: Progress,
+) -> None:
+    _write_sound(channels, source + float(mean), gain, notes, path, progress)
+
+
+def _write_traces(separation: Separation, means: Floats, path: Path, progress: Progress) -> None:
+    # In double precision, as an electrode's offset can be thousands of times its signal.
+    sources = list(zip(separation.names, separation.sources + means[:, None], strict=True))
     _write_timed(separation.channels, sources, path, progress)
 
 
@@ -99,11 +137,13 @@ def _write_timed(
     write_csv(path, [("time_s", times_s), *traces], progress)
 
 
-def _write_matrix(separation: Separation, mixing: bool, path: Path, progress: Progress) -> None:
+def _write_matrix(
+    separation: Separation, matrix: Numbers, mixing: bool, path: Path, progress: Progress
+) -> None:
     """For a room, the complex matrices of all frequencies, one below the other."""
     model, names = separation.model, [separation.channels.names, tuple(separation.names)]
     row_names, column_names = names if mixing else names[::-1]
-    stacked = (model.mixing if mixing else model.unmixing).reshape(-1, len(column_names))
+    stacked = matrix.reshape(-1, len(column_names))
     rows = Categories(np.arange(len(stacked)) % len(row_names), row_names)
     table: list[tuple[str, Cells]] = [("channel" if mixing else "source", rows)]
     if isinstance(model, RoomUnmixing):
@@ -113,6 +153,21 @@ def _write_matrix(separation: Separation, mixing: bool, path: Path, progress: Pr
     else:
         table += zip(column_names, stacked.T, strict=True)
     write_csv(path, table, progress)
+
+
+def _write_baseline(channels: Channels, model: Unmixing, path: Path, progress: Progress) -> None:
+    """The part of each channel's mean that too few sources cannot carry."""
+    rest = model.mean - model.mixing @ (model.unmixing @ model.mean)
+    names = Categories(np.arange(len(rest)), channels.names)
+    write_csv(path, [("channel", names), ("baseline", rest)], progress)
+
+
+def _share_left(channels: Channels, model: Unmixing) -> float:
+    samples = channels.samples
+    if len(samples) > _JUDGED_FRAMES:
+        samples = samples[np.random.default_rng(0).integers(len(samples), size=_JUDGED_FRAMES)]
+    rest = model.without(samples, range(len(model.unmixing)))
+    return float(rest.var(axis=0, dtype=float).sum() / samples.var(axis=0, dtype=float).sum())
 
 
 def _write_notes(notes: list[str], path: Path, progress: Progress) -> None:

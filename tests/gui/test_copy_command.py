@@ -136,7 +136,8 @@ def test_separate(window, session, run, tmp_path):
     settle(window)
     found = separate(window)
     toggle_mute(session, 1)
-    assert_allclose(run("mixing.csv", 2), found.model.mixing, rtol=1e-6)
+    mixing = found.model.mixing
+    assert_allclose(run("mixing.csv", 2), mixing / abs(mixing).max(axis=0), rtol=1e-6)
     assert (tmp_path / "out" / "cleaned.wav").exists()
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import edfio
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import main
 from engine.audio.party import Party, built_in_voices, default_room, mix
+from tests.engine.rebuilding import numbers, rebuilt, rebuilt_room, sources_in
 
 RATE_HZ = 16_000
 MIXING = np.array([[1.0, 0.6], [0.4, -0.9]])
@@ -102,6 +104,50 @@ def test_the_cleaned_recording_and_the_matrices(voices, save, run, tmp_path):
     assert_allclose(unmixing @ mixing, np.eye(2), atol=1e-6)
 
 
+@pytest.mark.parametrize("loudness", [1, 20])
+def test_sources_times_mixing_is_the_sound(voices, save, run, tmp_path, loudness):
+    sound = loudness * (MIXING @ voices + [[0.2], [-0.05]])
+    run(save(sound))
+    out = tmp_path / "out"
+    assert_allclose(rebuilt(out), sound.T, atol=1e-6 * loudness)
+    assert_allclose(sound.T @ numbers(out / "unmixing.csv").T, sources_in(out), atol=1e-6)
+    assert np.abs(sources_in(out)).max() <= 1
+
+
+@pytest.mark.parametrize("flags", [[], ["--sources", 2], ["--ignore", "C1"]])
+def test_sources_times_mixing_is_the_eeg_with_its_offsets_and_drifts(run, tmp_path, flags):
+    random = np.random.default_rng(0)
+    traces = 20 * random.laplace(size=(4000, 4)) @ random.normal(size=(4, 4))
+    traces += np.linspace([900, -40, 0, 3000], [700, 60, 0, 3100], 4000)
+    signals = [edfio.EdfSignal(each, 200, label=f"C{at}") for at, each in enumerate(traces.T)]
+    edfio.Edf(signals).write(tmp_path / "eeg.edf")
+    names, out = run(tmp_path / "eeg.edf", *flags)["channels"], tmp_path / "out"
+    stored = edfio.read_edf(tmp_path / "eeg.edf")
+    recorded = np.column_stack([stored.get_signal(name).data for name in names])
+    rest = recorded - rebuilt(out)
+    assert_allclose(numbers(out / "mixing.csv").max(axis=0), 1)
+    if "--sources" in flags:
+        rest -= numbers(out / "baseline.csv").T
+        said = float(re.search(r"about ([\d.]+)", (out / "notes.txt").read_text())[1])
+        assert said == pytest.approx(100 * np.mean(rest**2) / recorded.var(axis=0).mean(), abs=0.1)
+    else:
+        assert_allclose(rest, 0, atol=1e-3)
+
+
+def test_a_flat_channel_is_rebuilt_from_the_baseline(voices, save, run, tmp_path):
+    sound = np.vstack([MIXING @ voices + 0.1, np.full(voices.shape[1], 0.25)])
+    run(save(sound))
+    out = tmp_path / "out"
+    assert_allclose(rebuilt(out) + numbers(out / "baseline.csv").T, sound.T, atol=1e-6)
+
+
+def test_a_loud_room_is_rebuilt_frequency_by_frequency(save, run, tmp_path):
+    sound = 10 * mix(Party(built_in_voices()[:2], None, default_room(2, 2))).values
+    run(save(sound.T))
+    missed = np.sum((rebuilt_room(tmp_path / "out", 2) - sound) ** 2, 0) / np.sum(sound**2, 0)
+    assert missed[0] < 1e-6 and missed[1] < 0.01
+
+
 def test_not_converging_is_said_in_the_exports(voices, save, run, tmp_path):
     assert not run(save(MIXING @ voices), "--max-iterations", 2)["converged"]
     assert "did not converge" in (tmp_path / "out/notes.txt").read_text()
@@ -144,6 +190,8 @@ def test_silence_and_tables_are_refused(save, refusal, tmp_path):
 def test_blinks_leave_the_eeg(shared, run, tmp_path):
     path = shared / "signals/S001R03.edf"
     run(path, "--remove", 1)
+    recorded = np.column_stack([each.data for each in edfio.read_edf(path).signals])
+    assert_allclose(rebuilt(tmp_path / "out"), recorded, atol=1e-3)
 
     def steepest(file, name):
         trace = edfio.read_edf(file).get_signal(name).data

@@ -1,5 +1,6 @@
 """The lanes of sound and of EEG, and what they export."""
 
+import edfio
 import numpy as np
 import pytest
 import soundfile
@@ -10,6 +11,7 @@ from engine.readers import read
 from gui.figure import FORMATS, FigureSize
 from gui.panels.figure_dialog import FigureDialog, save_figure
 from gui.plot.lanes import visible_span
+from tests.engine.rebuilding import rebuilt
 from tests.gui.recordings import likeness, noises, save_mixture
 from tests.gui.user import (
     NO_BUTTON,
@@ -63,6 +65,20 @@ def test_sources_and_matrices_go_unclipped_into_a_new_folder(window, listening, 
         assert np.abs(saved).max() <= 1
     mixing, unmixing = (read(first / name).values for name in ("mixing.csv", "unmixing.csv"))
     assert unmixing @ mixing == pytest.approx(np.eye(2), abs=1e-4)
+    for folder in first, second:
+        assert np.abs(rebuilt(folder) - window.session.dataset.raw.values).max() < 1e-5
+
+
+def test_exported_sources_times_mixing_is_the_eeg(window, ica, tmp_path):
+    random = np.random.default_rng(0)
+    traces = 20 * random.laplace(size=(4000, 3)) @ random.normal(size=(3, 3)) + [500, -80, 0]
+    signals = [edfio.EdfSignal(each, 200, label=f"C{at}") for at, each in enumerate(traces.T)]
+    edfio.Edf(signals).write(tmp_path / "eeg.edf")
+    drop(window, tmp_path / "eeg.edf")
+    separate(window)
+    click_mute(ica.listening.sources, 0)
+    export(window, ica.listening.export_all, tmp_path)
+    assert np.abs(rebuilt(tmp_path / "eeg_sources") - traces).max() < 0.02  # EDF has 16 bits
 
 
 def test_the_cleaned_and_the_original_recording(window, session, listening, tmp_path):
