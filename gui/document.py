@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from engine.data.dataset import Column, Dataset
+from engine.data.dataset import Column, Dataset, Role
 from engine.options import Options
 from engine.recipe import Recipe
 from engine.stability import Perturbation
 from gui.colouring import ColourChoice
+from gui.takes import Take
 
 LaneForm = Literal["waves", "spectra", "both"]
 
@@ -28,6 +29,8 @@ class Backing:
 
     def __init__(self) -> None:
         self.path: Path | None = None  # of the project
+        self.take: Take | None = None  # if no file could give the data again
+        self.stamps: dict[Path, object] = {}  # of project files, as this work last met them
         self._document: weakref.ref[Document] | None = None
         self._display: Display | None = None
 
@@ -71,6 +74,15 @@ class Document:
     def source(self) -> Dataset:
         """The data as it was read."""
         return (self.upright or self).dataset.raw
+
+    @property
+    def before_trials(self) -> tuple[Dataset, tuple[Role, ...]] | None:
+        """The recording or table that the trials on show were cut from, with its roles."""
+        if not self.dataset.trials:
+            return None
+        from engine.neural.conversion import cut_from
+
+        return cut_from(self.dataset)
 
 
 def within(wanted: tuple[int, ...], available: int) -> tuple[int, ...]:
@@ -172,6 +184,9 @@ class History:
             kept.pop()
         if current and current.source is not document.source:
             # One file back undoes a stray drop; any more would only hold memory.
-            kept = [each for each in kept if each.source is current.source]
+            # What trials were cut from costs none, as they hold it.
+            uncut = document.before_trials
+            sources = (current.source, uncut and uncut[0].raw)
+            kept = [each for each in kept if each.source in sources]
         self.documents = [*kept, document]
         self.position = len(kept)

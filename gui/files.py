@@ -94,16 +94,25 @@ def ask_to_write(
     what: str,
     suffix: str,
     write: Callable[[Path, Progress], object],
+    then: Callable[[], object] = lambda: None,
 ) -> None:
     """Ask where to save `what`, then write it in the background."""
     name = export_name(session, what, suffix)
-    ask_to_save(parent, name, lambda path: write_in_background(session, path, partial(write, path)))
+    ask_to_save(
+        parent, name, lambda path: write_in_background(session, path, partial(write, path), then)
+    )
 
 
-def write_in_background(session: Session, path: Path, write: Callable[[Progress], object]) -> None:
+def write_in_background(
+    session: Session,
+    path: Path,
+    write: Callable[[Progress], object],
+    then: Callable[[], object] = lambda: None,
+) -> None:
     def done(notes: object) -> None:
         remarks = " ".join(notes) if isinstance(notes, tuple) else ""
         session.announced.emit(f"Saved {path}" + f". {remarks}" * bool(remarks))
+        then()
 
     session.jobs.start(
         f"export {path}", f"Writing {path.name}", write, done, session.report, saves=True

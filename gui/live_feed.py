@@ -8,13 +8,15 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from engine.arrays import Floats
+from engine.data.dataset import Dataset
 from engine.live.fit import N_AXES
 from engine.live.stream import Snapshot, Stream
+from engine.recipe import Scale
 from gui.clock import FrameClock
 from gui.follow import on_show
 from gui.session import Session
+from gui.takes import Take
 
-TAKE = "the live capture"
 STOP_WAIT_S = 0.05
 DELAYED_FRAMES = 60
 HEADROOM = 1.3
@@ -38,6 +40,8 @@ class LiveFeed(QObject):
         super().__init__(page)
         self._session = session
         self.stream: Stream | None = None
+        self.take: Take | None = None  # the capture, unless its source can be run again
+        self.scale = Scale.NONE
         self.snapshot: Snapshot | None = None
         self.reach: Floats = np.ones(N_AXES)
         self.delays_s: deque[float] = deque(maxlen=DELAYED_FRAMES)
@@ -57,9 +61,11 @@ class LiveFeed(QObject):
     def titles(self) -> list[str]:
         return [f"PC{axis + 1}" for axis in range(self.stream.fit.n_axes if self.stream else 0)]
 
-    def start(self, stream: Stream) -> None:
+    def start(self, stream: Stream, scale: Scale = Scale.NONE) -> None:
+        """`scale` is for the capture, once it is opened as data."""
         self.stop()
-        self._session.takes.pop(TAKE, None)
+        self._set_take_aside()
+        self.scale = scale
         self.stream, self.snapshot, self._goal = stream, None, None
         self.reach = np.ones(N_AXES)
         stream.start()
@@ -69,18 +75,45 @@ class LiveFeed(QObject):
     def stop(self, wait_s: float | None = STOP_WAIT_S) -> None:
         if self.stream:
             self.stream.stop(wait_s)
+            self._guard_capture(self.stream, arriving=False)
             self.switched.emit()
 
     def set_paused(self, paused: bool) -> None:
         if self.stream:
             stream = self.stream
             stream.paused = paused
-            if not (paused or stream.source.repeatable):
-                self._session.takes[TAKE] = lambda _: stream.dataset()
+            self._guard_capture(stream, arriving=stream.running and not paused)
             self._restart_timing()
             self._tick(0.0)
             self._clock.start()
             self.switched.emit()
+
+    def _guard_capture(self, stream: Stream, arriving: bool) -> None:
+        session, take = self._session, self.take
+        if arriving and not stream.source.repeatable:
+            # What was opened as data lacks the samples to come, so they are a take of their own.
+            if not take or take.document or session.jobs.running("load"):
+                name = f"Capture of {stream.source.name}"
+                take = self.take = Take(name, lambda _: stream.dataset(), self.scale)
+                take.halt = lambda: self.set_paused(True) if take.arriving else None
+            take.arriving = True
+            session.takes.hold(take)
+        elif take and take.arriving:
+            take.arriving = False
+            if not stream.capture.seconds:
+                session.takes.drop(take)
+            session.changed.emit()
+
+    def _set_take_aside(self) -> None:
+        """It keeps only its samples, and lets go of the stream's far larger buffer."""
+        take, self.take = self.take, None
+        if take and self.stream and self.stream.capture.seconds:
+
+            def copied(dataset: Dataset) -> None:
+                take.collect = lambda _: dataset
+
+            session = self._session
+            session.jobs.start(f"keep {take.number}", "", take.collect, copied, session.report)
 
     def painted(self) -> None:
         """The stage calls this when it has drawn the snapshot."""

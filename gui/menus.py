@@ -84,6 +84,8 @@ class MenuBar(QMenuBar):
         self._add(edit, "Clear Selection", session.clear_selection, "Esc")
         self._add(edit, "Exclude Selection and Refit", session.exclude_selected, "Del")
         self._add(edit, "Restore Excluded Rows", session.restore_excluded)
+        edit.addSeparator()
+        self._add(edit, "Back to the Data Before Trials", session.leave_trials)
 
         view = self.addMenu("&View")
         for order, title in enumerate(TABS, 1):
@@ -123,6 +125,9 @@ class MenuBar(QMenuBar):
             self.named[name].setEnabled(len(session.selected) > 0)
         self.named["Restore Excluded Rows"].setEnabled(
             bool(session.recipe and len(session.recipe.excluded))
+        )
+        self.named["Back to the Data Before Trials"].setEnabled(
+            bool(session.document and session.document.before_trials)
         )
         for name in (*NEEDING_DATA, *(TABS.keys() - {"Live"})):
             self.named[name].setEnabled(session.dataset is not None)

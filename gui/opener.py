@@ -52,17 +52,23 @@ class Opener:
         load: Callable[[Progress], Dataset],
         scale: Scale = Scale.STANDARD,
         on_open: Callable[[], None] = lambda: None,
-        replaceable: bool = True,
     ) -> None:
         """`Session.open`, once any work that it would replace has been asked about."""
-        self.keeper.before_replacing(
-            partial(self._session.open, name, load, scale, on_open, replaceable)
-        )
+        self.keeper.before_replacing(partial(self._session.open, name, load, scale, on_open))
 
     def read_again(self, source: Provenance, choices: Options) -> None:
         """Open `source` with other reading choices, which replace any that it was read with."""
         scale = default_scale(source.paths[0]) if source.files else Scale.STANDARD
-        self.open("the data again", partial(read_again, source, choices), scale)
+        document, load = self._session.document, partial(read_again, source, choices)
+        # The new reading holds the same pasted text, so it carries on the same take.
+        take = document.backing.take if document and source.pasted is not None else None
+        if not (document and document.dataset.provenance is source):
+            take = None
+        begin = partial(self._session.open, "the data again", load, scale, take=take)
+        if document and document is self._session.takes.forgone:
+            begin()  # a second try at an opening that was already agreed to
+        else:
+            self.keeper.before_replacing(begin, keeps_data=take is not None)
 
     def record(self) -> None:
         from gui.panels.record_dialog import RecordDialog

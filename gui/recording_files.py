@@ -12,10 +12,11 @@ from gui.session import Session
 
 
 def ask_to_save_original(session: Session, parent: QWidget) -> None:
-    if dataset := session.dataset and session.dataset.raw:
+    if document := session.document:
+        dataset, saved = document.dataset.raw, partial(session.takes.mark_saved, document)
         channels = pick_channels(dataset, dataset.roles)
         write = partial(write_recording, channels, dataset.values, [])
-        ask_to_write(session, parent, "original", recording_suffix(channels)[1:], write)
+        ask_to_write(session, parent, "original", recording_suffix(channels)[1:], write, saved)
 
 
 def ask_to_save_cleaned(session: Session, parent: QWidget) -> None:

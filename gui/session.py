@@ -25,6 +25,7 @@ from gui.document import Display, Document, History, within
 from gui.fitter import Fitter
 from gui.jobs import Jobs
 from gui.playhead import Playhead
+from gui.takes import Take, Takes
 from gui.theme import LIGHT, Theme
 
 CLEANING = "cleaning"  # the job that removes sources
@@ -54,8 +55,8 @@ class Session(QObject):
         self.selected: Ints = np.empty(0, np.intp)  # sorted rows of the data set
         self.dataset: Dataset | None = None
         self.saved_views: dict[str, Any] = {}  # of an opened project, until each is in sight
-        self.takes: dict[str, Callable[[Progress], Dataset]] = {}  # captured, and not opened yet
         self.muting: frozenset[int] = frozenset()  # the sources that CLEANING is removing
+        self.takes = Takes(self.changed.emit)
         self._source: Dataset | None = None
         self._roles: tuple[Role, ...] = ()
 
@@ -126,24 +127,54 @@ class Session(QObject):
         load: Callable[[Progress], Dataset],
         scale: Scale = Scale.STANDARD,
         on_open: Callable[[], None] = lambda: None,
-        replaceable: bool = True,
+        take: Take | None = None,
     ) -> None:
         """Read in the background. If that fails, what was open stays open.
 
-        Data that is not `replaceable`, such as a recording, is unsaved work from the start.
+        The data of a `take`, and pasted cells, are unsaved work from the start.
         """
 
         def opened(dataset: Dataset) -> None:
             document = Document(dataset, Recipe(dataset.roles, scale), f"Open {dataset.name}")
-            if replaceable:
-                document.backing.mark(document)
+            backing, source = document.backing, dataset.provenance
+            backing.take = take
+            if not take and source and source.pasted is not None:
+                backing.take = Take(dataset.name, lambda _: dataset)
+            if not backing.take:
+                backing.mark(document)
+            self.takes.replace(self.document)
             self._push(document)
             on_open()
 
         self.jobs.start("load", f"Reading {name}", load, opened, self.report)
 
+    def open_take(self, take: Take, on_open: Callable[[], None] = lambda: None) -> None:
+        """Show it as it was last worked on or, if that is trials on show, as it came."""
+        take.halt()
+        if not (left := take.document):
+            self.open(take.name, take.collect, take.scale, on_open, take)
+            return
+        self.jobs.drop("load")
+        if left is not self.document:
+            self.takes.replace(self.document)
+            self._push(replace(left, change=f"Open {take.name}"))
+        elif left.before_trials:
+            self.leave_trials()
+        else:
+            self.opened.emit()
+        on_open()
+
+    def leave_trials(self) -> None:
+        """Go back to the recording or table that the trials were cut from."""
+        if (document := self.document) and (uncut := document.before_trials):
+            self.jobs.drop("load")
+            dataset, recipe = uncut[0], Recipe(uncut[1], document.recipe.scale)
+            muted = dataset.cleaning.removed if dataset.cleaning else frozenset()
+            self.revise("Leave Trials", dataset=dataset, recipe=recipe, muted=muted)
+
     def restore(self, document: Document, result: Result | None, views: dict[str, Any]) -> None:
         """Take up saved work. The caller adds the rest, then emits `opened` and refreshes."""
+        self.takes.replace(self.document)
         self.history.push(document)
         self._switch_to(document.dataset, result=result)
         self.saved_views, self._roles = views, document.recipe.roles
@@ -161,6 +192,8 @@ class Session(QObject):
         if not (before := self.document):
             return
         refit = self.result is not None
+        # Transposing drops labels, so the table as it came stays unless a file has it.
+        in_files = before.source.provenance and before.source.provenance.files
 
         def work(progress: Progress) -> tuple[Document, Result | None]:
             dataset = replace(make(progress), name=before.dataset.name)
@@ -172,7 +205,7 @@ class Session(QObject):
                 recipe=recipe,
                 change=change,
                 muted=frozenset(),
-                upright=None,
+                upright=None if in_files else before.upright,
             )
             return document, reduce(dataset, recipe, progress) if refit else None
 
@@ -306,6 +339,7 @@ class Session(QObject):
         """Bring the result in line with the document."""
         if not (document := self.document):
             return
+        self.takes.follow(document)
         if (
             self.dataset
             and self.dataset is not document.dataset

@@ -11,6 +11,7 @@ from gui.menus import MenuBar
 from gui.opener import Opener
 from gui.panels.recovery_bar import RecoveryBar
 from gui.panels.status import Banner, StatusBar
+from gui.panels.takes_bar import TakesBar
 from gui.panels.welcome import Welcome
 from gui.projects.recovery import Recovery
 from gui.session import Session
@@ -37,7 +38,9 @@ class Window(QMainWindow):
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
         self.offer = RecoveryBar(self.recovery)
-        parts = (self.offer, self.banner, self._pages, self.status)
+        # Below the pages, so that no button moves from under the pointer when it appears.
+        self.takes = TakesBar(session, self.keeper)
+        parts = (self.offer, self.banner, self._pages, self.takes, self.status)
         self.setCentralWidget(boxed(column(*parts, spacing=0)))
         # Styled last: under a style sheet, Qt restyles a widget each time that it is nested.
         self.appearance = Appearance(session)
@@ -53,9 +56,8 @@ class Window(QMainWindow):
     def _show_title(self) -> None:
         dataset, path = self.session.dataset, self.keeper.path
         name = path.name if path else dataset.name if dataset else ""
-        self.setWindowTitle(
-            f"{name}{' •' * self.keeper.unsaved} – Eigenlens" if name else "Eigenlens"
-        )
+        dot = " •" * self.keeper.unsaved
+        self.setWindowTitle(f"{name}{dot} – Eigenlens" if name else f"Eigenlens{dot}")
 
     def _show_dataset(self) -> None:
         dataset = self.session.dataset
@@ -80,7 +82,7 @@ class Window(QMainWindow):
         self.opener.take(event.mimeData())
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self._may_close or not (self.keeper.unsaved or self.session.takes):
+        if self._may_close or not self.keeper.unsaved:
             remember_window(self)
             self.session.close()
             self.recovery.close()

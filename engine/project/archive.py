@@ -13,10 +13,11 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 from numpy.lib import format as npy_format
 
 from engine.arrays import Numbers, read_only
+from engine.data.provenance import SourceFile
 from engine.errors import InputError
 from engine.progress import SILENT, Progress
 from engine.project.codec import Decoder, Encoder
-from engine.project.links import blocks_of, follow, link_to
+from engine.project.links import Changed, blocks_of, follow, link_to
 from engine.project.types import Types
 from engine.readers.npy import read_array, read_header
 from engine.writers.atomic import replacing
@@ -75,13 +76,30 @@ def _write_array(file: IO[bytes], array: Numbers, progress: Progress) -> None:
         file.write(block.data)
 
 
+def stamp_of(path: Path) -> object:
+    """Differs between files with different contents, whatever their clocks. None for no file."""
+    try:
+        with ZipFile(path) as archive:
+            return tuple((each.CRC, each.file_size) for each in archive.infolist())
+    except _DAMAGE:
+        return SourceFile.at(path)
+    except OSError:
+        return None
+
+
 def read_title(path: Path) -> str:
     with _opened(path) as (_, header):
         return str(header["title"])
 
 
-def read_project(path: Path, kind: type, types: Types, progress: Progress = SILENT) -> Any:
-    """The object of class `kind` that the file holds."""
+def read_project(
+    path: Path,
+    kind: type,
+    types: Types,
+    progress: Progress = SILENT,
+    changed: list[Changed] | None = None,
+) -> Any:
+    """The object of class `kind` that the file holds. `changed` is as for `links.follow`."""
     with _opened(path) as (archive, _):
         total, done = sum(each.file_size for each in archive.infolist()), 0
 
@@ -96,7 +114,7 @@ def read_project(path: Path, kind: type, types: Types, progress: Progress = SILE
                 file.seek(0)
                 return read_only(read_array(file, share))
 
-        linked = partial(follow, folder=path.absolute().parent, progress=progress)
+        linked = partial(follow, folder=path.absolute().parent, progress=progress, changed=changed)
         decoder = Decoder(types, array, linked)
         with archive.open(_RECORDS) as lines:
             for line in io.BufferedReader(lines):  # type: ignore[type-var]

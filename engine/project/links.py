@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -19,6 +20,14 @@ from engine.readers import read_many
 
 _BLOCK_BYTES = 8 << 20
 _checksums: WeakKeyDictionary[Dataset, int] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Changed:
+    """A linked file as it is now. `stand_in`, all NaN, takes the place of the numbers it had."""
+
+    dataset: Dataset
+    stand_in: Numbers
 
 
 def blocks_of(array: Numbers, progress: Progress) -> Iterator[Numbers]:
@@ -62,8 +71,13 @@ def _relative(path: Path, folder: Path) -> str:
     return path.name
 
 
-def follow(link: Record, folder: Path, progress: Progress) -> Numbers:
-    """The linked values, for a project in `folder`. The two may have been moved together."""
+def follow(
+    link: Record, folder: Path, progress: Progress, changed: list[Changed] | None = None
+) -> Numbers:
+    """The linked values, for a project in `folder`. The two may have been moved together.
+
+    A file whose numbers differ is added to `changed` or, without that list, refused.
+    """
     paths = []
     for whole, relative in zip(link["paths"], link["relative"], strict=True):
         places = (folder / relative, Path(whole), folder / Path(relative).name)
@@ -76,6 +90,9 @@ def follow(link: Record, folder: Path, progress: Progress) -> Numbers:
     dataset = read_many(paths, progress.part(0, 0.6), link["choices"])
     checking = progress.part(0.6, 1, "Checking the linked data")
     if list(dataset.values.shape) != link["shape"] or _checksum(dataset, checking) != link["crc32"]:
+        if changed is not None:
+            changed.append(Changed(dataset, np.broadcast_to(np.nan, link["shape"])))
+            return changed[-1].stand_in
         raise InputError(
             f"the numbers in {paths[0]} have changed since it was saved. Put the earlier file "
             "back, or open the new one by itself."

@@ -7,7 +7,7 @@ from engine.errors import InputError
 from engine.live.stream import Stream
 from engine.recipe import Scale
 from gui.follow import Follower, on_show
-from gui.live_feed import TAKE, LiveFeed
+from gui.live_feed import LiveFeed
 from gui.opener import Opener
 from gui.panels.live_sources import SourceChoice, describe
 from gui.session import Session
@@ -84,24 +84,22 @@ class LiveControls(Card):
             return
         self._session.accepted.emit()
         forgetting_s = FORGETTING_S[self.forgetting.currentText()]
-        self._feed.start(
-            Stream(source, forgetting_s, self.standardise.isChecked(), self.axes.value)
-        )
+        standardise = self.standardise.isChecked()
+        stream = Stream(source, forgetting_s, standardise, self.axes.value)
+        self._feed.start(stream, Scale.STANDARD if standardise else Scale.NONE)
 
     def _pause(self) -> None:
         if stream := self._feed.stream:
             self._feed.set_paused(not stream.paused)
 
     def _keep(self) -> None:
-        if stream := self._feed.stream:
-            self._feed.set_paused(True)
-            scale = Scale.STANDARD if self.standardise.isChecked() else Scale.NONE
-            self._opener.open(
-                TAKE, lambda _: stream.dataset(), scale, self._taken, stream.source.repeatable
-            )
-
-    def _taken(self) -> None:
-        self._session.takes.pop(TAKE, None)
+        feed = self._feed
+        if stream := feed.stream:
+            feed.set_paused(True)
+            if feed.take:
+                self._opener.keeper.open_take(feed.take)
+            else:
+                self._opener.open("the live capture", lambda _: stream.dataset(), feed.scale)
 
     def _steer(self, frozen: bool) -> None:
         if stream := self._feed.stream:
@@ -146,7 +144,9 @@ class LiveControls(Card):
     def _sentence(self) -> str:
         stream = self._feed.stream
         if not (stream and stream.running):
-            kept = "Stopped. The capture is kept until you start again."
+            kept = "Stopped." + " The capture is kept until you start again." * (
+                not self._feed.take
+            )
             return self.choice.hindrance or (kept if stream else "Ready to start.")
         if stream.paused:
             return "Paused. Nothing is captured until you resume."

@@ -1,6 +1,7 @@
 """Records from an input device, with a level meter for each channel."""
 
-from functools import partial
+import threading
+from functools import cache, partial
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -14,13 +15,13 @@ from gui.recording_files import ask_to_save_original
 from gui.session import Session
 from gui.sound.devices import Device, SoundError, input_devices
 from gui.sound.recorder import Recorder
+from gui.takes import Take
 from gui.widgets import STRETCH, Picker, boxed, button, column, label, row
 
 MOST_CHANNELS = 8
 METER_RANGE_DB = 60
 METER_FALL_DB_PER_S = 40
 ADVICE = "Use one microphone for each speaker, and record at least ten seconds."
-TAKE = "the recording"
 UNSAVED = "The recording is not saved yet. To keep it, choose Export, then Original Recording."
 
 
@@ -38,7 +39,7 @@ class RecordDialog(QDialog):
         self.setMinimumWidth(440)
         self._session, self._window = session, parent
         self._recorder: Recorder | None = None
-        self._recording = False
+        self._take: Take | None = None
         self._devices: list[Device] = []
         self.device = Picker("Input device", 24, lambda _: self._listen())
         self.channels = QSpinBox(minimum=1, maximum=MOST_CHANNELS, value=2)
@@ -68,6 +69,10 @@ class RecordDialog(QDialog):
         session.playhead.halted.emit()  # or the microphones would pick it up
         self._listen()
         self.record.setFocus()
+
+    @property
+    def _recording(self) -> bool:
+        return self._take is not None
 
     def _listen(self) -> None:
         """Open the chosen device, so that the meters move before recording starts."""
@@ -126,8 +131,9 @@ class RecordDialog(QDialog):
                 self.message.setText(str(error))
                 return
             self.close_button.hide()
-            self._recording, so_far = True, self._recorder.so_far
-            self._session.takes[TAKE] = lambda _: so_far()
+            so_far = self._recorder.so_far
+            self._take = Take("Recording", lambda _: so_far(), arriving=True)
+            self._session.takes.hold(self._take)
             self.record.setText("Stop and open")
             self.device.setEnabled(False)
             self.channels.setEnabled(False)
@@ -135,17 +141,23 @@ class RecordDialog(QDialog):
     def _finish(self) -> None:
         """However the dialog ends, what was recorded is kept."""
         recorder, self._recorder = self._recorder, None
-        if recorder and self._recording:
+        if recorder and (take := self._take):
+            session, lock = self._session, threading.Lock()
 
-            def collect(_: object) -> Dataset:
+            @cache  # the recorder hands over only once, and opening may be cancelled
+            def stop() -> Dataset:
                 try:
                     return recorder.stop()
                 finally:
                     recorder.close()
 
-            offer = partial(_offer_to_save, self._session, self._window)
-            self._session.takes.pop(TAKE, None)
-            self._session.open(TAKE, collect, on_open=offer, replaceable=False)
+            def collect(_: object) -> Dataset:
+                with lock:
+                    return stop()
+
+            take.collect, take.arriving, take.document = collect, False, None
+            (session.takes.hold if recorder.seconds else session.takes.drop)(take)
+            session.open_take(take, partial(_offer_to_save, session, self._window))
         elif recorder:
             recorder.close()
 

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from PySide6.QtWidgets import QFrame, QSizePolicy
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QFrame, QSizePolicy
 
 from engine.errors import InputError
 from gui.projects.recovery import Recovery
@@ -47,3 +48,7 @@ class RecoveryBar(QFrame):
     def _discard(self) -> None:
         self._recovery.discard(self._recovery.orphans[0])
         self._offer_next()
+        # Or a double click would also discard the next one, unseen.
+        self.discard.setEnabled(False)
+        wait_ms = QApplication.doubleClickInterval()
+        QTimer.singleShot(wait_ms, self, lambda: self.discard.setEnabled(True))

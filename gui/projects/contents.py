@@ -10,9 +10,11 @@ from PySide6.QtWidgets import QWidget
 
 from engine.arrays import Ints
 from engine.audio.separation import Separation
+from engine.errors import InputError
 from engine.neural.latents import Dimension, Latents
 from engine.progress import Progress
 from engine.project.archive import read_project, write_project
+from engine.project.links import Changed
 from engine.project.types import ENGINE_TYPES, Types, types_in
 from engine.result import Result
 from gui.comparing import Judged, adopt_judged, judged_at_hand
@@ -81,9 +83,34 @@ def take_project(session: Session, window: QWidget) -> Project:
     )
 
 
-def load_project(path: Path, progress: Progress) -> Callable[[Session], None]:
-    """Does the slow part of opening, and returns the rest, for the GUI thread to call."""
-    project: Project = read_project(path, Project, TYPES, progress.part(0, 0.9))
+@dataclass(frozen=True)
+class Opening:
+    """`put_back` is for the GUI thread to call. If linked files have `changed`, it gives their
+    present data the project's settings, and `notes` say what does not carry over."""
+
+    put_back: Callable[[Session], None]
+    changed: list[str]
+    notes: list[str]
+
+
+def load_project(path: Path, progress: Progress) -> Opening:
+    """Does the slow part of opening."""
+    changed: list[Changed] = []
+    notes: list[str] = []
+    project: Project = read_project(path, Project, TYPES, progress.part(0, 0.9), changed)
+    if changed:
+        from gui.projects.takeover import take_over
+
+        try:
+            document, display, notes = take_over(
+                project.document, project.display, changed, progress.part(0.9, 1)
+            )
+        except InputError as error:
+            raise InputError(
+                f"Cannot open {path.name}: {changed[0].dataset.name} has changed since it was "
+                f"saved, and no longer suits its settings. {error}"
+            ) from None
+        project = Project(document, display, views=project.views)
     document = replace(project.document, change=f"Open {path.name}")
     if document.upright:
         document = replace(document, upright=replace(document.upright, backing=document.backing))
@@ -102,4 +129,4 @@ def load_project(path: Path, progress: Progress) -> Callable[[Session], None]:
         if project.probed:
             probe_again(session)
 
-    return put_back
+    return Opening(put_back, [each.dataset.name for each in changed], notes)

@@ -14,16 +14,16 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QStandardPaths, QTimer
 from PySide6.QtWidgets import QWidget
 
-from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.project import SUFFIX
-from engine.recipe import Recipe, Scale
+from engine.recipe import Recipe
 from gui.derive import explain
 from gui.document import Document
 from gui.probed import stability_at_hand
 from gui.projects.keeper import Keeper
 from gui.session import Session
+from gui.takes import Take
 
 LOOK_EVERY_MS = 2000
 BYTES_PER_S = 4e6  # a large copy is renewed less often, to spare the disk
@@ -67,11 +67,15 @@ class Recovery(QObject):
 
     def recover(self, orphan: Path, on_open: Callable[[], None]) -> None:
         def opened() -> None:
+            document = self._session.document
+            assert document
+            take = document.backing.take = Take(document.dataset.name, lambda _: document.dataset)
+            self._session.refresh()
             # It becomes this window's own copy, so that there is never a moment without one.
             with suppress(OSError):
-                orphan.replace(self._copy_of(WORK))
-            self.orphans.remove(orphan)
-            self._copied[WORK] = None
+                orphan.replace(self._copy_of(_name_of(take)))
+            self.orphans = [each for each in self.orphans if each != orphan]
+            self._copied[_name_of(take)] = None
             on_open()
 
         self._keeper.before_replacing(partial(self._keeper.open, orphan, opened))
@@ -83,18 +87,24 @@ class Recovery(QObject):
     def renew(self) -> None:
         """Bring the copies in line with what is unsaved."""
         session = self._session
-        wanted = {*session.takes, *([WORK] if self._keeper.unsaved else [])}
-        for name in wanted:
+        document = session.document
+        wanted: dict[str, Take | None] = {_name_of(take): take for take in session.takes}
+        if document and self._keeper.edited:
+            # The work on a take holds its data, so one copy serves both.
+            take = document.backing.take
+            wanted[_name_of(take) if take and not take.saved else WORK] = None
+        for name, take in wanted.items():
             self._rests[name] = self._rests.get(name, 0) - 1
-            if self._rests[name] < 0 and not session.jobs.running(f"copy {name}"):
-                if name != WORK:
-                    self._write(name, object(), partial(_write_take, session.takes[name]))
-                elif (state := self._state_of_work()) != self._copied.get(WORK):
-                    self._write(WORK, state, self._writer_of_work())
-        # The copy of a take stays until the data that it became has a copy of its own.
-        if not any(map(session.jobs.running, ("load", f"copy {WORK}"))):
-            for name in self._copied.keys() - wanted:
-                session.jobs.drop(f"copy {name}")
+            if self._rests[name] >= 0 or session.jobs.running(f"copy {name}"):
+                continue
+            if take:
+                state = object() if take.arriving else take.document or take.collect
+                if state != self._copied.get(name):
+                    self._write(name, state, partial(_write_take, take))
+            elif (state := self._state_of_work()) != self._copied.get(name):
+                self._write(name, state, self._writer_of_work())
+        for name in self._copied.keys() - wanted.keys():
+            if not session.jobs.running(f"copy {name}"):
                 self._copy_of(name).unlink(missing_ok=True)
                 del self._copied[name]
 
@@ -118,15 +128,17 @@ class Recovery(QObject):
         def written(n_bytes: int) -> None:
             self._rests[name] = int(n_bytes / BYTES_PER_S * 1000 / LOOK_EVERY_MS)
 
+        def failed(error: Exception) -> None:
+            self._copied[name] = None  # so that it is tried again
+            self._complain(explain(error))
+
         try:
             path = self._copy_of(name)
         except OSError as error:
             self._complain(error.strerror or "")
             return
         self._copied[name] = state
-        self._session.jobs.start(
-            f"copy {name}", "", work, written, lambda error: self._complain(explain(error))
-        )
+        self._session.jobs.start(f"copy {name}", "", work, written, failed)
 
     def _complain(self, cause: str) -> None:
         if not self._complained:
@@ -153,11 +165,17 @@ class Recovery(QObject):
         self._locks.clear()
 
 
-def _write_take(take: Callable[[Progress], Dataset], path: Path, progress: Progress) -> None:
+def _name_of(take: Take) -> str:
+    return f"take {take.number}"
+
+
+def _write_take(take: Take, path: Path, progress: Progress) -> None:
     from gui.projects.contents import Project
 
-    try:
-        dataset = take(progress)
-    except InputError:  # nothing has arrived yet
-        return
-    Project(Document(dataset, Recipe(dataset.roles, Scale.NONE), "")).write(path, progress)
+    if not (document := take.document):
+        try:
+            dataset = take.collect(progress)
+        except InputError:  # nothing has arrived yet
+            return
+        document = Document(dataset, Recipe(dataset.roles, take.scale), "")
+    Project(document).write(path, progress, SMALL_BYTES)

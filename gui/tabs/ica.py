@@ -22,7 +22,9 @@ class IcaTab(QStackedWidget):
         super().__init__()
         self._session = session
         self._party_name = ""
+        self.back = button("Back to the recording", session.leave_trials, "primary")
         self.notice = Notice(
+            self.back,
             button(
                 "Try the cocktail party", lambda: opener.open_sample(sample("party")), "primary"
             ),
@@ -65,5 +67,7 @@ class IcaTab(QStackedWidget):
 
     def _update(self) -> None:
         dataset, has_party = self._session.dataset, party_of(self._session) is not None
+        uncut = self._session.document and self._session.document.before_trials
+        self.back.setVisible(bool(uncut and uncut[0].signal))
         self.details.setTabVisible(0, has_party)
         self.setCurrentIndex(1 if dataset and dataset.signal else 0)

@@ -1,6 +1,6 @@
 """What a user does in the Live tab."""
 
-from tests.gui.user import click, settle, wait_until
+from tests.gui.user import click, leave_unsaved, settle, wait_until
 
 
 def open_live(window):
@@ -32,4 +32,6 @@ def wait_for_samples(live, n_samples):
 
 def keep(live):
     click(live.controls.keep)
+    leave_unsaved(live.window())
+    settle(live)
     return live.window().session.dataset

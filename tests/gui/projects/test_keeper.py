@@ -4,9 +4,10 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QMessageBox
 
 from engine.data.dataset import Role
+from engine.project.archive import read_project
 from engine.stability import Perturbation
 from gui.analyses import probing
-from gui.projects.contents import take_project
+from gui.projects.contents import TYPES, Project, take_project
 from gui.separating import separation_of, toggle_mute
 from gui.trajectories import bin_again, fitting_latents, scrub, select_trials, set_latent_option
 from tests.gui.user import (
@@ -184,3 +185,65 @@ def test_a_damaged_project_leaves_the_open_data(window, session, wine, path):
     drop(window, path)
     assert "Cannot open work.eigenlens: it is damaged" in window.banner.text.text()
     assert session.dataset.name == "wine.csv"
+
+
+@pytest.fixture
+def overtaken(window, session, wine, new_window, path):
+    """Another window saves K = 4 in the project, and then this one tries to save K = 2."""
+    save_project(window, path)
+    other = new_window()
+    drop(other, path)
+    for each, k in ((other, 4), (window, 2)):
+        each.session.set_k(k)
+        each.keeper.save()
+        settle(each)
+    return other
+
+
+def k_in(path):
+    return read_project(path, Project, TYPES).document.recipe.k
+
+
+def test_two_windows_can_keep_both_saves(window, overtaken, path):
+    path.with_stem("work 2").write_text("taken")
+    assert "changed by another window" in answer(window, "Keep Both")
+    settle(window)
+    assert (k_in(path), k_in(path.with_stem("work 3"))) == (4, 2)
+    assert window.windowTitle() == "work 3.eigenlens – Eigenlens"
+    assert len(list(path.parent.iterdir())) == 3
+
+
+def test_another_save_is_replaced_only_when_told(window, overtaken, path):
+    answer(window, "Cancel")
+    assert k_in(path) == 4 and window.keeper.unsaved
+    window.close()
+    answer(window, "Save")
+    settle(window)
+    answer(window, "Replace")
+    settle(window)
+    assert k_in(path) == 2 and not window.isVisible()
+    overtaken.keeper.save()
+    settle(overtaken)
+    assert is_asking(overtaken) and k_in(path) == 2
+
+
+def test_of_two_saves_at_once_one_asks(window, session, wine, new_window, path):
+    save_project(window, path)
+    windows = {2: window, 4: new_window()}
+    drop(windows[4], path)
+    for k, each in windows.items():
+        each.session.set_k(k)
+        each.keeper.save()
+    for each in windows.values():
+        settle(each)
+    assert [k for k, each in windows.items() if not is_asking(each)] == [k_in(path)]
+
+
+def test_a_window_is_not_asked_about_its_own_saves(window, session, wine, path):
+    save_project(window, path)
+    path.touch()
+    for k in (2, 3, 4):
+        session.set_k(k)
+        window.keeper.save()
+    settle(window)
+    assert not is_asking(window) and k_in(path) == 4

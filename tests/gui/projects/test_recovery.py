@@ -136,7 +136,7 @@ def listening(window, sound_server):
 
 def test_a_live_capture_is_asked_about(window, listening, new_window, tmp_path):
     assert not window.close()
-    assert answer(window, "Save") == "Save the live capture before closing?"
+    assert answer(window, "Save").startswith("Save Capture of")
     settle(window)
     answer_file_dialog(window, tmp_path / "capture")
     assert not window.isVisible()
@@ -147,12 +147,12 @@ def test_a_live_capture_is_asked_about(window, listening, new_window, tmp_path):
 
 def test_an_opened_capture_is_unsaved_but_a_simulated_one_is_not(window, listening):
     keep(listening)
-    assert window.keeper.unsaved and not window.session.takes
+    assert window.keeper.unsaved and len(window.session.takes) == 1
     open_live(window)
     click(listening.controls.start)
     choose(listening, "simulation")
     start(listening)
-    assert not window.session.takes
+    assert len(window.session.takes) == 1
 
 
 def test_a_verdict_reached_after_the_last_change_is_recovered(app, new_window, window, wine):
