@@ -17,7 +17,7 @@ from engine.methods.method import GROUPS, Components
 from engine.methods.table import METHODS
 from engine.options import settle_options
 from engine.progress import SILENT, Progress
-from engine.recipe import Recipe
+from engine.recipe import MAX_GAPS, Recipe
 from engine.result import Result, flipped_columns
 from engine.words import listing
 
@@ -82,6 +82,7 @@ def _check(recipe: Recipe) -> None:
     if recipe.method not in METHODS:
         raise InputError(f"There is no method {recipe.method!r}; use {listing(list(METHODS))}.")
     settle_options(METHODS[recipe.method].options, recipe.options)
+    settle_options([MAX_GAPS], {MAX_GAPS.name: recipe.max_gaps})
     if recipe.k is not None and recipe.k < 1:
         raise InputError(f"K must be at least 1, not {recipe.k}.")
     if recipe.variance_target is not None and not 0 < recipe.variance_target <= 1:

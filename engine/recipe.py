@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Ints
 from engine.data.dataset import Role
-from engine.options import Options
+from engine.options import Option, Options
 
 
 class Scale(StrEnum):
@@ -22,6 +22,15 @@ class Gaps(StrEnum):
 
 DEFAULT_VARIANCE_TARGET = 0.9
 
+MAX_GAPS = Option(
+    "max_gaps",
+    "Max gaps %",
+    "leave out the columns in which over this percentage of cells are gaps; 100 keeps all. "
+    "Default: 50, or more if nearly every column is that gappy",
+    least=0,
+    most=100,
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
@@ -33,6 +42,7 @@ class Recipe:
         the fewest that reach the default target, or else all that were computed.
     at_least: components to compute, with their scores, even if K is smaller.
     flipped: components whose sign is reversed.
+    max_gaps: columns with a higher percentage of gaps are left out. If None, the table decides.
     """
 
     roles: tuple[Role, ...]
@@ -46,3 +56,4 @@ class Recipe:
     variance_target: float | None = None
     at_least: int = 3
     flipped: frozenset[int] = frozenset()
+    max_gaps: int | None = field(default=None, metadata={"formerly": 100})

@@ -176,8 +176,8 @@ class Result:
         """Whether `recipe` fits the same cells in the same way."""
         own = self.recipe
         return (
-            (own.method, own.scale, own.gaps, own.seed)
-            == (recipe.method, recipe.scale, recipe.gaps, recipe.seed)
+            (own.method, own.scale, own.gaps, own.max_gaps, own.seed)
+            == (recipe.method, recipe.scale, recipe.gaps, recipe.max_gaps, recipe.seed)
             and _options(own) == _options(recipe)
             and (own.excluded is recipe.excluded or np.array_equal(own.excluded, recipe.excluded))
             and (own.roles == recipe.roles or _used(own) == _used(recipe))

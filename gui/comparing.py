@@ -41,7 +41,15 @@ def _recipe(document: Document, contender: Contender) -> Recipe:
 
 def _key(document: Document, contender: Contender) -> object:
     own = document.recipe
-    return document.dataset, own.roles, own.scale, own.gaps, Same(own.excluded), contender
+    return (
+        document.dataset,
+        own.roles,
+        own.scale,
+        own.gaps,
+        own.max_gaps,
+        Same(own.excluded),
+        contender,
+    )
 
 
 def comparing(session: Session, pane: int) -> Derived[Judged]:

@@ -283,7 +283,8 @@ class Session(QObject):
             return
 
         def turned(dataset: Dataset) -> None:
-            recipe = Recipe(dataset.roles, document.recipe.scale, document.recipe.gaps)
+            own = document.recipe
+            recipe = Recipe(dataset.roles, own.scale, own.gaps, max_gaps=own.max_gaps)
             self._push(Document(dataset, recipe, "Transpose", document, backing=document.backing))
 
         work = partial(transpose, document.dataset, document.recipe.roles)

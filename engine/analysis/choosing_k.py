@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.analysis.held_out_cells import FOLDS, held_out_errors
-from engine.analysis.null_spectrum import LEVEL, null_spectrum, serial_null_spectrum, within_chance
+from engine.analysis.null_spectrum import (
+    LEVEL,
+    null_spectrum,
+    raised_for_gaps,
+    serial_null_spectrum,
+    within_chance,
+)
 from engine.analysis.serial import serial_dependence
 from engine.arrays import Bools
 from engine.parallel import single_threaded_blas
@@ -117,7 +123,9 @@ def _parallel(result: Result, progress: Progress) -> Answer:
     if null.shrunk:
         how = "which may miss weak components" if serial else "in the same proportions"
         meaning += f" Those tables were smaller than this one, {how}."
-    limits = null.limits[: len(result.spectrum)]
+    limits = raised_for_gaps(null.limits[: len(result.spectrum)], data)
+    if data.unseen is not None:
+        meaning += " The limits were raised to allow for the gaps."
     return _leading(result, result.spectrum > (1 + ROUNDING) * limits, meaning)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from engine.analysis.limits import CONFIDENCE, new_t2_limit, observed_limit
 from engine.analysis.outliers import Subspace, beyond_limits, leaves_residual, row_blocks
 from engine.arrays import Bools, Floats, Ints, read_only
 from engine.data.dataset import Column, Dataset, Role
+from engine.data.limits import possible_range
 from engine.data.matrix import Matrix
+from engine.data.moments import survey
 from engine.errors import InputError
 from engine.memory import require_memory
 from engine.parallel import in_lanes
@@ -66,16 +68,29 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
     scores, distances = np.empty((dataset.n_rows, n_scored)), np.zeros((2, dataset.n_rows))
     gaps = np.empty(dataset.n_rows, np.intp)
 
+    data = result.prepared.data
+    if dataset.n_rows and survey(matrix, progress.part(0, 0)).row_gaps.any():
+        known = survey(replace(data.matrix, fills=None), progress.part(0, 0))
+
     def place(blocks: Iterator[slice]) -> None:
         for rows in blocks:
             with np.errstate(over="ignore"):
-                centred = result.prepared.data.centre(matrix.read(rows))
+                centred = data.centre(matrix.read(rows))
             _refuse_unusable(centred, rows.start, dataset, matched)
             gaps[rows] = np.isnan(centred).sum(axis=1)
+            down, across = np.nonzero(np.isnan(centred))
             if space:
                 _fill(centred, space, progress.part(*[0.6 * rows.start / dataset.n_rows] * 2))
+            if len(down):
+                cells = matrix.cell_numbers(down + rows.start, slots[across])
+                low, high = known.low[across], known.high[across]
+                bounds = data.centre(
+                    np.array(possible_range(dataset.limits, cells, low, high)), across
+                )
+                centred[down, across] = np.clip(np.nan_to_num(centred[down, across]), *bounds)
+            if space:
                 distances[:, rows] = space.distances(centred)
-            scores[rows] = result.place(np.nan_to_num(centred, copy=False), n_scored)
+            scores[rows] = result.place(centred, n_scored)
 
     in_lanes(place, row_blocks(*matrix.shape), progress.part(0, 0.6))
     kept = gaps < len(matched)
@@ -195,10 +210,10 @@ def _gap_notes(gaps: Ints, n_columns: int, k: int) -> Iterator[str]:
     if len(numbers := np.flatnonzero(empty) + 1):
         yield f"Left out {count(len(numbers), 'row')} with no values: {listing(numbers)}."
     if len(counts := gaps[~empty & (gaps > 0)]):
-        how = "least squares on the known cells, which alone count towards Q"
+        how = "least squares on the known cells"
         yield (
             f"Placed {count(len(counts), 'row')} with {count(int(counts.sum()), 'gap')} by "
-            f"{how if k else 'taking the column’s mean for each'}."
+            f"{how if k else 'taking the column’s mean for each'}, within the possible range."
         )
     if len(numbers := np.flatnonzero(~empty & (n_columns - gaps < k)) + 1):
         yield (

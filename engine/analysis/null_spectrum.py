@@ -113,6 +113,22 @@ def serial_null_spectrum(
     return NullSpectrum(limits, n_tables, table.shape != data.shape)
 
 
+def raised_for_gaps(limits: Floats, data: Centred) -> Floats:
+    """Limits on the leading shares of a whole table, made good for one with filled gaps.
+
+    A correlation is seen only in pairs of known cells, so chance takes it further by one over
+    their columns' known share. Without chance, the shares would be the columns' own, or level.
+    """
+    matrix, n_rows = data.matrix, data.shape[0]
+    if data.unseen is None or matrix.fills is None:
+        return limits
+    width = matrix.source.shape[1]
+    gaps = np.bincount(matrix.fills.cells % width, minlength=width)[matrix.slots]
+    own = np.sort(data.spread**2)[::-1][: len(limits)] / data.total_variance
+    excess = np.maximum(limits - np.maximum(own, 1 / (n_rows - 1)), 0)
+    return np.asarray(limits + excess * np.mean(gaps / (n_rows - gaps)))
+
+
 def within_chance(result: Result, serial: Serial, progress: Progress) -> bool:
     """Whether surrogates give as large a first component, so that blocks may agree by chance.
 
@@ -125,7 +141,7 @@ def within_chance(result: Result, serial: Serial, progress: Progress) -> bool:
     for most_cells in (SURROGATE_CELLS // 32, SURROGATE_CELLS):
         random = np.random.default_rng(result.recipe.seed)
         null = serial_null_spectrum(data, serial, random, progress.part(0, 0), most_cells)
-        if result.spectrum[0] > null.limits[0]:
+        if result.spectrum[0] > raised_for_gaps(null.limits[:1], data)[0]:
             return False
         if not null.shrunk:
             break

@@ -18,7 +18,7 @@ from engine.options import Options
 from engine.progress import Progress
 from engine.readers import default_scale, read
 from engine.readers.choices import READING_CHOICES
-from engine.recipe import Gaps, Recipe, Scale
+from engine.recipe import MAX_GAPS, Gaps, Recipe, Scale
 from engine.words import listing
 
 _ROLE_OF_FLAG = {"columns": Role.MEASUREMENT, "label": Role.LABEL, "ignore": Role.IGNORED}
@@ -41,8 +41,9 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
         "--gaps",
         choices=[gaps.value for gaps in Gaps],
         default=Gaps.FILL,
-        help="fill gaps by iterative PCA (the default), or drop their rows",
+        help="impute missing cells from the rest of their row (the default), or drop their rows",
     )
+    group.add_argument("--max-gaps", type=int, metavar="PERCENT", help=MAX_GAPS.meaning)
     add_reading_flags(parser)
 
 
@@ -102,6 +103,7 @@ def load_table(
         Gaps(options.gaps),
         parse_numbers(options.exclude, "--exclude", "row", dataset.n_rows),
         seed=options.seed,
+        max_gaps=options.max_gaps,
     )
     return dataset, recipe, upright
 

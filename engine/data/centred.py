@@ -35,6 +35,9 @@ class Centred:
     """`(matrix - moments.mean) / scale`, always float64, with no gap and no constant column.
 
     Only a supervised method is given `groups`. `names` are the columns', for a method's notes.
+
+    With filled gaps, `moments` are those expected of the whole table, and `unseen` is what the
+    fills lack of the short side's cross products: a square matrix, or only its diagonal.
     """
 
     matrix: Matrix
@@ -42,6 +45,7 @@ class Centred:
     scale: Floats
     groups: Groups | None = field(default=None, metadata={"stored": False})
     names: tuple[str, ...] = field(default=(), metadata={"stored": False})
+    unseen: Floats | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -132,7 +136,15 @@ class Centred:
             return total
 
         first, *others = self.matrix.sweep(add_up, progress, depth=2 * size)
-        return sum(others, first) / (self.shape[0] - 1)
+        products: Floats = sum(others, first) / (self.shape[0] - 1)
+        if basis is not None and self.unseen is not None and self.moments.correlation is not None:
+            products += self.unseen_in(basis)
+        return products
+
+    def unseen_in(self, basis: Floats) -> Floats:
+        """(k, k) `unseen`, expressed in `basis` (short side, k)."""
+        assert self.unseen is not None
+        return (basis.T @ self.unseen if self.unseen.ndim == 2 else basis.T * self.unseen) @ basis
 
     def _product(
         self,

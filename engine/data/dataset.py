@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.arrays import Floats, Ints, Numbers
+from engine.data.limits import Limits
 from engine.data.mapped import in_memory, is_lost
 from engine.data.provenance import Provenance
 
@@ -80,6 +81,7 @@ class Dataset:
     With an `image_shape`, the columns that start as measurements are a row's pixels, in C order:
     (height, width) for grey, and (height, width, 3) or (3, height, width) for colour.
     Data without `provenance` was made in the app, and cannot be read again.
+    `limits` bound the gaps that were written like <0.55.
     With a `cleaning`, sources were removed from this recording, or before it was cut into trials.
     """
 
@@ -91,6 +93,7 @@ class Dataset:
     trials: "Trials | None" = None
     image_shape: tuple[int, ...] | None = None
     provenance: Provenance | None = None
+    limits: Limits | None = None
     cleaning: "Cleaning | None" = None
 
     @property

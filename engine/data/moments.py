@@ -35,11 +35,12 @@ class Moments:
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """Each column's extremes, ignoring gaps (NaN if it has no value), and the gaps in each row."""
+    """Each column's extremes, ignoring gaps (NaN if it has no value), and the counts of gaps."""
 
     low: Floats
     high: Floats
     row_gaps: Ints
+    column_gaps: Ints
 
 
 def measure(
@@ -95,19 +96,22 @@ def survey(matrix: Matrix, progress: Progress) -> Survey:
 
     def look(slabs: Iterator[Slab]) -> Survey:
         low, high = np.full((2, n_columns), np.nan)
-        row_gaps = np.zeros(n_rows, np.int32)
+        row_gaps, column_gaps = np.zeros(n_rows, np.int32), np.zeros(n_columns, np.intp)
         for rows, columns in slabs:
             block = matrix.read(rows, columns)
             low[columns] = np.fmin(low[columns], np.fmin.reduce(block))
             high[columns] = np.fmax(high[columns], np.fmax.reduce(block))
-            row_gaps[rows] += np.count_nonzero(np.isnan(block), axis=1)
-        return Survey(low, high, row_gaps)
+            missing = np.isnan(block)
+            row_gaps[rows] += np.count_nonzero(missing, axis=1)
+            column_gaps[columns] += np.count_nonzero(missing, axis=0)
+        return Survey(low, high, row_gaps, column_gaps)
 
     lanes = matrix.sweep(look, progress)
     return Survey(
         np.fmin.reduce([lane.low for lane in lanes]),
         np.fmax.reduce([lane.high for lane in lanes]),
         np.sum([lane.row_gaps for lane in lanes], axis=0),
+        np.sum([lane.column_gaps for lane in lanes], axis=0),
     )
 
 

@@ -1,14 +1,14 @@
 """From a data set and a recipe to the matrix that is fitted, with a note for all that changed."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine.arrays import Bools, Ints, read_only
 from engine.data.centred import Centred
 from engine.data.dataset import Dataset, Role
-from engine.data.gaps import fill_gaps
+from engine.data.gaps import Imputation, automatic_gap_percent, fill_gaps, is_narrow
 from engine.data.matrix import Matrix, Slab
 from engine.data.moments import EPSILON, Moments, Survey, measure, survey
 from engine.errors import InputError
@@ -67,6 +67,8 @@ class _Preparation:
         slots = np.array([column.slot for column in chosen], np.intp)
         self.matrix = Matrix(dataset.values, np.arange(dataset.n_rows), slots)
         self.filled_rows: Ints = np.empty(0, np.intp)
+        self.limits = dataset.limits
+        self.imputation: Imputation | None = None
         self.constant: list[str] = []
         self.notes: list[str] = []
 
@@ -79,8 +81,11 @@ class _Preparation:
             moments = self._measure(progress.part(0.7, 0.9, "Measuring the columns"))
         moments = self._settle_extremes(moments, progress.part(0.9, 1))
         varies = moments.deviation > EPSILON * np.abs(moments.mean)
-        self._drop_constant(~varies)
-        moments = moments.keeping(varies)
+        if self.imputation:  # the constant columns went before the gaps were filled
+            moments = self.imputation.expected(moments)
+        else:
+            self._drop_constant(~varies)
+            moments = moments.keeping(varies)
         if self.constant:
             described = count(len(self.constant), "constant column")
             self.notes.append(f"Left out {described}: {listing(self.constant)}.")
@@ -93,11 +98,13 @@ class _Preparation:
                 f"The variance of {self.names[moments.deviation.argmax()]} is beyond what can be "
                 "computed in these units. Standardise the columns, or change the units."
             )
-        data = Centred(self.matrix, moments, scale)
+        unseen = self.imputation.unseen(scale) if self.imputation else None
+        data = Centred(self.matrix, moments, scale, unseen=unseen)
         return Prepared(data, tuple(self.names), read_only(self.filled_rows), tuple(self.notes))
 
     def _measure(self, progress: Progress) -> Moments:
-        return measure(self.matrix, self.wants_correlation(self.matrix), progress)
+        joint = self.imputation is not None and is_narrow(self.matrix)
+        return measure(self.matrix, joint or self.wants_correlation(self.matrix), progress)
 
     def _exclude(self) -> None:
         n_rows, excluded = self.matrix.shape[0], self.recipe.excluded
@@ -122,27 +129,62 @@ class _Preparation:
         constant = found.high - found.low <= 2 * EPSILON * np.abs(found.high)
         self._drop_columns(empty)
         self._drop_constant(constant[~empty])
-        if empty.any() or constant.any():
+        gappy = self._drop_gappy(found, ~empty & ~constant)
+        if empty.any() or constant.any() or gappy:
             found = survey(self.matrix, progress.part(0.1, 0.2))
         blank = found.row_gaps == len(self.names)
         self._drop_rows(blank, "with no values")
         gaps = found.row_gaps[~blank]
+        found = replace(found, row_gaps=gaps, column_gaps=found.column_gaps - blank.sum())
         if self.recipe.gaps == Gaps.DROP:
             self._drop_rows(gaps > 0, "with gaps")
         elif gaps.any():
             filling = progress.part(0.2, 1, "Filling the gaps")
-            self.matrix, rank = fill_gaps(self.matrix, found, self.recipe.seed, filling)
+            self.imputation = fill_gaps(self.matrix, found, self.limits, filling)
+            self.matrix = self.imputation.matrix
             self.filled_rows = self.matrix.rows[gaps > 0]
-            how = (
-                f"by iterative PCA with {count(rank, 'component')}"
-                if rank
-                else "with column means, as iterative PCA predicted known cells no better"
+            self._note_fills(int(gaps.sum()), self.imputation)
+
+    def _drop_gappy(self, found: Survey, left: Bools) -> bool:
+        """Leave out the columns that are mostly gaps. `left` are those of `found` still in."""
+        n_blank = int(np.count_nonzero(found.row_gaps == len(left)))
+        n_rows, gaps = self.matrix.shape[0] - n_blank, found.column_gaps[left] - n_blank
+        most = self.recipe.max_gaps
+        if most is None:
+            most = automatic_gap_percent(gaps / n_rows, n_rows)
+        leaving = 100 * gaps > most * n_rows
+        if leaving.all():
+            raise InputError(
+                f"Every column has over {most} % gaps; the best has "
+                f"{percent(gaps.min() / n_rows)}. Allow more gaps."
             )
-            share = gaps.sum() / (len(gaps) * len(self.names))
+        if leaving.any():
+            pairs = zip(self.names[leaving], gaps[leaving] / n_rows, strict=True)
+            named = listing([f"{name} ({percent(share)})" for name, share in pairs])
+            described = count(int(leaving.sum()), "column")
+            self.notes.append(f"Left out {described} with over {most} % gaps: {named}.")
+            self._drop_columns(leaving)
+        if self.recipe.max_gaps is None and (n_kept := int(np.sum(2 * gaps[~leaving] > n_rows))):
             self.notes.append(
-                f"Filled {count(int(gaps.sum()), 'gap')} in {count(len(self.filled_rows), 'row')} "
-                f"({percent(share)} of the cells) {how}."
+                f"Kept {count(n_kept, 'column')} with over 50 % gaps, as the table has too few "
+                f"better ones; the limit was {most} %."
             )
+        return bool(leaving.any())
+
+    def _note_fills(self, n_gaps: int, imputation: Imputation) -> None:
+        how = (
+            f"by EM with {count(imputation.rank, 'factor')}"
+            if imputation.rank
+            else "with means, as no factor model fitted the known cells better"
+        )
+        bounds = "within each column’s known range"
+        if imputation.n_censored:
+            bounds += f" or, for {count(imputation.n_censored, 'censored cell')}, the limit given"
+        share = percent(n_gaps / (self.matrix.shape[0] * len(self.names)))
+        self.notes.append(
+            f"Filled {count(n_gaps, 'gap')} in {count(len(self.filled_rows), 'row')} "
+            f"({share} of the cells) {how}, {bounds}."
+        )
 
     def _refuse_unusable(self, found: Survey, progress: Progress) -> None:
         """Name the first cell that is infinite, or so large that differences overflow."""

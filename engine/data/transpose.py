@@ -49,7 +49,10 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SI
     if lost := [column.name for column in dataset.columns if column not in kept]:
         notes.append(f"Left out of the transposed table: {listing(lost)}.")
     values = read_only(_turned(dataset.values, [column.slot for column in measured], progress))
-    return Dataset(dataset.name, values, tuple(columns), (*dataset.notes, *notes, *renamed))
+    slots = np.array([column.slot for column in measured], np.intp)
+    limits = dataset.limits and dataset.limits.transposed(dataset.values.shape, slots)
+    all_notes = (*dataset.notes, *notes, *renamed)
+    return Dataset(dataset.name, values, tuple(columns), all_notes, limits=limits)
 
 
 def _turned(values: Numbers, slots: Sequence[int | None], progress: Progress) -> Numbers:

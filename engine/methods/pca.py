@@ -87,6 +87,14 @@ def components_of(data: Centred, spectrum: Spectrum, progress: Progress) -> Comp
         scores = (scores * signs)[:, real]
     if not real.all():
         variances, axes = variances[real], axes[:, real]
+    if data.unseen is not None and data.moments.correlation is None:
+        # No correlation matrix carried what the fills lack, so each axis gets its part now.
+        lacking = np.einsum("i,ij,ij->j", data.unseen, spectrum.vectors, spectrum.vectors)[real]
+        if not data.matrix.tall:
+            lacking *= data.shape[0] / (data.shape[0] - 1)  # none of it lies along the mean
+        order = np.argsort(-(variances + lacking), kind="stable")
+        variances, axes = (variances + lacking)[order], axes[:, order]
+        scores = None if scores is None else scores[:, order]
     complete = spectrum.complete or not real[-1]
     components = Components(axes, variances, data.total_variance, complete, scores)
     return replace(components, notes=notes_on(data, components))

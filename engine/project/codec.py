@@ -135,7 +135,10 @@ class Decoder:
             self.built.append(self._follow(record["link"]))
         else:
             parts = {name: self.decode(node) for name, node in record["fields"].items()}
-            self.built.append(self._class_of(record["type"])(**parts))
+            kind = self._class_of(record["type"])
+            # A field that is newer than the file may name the value that keeps the old meaning.
+            old = {f.name: f.metadata["formerly"] for f in fields(kind) if "formerly" in f.metadata}
+            self.built.append(kind(**old | parts))
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):

@@ -26,6 +26,7 @@ ENGINE_TYPES: Types = {
     **types_in("engine.data.prepare", "Prepared"),
     **types_in("engine.data.centred", "Centred"),
     **types_in("engine.data.matrix", "Matrix", "Fills"),
+    **types_in("engine.data.limits", "Limits"),
     **types_in("engine.data.moments", "Moments"),
     **types_in("engine.methods.method", "Components", "Sizes", "UnitGrid"),
     **types_in("engine.methods.linear.kernels", "Kernel", "KernelPlacer"),

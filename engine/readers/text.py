@@ -17,7 +17,13 @@ from engine.options import Options
 from engine.progress import Progress
 from engine.readers.choices import DECIMAL, ENCODING, HEADER_ROW, SEPARATOR, TEXT_CHOICES, Decisions
 from engine.readers.delimited.cells import BlockParser, Part
-from engine.readers.delimited.columns import Verdict, joined_text, joined_values, judge
+from engine.readers.delimited.columns import (
+    Verdict,
+    joined_limits,
+    joined_text,
+    joined_values,
+    judge,
+)
 from engine.readers.delimited.layout import Layout, find_layout
 from engine.readers.delimited.separator import SEPARATORS, SPACE, NoTable, best_split
 from engine.readers.delimited.source import (
@@ -118,6 +124,7 @@ def table(
     numeric = set(verdict.numeric)
     slots = [slot for slot, column in enumerate(layout.numeric) if column in numeric]
     values = joined_values(parts, slots, progress.part(0.86, 0.9))
+    limits = joined_limits(parts, verdict.numeric)
     wordy = set(range(len(layout.names))) - numeric - set(verdict.empty)
     as_text = sorted(wordy | numeric.intersection(layout.coded) | set(verdict.spelled))
     if not parts[0].text.keys() >= set(as_text):
@@ -127,7 +134,7 @@ def table(
     if empty := [layout.names[column] for column in verdict.empty if layout.names[column]]:
         notes.append(f"Left out, having no values at all: {listing(empty)}.")
     dataset = assemble(name, values, columns, notes, progress.part(0.98, 1))
-    return replace(dataset, provenance=decisions.provenance())
+    return replace(dataset, provenance=decisions.provenance(), limits=limits)
 
 
 def _layout(blocks: list[Block], decisions: Decisions) -> Layout:

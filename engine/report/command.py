@@ -153,6 +153,7 @@ def _table(work: Work) -> list[str]:
         *number_flags("--exclude", recipe.excluded + 1),
         *flag("--scale", recipe.scale),
         *(flag("--gaps", recipe.gaps) if recipe.gaps != Gaps.FILL else []),
+        *(flag("--max-gaps", recipe.max_gaps) if recipe.max_gaps is not None else []),
     ]
 
 

@@ -23,7 +23,7 @@ from engine.stability import Stability
 from engine.words import count, listing, percent
 
 NAMES_LISTED = 15
-_ACTIONS = ("Left out ", "Filled ")
+_ACTIONS = ("Left out ", "Kept ", "Filled ")
 
 
 def methods_paragraph(work: Work) -> str:
@@ -112,6 +112,8 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
             noun, verb = ("column", "was") if len(names) == 1 else ("columns", "were")
             yield f"The {noun} {listing(names, NAMES_LISTED)} {verb} {fate}."
     yield from _actions(result.prepared.notes)
+    if result.prepared.data.unseen is not None and method.on_principal:
+        yield "The variances include the conditional variance of the filled cells."
     scaling = _scaling("column", recipe.scale)
     if not method.centres:
         spread = (

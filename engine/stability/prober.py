@@ -15,6 +15,7 @@ from engine.parallel import in_lanes, lane_count, single_threaded_blas
 from engine.progress import SILENT, Progress
 from engine.result import Result
 from engine.stability.drawing import Drawing, choose_drawing
+from engine.stability.imputed import allowing_for_gaps
 from engine.stability.noise import Noise
 from engine.stability.outcome import Stability
 from engine.stability.perturbation import Perturbation
@@ -168,13 +169,10 @@ class Prober:
             rounding = self._once("rounding", partial(Rounding, self._space, self._noise))
             return self._space, *rounding.to(perturbation.decimals)
         drawing, progress = self._drawing(progress.part(0, 0.3)), progress.part(0.3, 1)
-        cautions = drawing.notes
-        if len(self.result.filled_rows):
-            cautions += ("Filled gaps count as measured, which overstates stability.",)
-        units = drawing.units
-        plan = partial(plan_bootstrap, self._space, units, self._budget, self._seed, progress)
+        space, on_gaps = allowing_for_gaps(self._space, self._budget)
+        plan = partial(plan_bootstrap, space, drawing.units, self._budget, self._seed, progress)
         space, refit, notes = self._once("resampling", plan)
-        return space, refit, (*notes, *cautions)
+        return space, refit, (*notes, *drawing.notes, *on_gaps)
 
     def _drawing(self, progress: Progress) -> Drawing:
         choose = partial(choose_drawing, self.result, self._units, self._single_rows)

@@ -21,6 +21,7 @@ class Rounding:
     def __init__(self, space: Space, noise: Callable[[], Noise]) -> None:
         self._space = space
         exact = refit_seconds(space.n_rows, space.width) <= EXACT_SECONDS
+        exact &= space.result.prepared.data.unseen is None  # filled rows alone give other axes
         self._noise = None if exact else noise()
         n_read = space.n_rows if exact else min(INSPECTED_CELLS // space.width, space.n_rows)
         positions = np.linspace(0, space.n_rows - 1, n_read).round().astype(np.intp)
@@ -44,8 +45,9 @@ class Rounding:
         # A column much narrower than the step is seldom split by the grid, which bounds the error.
         variances = np.minimum(step**2 / 12, step * data.moments.deviation / np.sqrt(np.pi))
         notes.append(
-            "Approximate: with this much data, rounding is modelled as noise of the same variance, "
-            f"and how coarse the columns are is judged from {count(len(self._values), 'row')}."
+            f"Approximate: with {'this much data' if data.unseen is None else 'filled gaps'}, "
+            "rounding is modelled as noise of the same variance, and how coarse the columns are is "
+            f"judged from {count(len(self._values), 'row')}."
         )
         deviations = np.where(coarse, 0, np.sqrt(variances) / data.scale)
         return partial(self._noise.refit, deviations), (*notes, *self._noise.notes)

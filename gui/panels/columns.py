@@ -13,14 +13,17 @@ from PySide6.QtWidgets import (
     QStyleOptionViewItem,
 )
 
+from engine.arrays import Floats
 from engine.data.dataset import Column, Role
+from engine.data.gaps import gap_shares
+from engine.words import percent
 from gui.follow import Follower
 from gui.panels.table import Index, ItemRole, TableModel, make_table
 from gui.plot.paint import MIDDLE, draw_text, use_text
 from gui.session import Session
 from gui.widgets import STRETCH, Card, button, label, row
 
-NAME, ROLE, CONTENT = range(3)
+NAME, ROLE, CONTENT, GAPS = range(4)
 SEGMENT_SHARES = (0.44, 0.25, 0.31)
 
 
@@ -29,30 +32,33 @@ def allows(column: Column, role: Role) -> bool:
 
 
 class ColumnsModel(TableModel):
-    """`shown` lists the data set's columns that match the filter."""
+    """`shown` lists the data set's columns that match the filter. `gaps` are shares, by slot."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self.shown: list[tuple[int, Column]] = []
+        self.gaps: Floats | None = None
 
     def load(self, wanted: str) -> None:
         columns = self._session.dataset.columns if self._session.dataset else ()
         self.shown = [
             each for each in enumerate(columns) if wanted.casefold() in each[1].name.casefold()
         ]
-        self.reshape(0, 3)
-        self.reshape(len(self.shown), 3)
+        self.reshape(0, 4)
+        self.reshape(len(self.shown), 4)
 
     def role_at(self, row: int) -> Role | None:
         recipe = self._session.recipe
         return recipe.roles[self.shown[row][0]] if recipe else None
 
     def heading(self, column: int) -> tuple[str, bool]:
-        return ("Column", "Role", "Holds")[column], False
+        return ("Column", "Role", "Holds", "Gaps")[column], column == GAPS
 
     def cell(self, row: int, column: int, role: int) -> Any:
         own = self.shown[row][1]
+        if column == GAPS:
+            return self._gaps_cell(own, role)
         if role == ItemRole.DisplayRole and column != ROLE:
             return own.name if column == NAME else own.reason or "numbers"
         if role == ItemRole.AccessibleTextRole and column == ROLE:
@@ -60,6 +66,11 @@ class ColumnsModel(TableModel):
         if role == ItemRole.ForegroundRole and column == CONTENT:
             return QColor(self._session.theme.muted)
         return None
+
+    def _gaps_cell(self, column: Column, role: int) -> str | None:
+        if role != ItemRole.DisplayRole or self.gaps is None or column.slot is None:
+            return None
+        return percent(share) if (share := self.gaps[column.slot]) else "none"
 
 
 class RoleSwitch(QStyledItemDelegate):
@@ -136,15 +147,25 @@ class ColumnsPanel(Card):
         )
         Follower(self, session, self.filter.clear, lambda: session.dataset)
         Follower(self, session, self._load, lambda: session.dataset)
-        Follower(self, session, self.table.viewport().update)
+        Follower(self, session, self._count_gaps)
+
+    def _count_gaps(self) -> None:
+        shares = None
+        if dataset := self._session.dataset:
+            shares = self._session.derive("gap shares", dataset, partial(gap_shares, dataset)).ready
+        self.model.gaps = shares
+        self.table.setColumnHidden(GAPS, shares is None or not shares.any())
+        self.table.viewport().update()
 
     def _load(self) -> None:
         self.model.load(self.filter.text())
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(ROLE, 226)
-        header.resizeSection(CONTENT, 100)
+        header.resizeSection(CONTENT, 84)
+        header.resizeSection(GAPS, 60)
         self._name_scope()
+        self._count_gaps()
 
     def _selected(self) -> list[tuple[int, Column]]:
         ranges = self.table.selectionModel().selection().toList()

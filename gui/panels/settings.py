@@ -7,9 +7,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
 
 from engine.audio.separation import OPTIONS
+from engine.data.dataset import Role
 from engine.methods.table import METHODS
 from engine.options import Value
-from engine.recipe import Gaps, Scale
+from engine.recipe import MAX_GAPS, Gaps, Scale
+from engine.result import Result
 from engine.words import percent
 from gui.follow import Follower
 from gui.panels.method_controls import MethodOptions, MethodPicker
@@ -67,6 +69,13 @@ def scale_choice(session: Session) -> Segmented:
     return choice
 
 
+def _may_have_gaps(result: Result) -> bool:
+    """Whether the fit filled or left out anything. If not, the limit on gaps is of no use."""
+    recipe = result.recipe
+    whole = (result.dataset.n_rows - len(recipe.excluded), recipe.roles.count(Role.MEASUREMENT))
+    return bool(len(result.filled_rows)) or result.prepared.data.shape != whole
+
+
 class FitSettings(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -75,11 +84,14 @@ class FitSettings(QWidget):
         self.gaps = Segmented(
             {Gaps.FILL: "Fill gaps", Gaps.DROP: "Drop rows"},
             (
-                "Estimate missing cells by iterative PCA",
+                "Impute missing cells from the rest of their row",
                 "Leave out every row that has a missing cell",
             ),
         )
         self.gaps.chosen.connect(lambda gaps: session.edit("Change Gap Handling", gaps=Gaps(gaps)))
+        self.max_gaps = OptionForm(
+            [MAX_GAPS], lambda _, most: session.edit("Change Gap Limit", max_gaps=most)
+        )
         self.method = MethodPicker(session.set_method)
         self.summary = label(look="caption", wrap=True)
         self.status = Outcome()
@@ -91,9 +103,11 @@ class FitSettings(QWidget):
             label("PREPARE", "heading"),
             self.scale,
             self.gaps,
+            self.max_gaps,
             self.method_part,
         )
         self.setLayout(layout)
+        self.max_gaps.hide()
         Follower(
             self,
             session,
@@ -118,6 +132,11 @@ class FitSettings(QWidget):
             "Standardise" if method.centres else "Equal spread"
         )
         result = self._session.result
+        self.max_gaps.show_values({MAX_GAPS.name: recipe.max_gaps})
+        if result or recipe.max_gaps is not None:
+            self.max_gaps.setVisible(
+                result is None or recipe.max_gaps is not None or _may_have_gaps(result)
+            )
         own = result if result and result.recipe.method == recipe.method else None
         converged = not own or own.converged
         said = "" if converged else "The fit did not converge."

@@ -11,15 +11,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from engine.arrays import Floats
+from engine.arrays import Bools, Floats, Ints
 from engine.errors import InputError
 from engine.readers.delimited.layout import Layout
 from engine.readers.delimited.source import Block, occurrences
-from engine.readers.delimited.spelling import GROUPING, MISSING_NUMBER, NUMBER, SYMBOLS
+from engine.readers.delimited.spelling import (
+    ABOVE_LIMIT,
+    CENSORED,
+    GROUPING,
+    MISSING_NUMBER,
+    NUMBER,
+    SYMBOLS,
+)
 from engine.readers.delimited.tidy import Repairs, may_be_untidy, tidied
 
 _SAMPLED_CELLS = 50
 _SLICE_CELLS = 50_000
+_LIMIT = rf"^[^0-9]*?([-−]?[.,]?[0-9]+(?:(?:[.,]|{GROUPING})[0-9]+)*(?:[eE][-+−]?[0-9]+)?).*$"
 
 
 @dataclass
@@ -30,12 +38,14 @@ class Part:
     text: an Arrow string array for each column that was asked for as text.
     strays: the cells of numeric columns that are neither numbers nor gaps.
     dressed: some cells of each numeric column that needed more than a plain conversion.
+    censored: the rows of cells such as <0.55, their limits, and whether they lie above them.
     """
 
     values: Floats
     text: dict[int, Any]
     strays: dict[int, Counter[str]] = field(default_factory=dict)
     dressed: dict[int, list[str]] = field(default_factory=dict)
+    censored: dict[int, tuple[Ints, Floats, Bools]] = field(default_factory=dict)
     repairs: Repairs = field(default_factory=Repairs)
 
 
@@ -118,17 +128,30 @@ class BlockParser:
         # Each distinct spelling is converted once.
         coded = cells.dictionary_encode()
         spellings = pc.utf8_normalize(coded.dictionary, "NFKC")  # full-width digits
-        numbers = _spelled_numbers(spellings, self._mark)
-        if numbers.null_count:
-            other_mark = "," if self._mark == "." else "."
-            numbers = pc.coalesce(numbers, _spelled_numbers(spellings, other_mark))
+        numbers = self._either_mark(spellings)
         dressed = pc.and_(numbers.is_valid(), pc.match_substring_regex(spellings, f",|{SYMBOLS}"))
         part.dressed[column] = spellings.filter(dressed)[:_SAMPLED_CELLS].to_pylist()
         numbers = numbers.take(coded.indices)
         if numbers.null_count > cells.null_count:
             strays = cells.filter(numbers.is_null()).drop_null()
             part.strays[column] = Counter(python_strings(strays))
+            censored = pc.match_substring_regex(spellings, CENSORED).take(coded.indices)
+            if len(rows := pc.indices_nonzero(censored.fill_null(False))):
+                # The number follows the sign or a name, as in <LOD (0.5), and may have a unit.
+                digits = pc.replace_substring_regex(spellings, _LIMIT, r"\1")
+                found = self._either_mark(digits), pc.match_substring_regex(spellings, ABOVE_LIMIT)
+                limits, above = (
+                    each.take(coded.indices.take(rows)).to_numpy(zero_copy_only=False)
+                    for each in found
+                )
+                part.censored[column] = rows.to_numpy().astype(np.int64), limits, above
         return numbers
+
+    def _either_mark(self, spellings: Any) -> Any:
+        numbers = _spelled_numbers(spellings, self._mark)
+        if not numbers.null_count:
+            return numbers
+        return pc.coalesce(numbers, _spelled_numbers(spellings, "," if self._mark == "." else "."))
 
 
 def _spelled_numbers(cells: Any, mark: str) -> Any:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from engine.arrays import Floats
 from engine.data.dataset import Categories
+from engine.data.limits import Limits
 from engine.data.names import default_name
 from engine.progress import Progress
 from engine.readers.delimited.cells import Part, python_strings
@@ -94,6 +95,19 @@ def joined_values(parts: list[Part], slots: list[int], progress: Progress) -> Fl
 
     in_threads(copy, range(len(parts)), progress)
     return values
+
+
+def joined_limits(parts: list[Part], numeric: list[int]) -> Limits | None:
+    """The censored cells, for values that hold the file's columns `numeric`."""
+    slots = {column: slot for slot, column in enumerate(numeric)}
+    starts = np.cumsum([0, *(len(part.values) for part in parts[:-1])], dtype=np.int64)
+    pieces = [
+        ((start + rows) * len(slots) + slots[column], limits, above)
+        for start, part in zip(starts, parts, strict=True)
+        for column, (rows, limits, above) in part.censored.items()
+        if column in slots
+    ]
+    return Limits.of(*map(np.concatenate, zip(*pieces, strict=True))) if pieces else None
 
 
 def joined_text(parts: list[Part], column: int) -> Categories:

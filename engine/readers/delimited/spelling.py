@@ -40,6 +40,9 @@ _NO_READING = re.compile(
     r"not detected|undetermined|trace",
     re.IGNORECASE,
 )
+CENSORED = r"(?i)^(?:[<>≤≥].*|b\.?[dq]\.?l\.?|[lu]?lo[dq]|blq|not detected)$"
+"""A reading beyond a limit. It lies below it, unless it matches `ABOVE_LIMIT`."""
+ABOVE_LIMIT = r"(?i)^(?:[>≥]|ulo)"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 _DATE = re.compile(

@@ -74,14 +74,14 @@ def test_negative_cells_are_refused_by_their_columns():
         nmf(values)
 
 
-def test_a_negative_estimate_of_a_gap_is_raised_to_zero():
+def test_a_gap_among_positive_values_needs_no_raising():
     rising = np.linspace(0, 10, 60)
     values = np.column_stack([rising, 2 * rising + 1, 3 * rising + 2, 10 - rising])
     values += 0.05 * np.random.default_rng(0).random(values.shape)
     values[0] = [12, 25, 38, np.nan]
     result = nmf(values, 2)
-    assert result.measurements([0])[0, 3] < 0
-    assert "Raised 1 filled gap from a negative estimate to zero." in result.notes
+    assert result.measurements([0])[0, 3] == values[1:, 3].min()
+    assert not any(note.startswith("Raised") for note in result.notes)
 
 
 def test_the_iteration_limit_is_said():

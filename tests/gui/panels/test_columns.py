@@ -1,10 +1,22 @@
+import numpy as np
 import pytest
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtTest import QTest
 
 from engine.data.dataset import Role
-from gui.panels.columns import ROLE, RoleSwitch
-from tests.gui.user import CTRL, SAMPLE_FILES, SHIFT, click, click_cell, drop, open_tab, press
+from gui.panels.columns import GAPS, ROLE, RoleSwitch
+from tests.gui.user import (
+    CTRL,
+    SAMPLE_FILES,
+    SHIFT,
+    click,
+    click_cell,
+    drop,
+    open_tab,
+    press,
+    type_into,
+    wait_until,
+)
 
 
 @pytest.fixture
@@ -51,3 +63,20 @@ def test_ignoring_everything_can_be_put_right(columns, window, session):
     click(columns.bulk[Role.MEASUREMENT])
     assert len(session.result.columns) == 13
     assert "text cannot be measurements" in window.status.message.text()
+
+
+def test_gaps_are_shown_and_their_limit_moves(columns, window, session, sidebar, tmp_path):
+    assert columns.table.isColumnHidden(GAPS) and not sidebar.fit.max_gaps.isVisible()
+    values = np.random.default_rng(0).normal(size=(40, 4))
+    values[:10, 2] = values[:30, 3] = np.nan
+    np.savetxt(tmp_path / "gappy.csv", values, delimiter=",", header="a,b,c,d", comments="")
+    drop(window, tmp_path / "gappy.csv")
+    open_tab(window.workspace.tabs, window.workspace.data)
+    wait_until(lambda: not columns.table.isColumnHidden(GAPS))
+    shown = [columns.model.index(row, GAPS).data() for row in range(4)]
+    assert shown == ["none", "none", "25.0 %", "75.0 %"]
+    assert session.result.columns == ("a", "b", "c") and sidebar.fit.max_gaps.isVisible()
+    type_into(sidebar.fit.max_gaps.controls["max_gaps"], "80")
+    assert len(session.result.columns) == 4
+    press(window, Qt.Key_Z, CTRL)
+    assert len(session.result.columns) == 3

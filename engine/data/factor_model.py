@@ -1,0 +1,175 @@
+"""Factor analysis of a table with gaps, by EM on the known cells alone.
+
+EM for factor analysis is Rubin and Thayer's (1982). Parameter expansion (Liu, Rubin and Wu, 1998)
+keeps it quick where there is little noise. Nothing here is random.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Bools, Floats
+from engine.parallel import spans
+from engine.progress import Progress
+
+RANKS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 23, 32)
+PENALTY = 1.25  # log-likelihood that a parameter must earn; noise alone earns about AIC's 1
+PATIENCE = 2
+SETTLED = 0.02  # gain in log-likelihood from one round
+ROUNDS_WORK = 3e8  # in the units of `_Em.rounds`; small tables can afford to run to the end
+FEWEST_ROUNDS, MOST_ROUNDS = 4, 100
+POOLED_CELLS = 4  # each column's noise leans on that of the others, as if by so many cells
+LEAST_NOISE = 1e-8
+LINES_AT_ONCE = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A line is `mean` (width,), plus `loadings` (width, rank) times standard normal factors,
+    plus independent noise of the variances `noise` (width,).
+    """
+
+    mean: Floats
+    loadings: Floats
+    noise: Floats
+
+    @property
+    def rank(self) -> int:
+        return int(self.loadings.shape[1])
+
+    def factors(self, lines: Floats) -> tuple[Floats, Floats]:
+        """The factors' means (n, rank) and covariances (n, rank, rank), given the known cells."""
+        known = ~np.isnan(lines)
+        weighted = self.loadings / self.noise[:, None]
+        precision = np.tile(np.eye(self.rank), (len(lines), 1, 1))
+        for span in spans(len(weighted), LINES_AT_ONCE):
+            products = _outer(weighted[span], self.loadings[span])
+            precision += _summed(known[:, span], products)
+        covariances = np.linalg.inv(precision)
+        evidence = np.where(known, lines - self.mean, 0) @ weighted
+        return np.einsum("nij,nj->ni", covariances, evidence), covariances
+
+    def predict(self, lines: Floats) -> tuple[Floats, Floats]:
+        """The mean and variance (n, width) that each cell would have as a gap."""
+        factors, covariances = self.factors(lines)
+        variances = np.tile(self.noise, (len(lines), 1))
+        flat = covariances.reshape(len(lines), self.rank**2)
+        for span in spans(len(self.noise), LINES_AT_ONCE):
+            some = self.loadings[span]
+            variances[:, span] += flat @ _outer(some, some).reshape(len(some), self.rank**2).T
+        return self.mean + factors @ self.loadings.T, variances
+
+    def shared_doubt(self, lines: Floats, progress: Progress) -> Floats:
+        """(width, width) the mean covariance of a line's gaps that comes from its factors."""
+        width = len(self.noise)
+        total = np.zeros((width, width))
+        for span in spans(len(lines), LINES_AT_ONCE // 8):
+            progress(span.start / len(lines))
+            roots = np.linalg.cholesky(self.factors(lines[span])[1]).transpose(0, 2, 1)
+            parts = ((roots @ self.loadings.T) * np.isnan(lines[span])[:, None]).reshape(-1, width)
+            total += parts.T @ parts
+        return total / len(lines)
+
+
+def learn(sample: Floats, progress: Progress) -> Model:
+    """The model of standardised `sample` (n, width) whose penalised likelihood is highest."""
+    em, (n_lines, width) = _Em(sample), sample.shape
+    best = model = em.unrelated()
+    best_score, failures = em.expect(model)[0], 0
+    for step, rank in enumerate(RANKS):
+        if rank >= min(n_lines - 2, width) or failures == PATIENCE:
+            break
+        here = progress.part(step / len(RANKS), (step + 1) / len(RANKS))
+        model, likelihood = em.run(em.widened(model, rank), here)
+        n_parameters = min(rank * width - rank * (rank - 1) / 2, width * (width - 1) / 2)
+        # As in the corrected AIC, a parameter costs more as they come to rival the cells.
+        spare = max(1 - n_parameters / em.counts.sum(), 1e-3)
+        if (score := likelihood - PENALTY * n_parameters / spare) > best_score:
+            best, best_score, failures = model, score, 0
+        else:
+            failures += 1
+    return em.run(best, progress.part(1, 1))[0] if best.rank else best
+
+
+class _Em:
+    def __init__(self, sample: Floats) -> None:
+        self.sample = np.ascontiguousarray(sample)
+        self.known = ~np.isnan(self.sample)
+        self.zeroed = np.where(self.known, self.sample, 0)
+        self.counts = self.known.sum(axis=0)
+        self.squares = np.einsum("ij,ij->j", self.zeroed, self.zeroed)
+
+    def unrelated(self) -> Model:
+        n_lines = len(self.sample)
+        return self._maximise(np.zeros((n_lines, 0)), np.zeros((n_lines, 0, 0)))
+
+    def widened(self, model: Model, rank: int) -> Model:
+        """With further factors, started at the principal axes of what `model` leaves."""
+        deviations = np.sqrt(model.noise)
+        left = self._residuals(model, model.factors(self.sample)[0]) / deviations
+        tall = len(left) >= left.shape[1]
+        values, vectors = np.linalg.eigh(left.T @ left if tall else left @ left.T)
+        extra = slice(model.rank - rank, None)
+        axes = vectors[:, extra] * np.sqrt(np.abs(values[extra])) if tall else vectors[:, extra]
+        loadings = (axes if tall else left.T @ axes) * deviations[:, None] / np.sqrt(len(left))
+        return Model(model.mean, np.hstack([model.loadings, loadings]), model.noise)
+
+    def rounds(self, rank: int) -> int:
+        n_lines, width = self.sample.shape
+        work = self.sample.size * (15 + rank**2 / 8) + (n_lines + width) * (500 + 40 * rank**2)
+        return int(np.clip(ROUNDS_WORK / work, FEWEST_ROUNDS, MOST_ROUNDS))
+
+    def run(self, model: Model, progress: Progress) -> tuple[Model, float]:
+        likelihood, *posterior = self.expect(model)
+        rounds = self.rounds(model.rank)
+        for done in range(rounds):
+            progress(done / rounds)
+            model, before = self._maximise(*posterior), likelihood
+            likelihood, *posterior = self.expect(model)
+            if abs(likelihood - before) < SETTLED:
+                break
+        return model, likelihood
+
+    def expect(self, model: Model) -> tuple[float, Floats, Floats]:
+        """The log-likelihood of the known cells, less a constant, and `Model.factors`."""
+        factors, covariances = model.factors(self.sample)
+        left = self._residuals(model, factors)
+        misfit = np.einsum("ij,ij->j", left, left) @ (1 / model.noise) + np.sum(factors**2)
+        volume = self.counts @ np.log(model.noise) - np.linalg.slogdet(covariances)[1].sum()
+        return -float(misfit + volume) / 2, factors, covariances
+
+    def _residuals(self, model: Model, factors: Floats) -> Floats:
+        return np.asarray((self.zeroed - model.mean - factors @ model.loadings.T) * self.known)
+
+    def _maximise(self, factors: Floats, covariances: Floats) -> Model:
+        """Regress each column's known cells on the factors and a constant."""
+        (n_lines, width), rank = self.sample.shape, factors.shape[1]
+        design = np.column_stack([factors, np.ones(n_lines)])
+        products = _outer(design, design)
+        products[:, :rank, :rank] += covariances
+        targets = self.zeroed.T @ design
+        slopes = np.empty((width, rank + 1))
+        for span in spans(width, LINES_AT_ONCE):
+            systems = _summed(self.known[:, span].T, products) + LEAST_NOISE * np.eye(rank + 1)
+            slopes[span] = np.linalg.solve(systems, targets[span, :, None])[..., 0]
+        left = np.maximum(self.squares - np.einsum("ij,ij->i", slopes, targets), 0)
+        freedom = np.maximum(self.counts - 1 - rank, 0)
+        pooled = left.sum() / max(freedom.sum(), 1)
+        # Leaning is capped, or a column that others determine would be given their noise.
+        own = np.where(freedom > 0, left / np.maximum(freedom, 1), np.inf)
+        prior = np.minimum(pooled, POOLED_CELLS * own)
+        noise = np.maximum((left + POOLED_CELLS * prior) / (freedom + POOLED_CELLS), LEAST_NOISE)
+        # The expansion: whatever mean and covariance the factors took on go into the loadings.
+        moments = products.mean(axis=0)
+        centre = moments[rank, :rank]
+        root = np.linalg.cholesky(moments[:rank, :rank] - np.outer(centre, centre))
+        return Model(slopes[:, rank] + slopes[:, :rank] @ centre, slopes[:, :rank] @ root, noise)
+
+
+def _outer(left: Floats, right: Floats) -> Floats:
+    return left[:, :, None] * right[:, None, :]
+
+
+def _summed(chosen: Bools, squares: Floats) -> Floats:
+    """(n, k, k) for each row of `chosen` (n, m), the sum of those of `squares` (m, k, k)."""
+    return np.tensordot(chosen.astype(np.float64), squares, 1)
