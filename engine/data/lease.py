@@ -4,6 +4,7 @@ Touching a mapped page that has been cut from its file kills the process with SI
 that was rewritten shows the new numbers. Under a Linux read lease (F_SETLEASE in fcntl(2)), a
 program that wants to write has to wait for us. In that time the bytes are copied, and the copy is
 mapped at the same address, so that every array and every running fit goes on as it was.
+On Windows, a handle that shares only reading keeps writers out.
 """
 
 import ctypes
@@ -27,6 +28,7 @@ POLL_S = 0.05
 GRACE_S = 3.0  # for blocks that were handed out before the numbers were given up
 _COPIED_BYTES = 32 << 20
 _MAP_FIXED = 0x10
+_FILE_SHARE_READ = 1
 # On a network's file system, or through FUSE, a writer elsewhere would not wait.
 _LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay"}
 
@@ -40,6 +42,13 @@ class Lease:
 
     def __init__(self, file: IO[bytes]) -> None:
         """Raises OSError unless writers can be made to wait: the file must be the user's own."""
+        if sys.platform == "win32":
+            import _winapi
+            import msvcrt
+
+            how = (_winapi.GENERIC_READ, _FILE_SHARE_READ, 0, _winapi.OPEN_EXISTING, 0, 0)
+            self._descriptor = msvcrt.open_osfhandle(_winapi.CreateFile(file.name, *how), 0)
+            return
         if sys.platform != "linux" or not _is_local(file):
             raise OSError("no leases here")
         import fcntl
@@ -55,6 +64,9 @@ class Lease:
 
     def guard(self, mapping: mmap.mmap, start: int, new_file: NewFile) -> None:
         """Watch for as long as `mapping`, which begins at byte `start` of the file, is in use."""
+        if sys.platform == "win32":
+            weakref.finalize(mapping, self.release)
+            return
         given = (weakref.ref(mapping), start, new_file)
         threading.Thread(target=self._watch, args=given, name="lease", daemon=True).start()
 

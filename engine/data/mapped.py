@@ -36,7 +36,7 @@ _HUGE_PAGE_BYTES = 2 << 20  # reading one cell can bring in this much
 _SPARE_DISK_BYTES = 256 << 20
 LOST = (
     "The data's file was overwritten while it was open, and there was no room or no time to keep "
-    "a copy of its numbers. Open it again to work with the new ones."
+    "a copy of its numbers. Save a project to keep the settings, or open the file again."
 )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from engine.arrays import Numbers
 from engine.data.dataset import Dataset
-from engine.data.mapped import require_intact
+from engine.data.mapped import is_lost, require_intact
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.project.codec import Record
@@ -52,16 +52,18 @@ def _checksum(dataset: Dataset, progress: Progress) -> int:
 def link_to(dataset: Dataset, folder: Path, from_bytes: int, progress: Progress) -> Record | None:
     """None if the values are small, or if reading their file again would not give them."""
     source = dataset.provenance
-    if dataset.values.nbytes < from_bytes or dataset.trials or not (source and source.files):
+    if dataset.trials or dataset.cleaning or not (source and source.files):
         return None
-    if dataset.cleaning or not all(each.is_unchanged() for each in source.files):
+    # Lost numbers cannot be stored. A link that fails its check still saves the settings.
+    lost, is_large = is_lost(dataset.values), dataset.values.nbytes >= from_bytes
+    if not (lost or (is_large and all(each.is_unchanged() for each in source.files))):
         return None
     return {
         "paths": [str(path) for path in source.paths],
         "relative": [_relative(path, folder) for path in source.paths],
         "choices": dict(source.given),
         "shape": list(dataset.values.shape),
-        "crc32": _checksum(dataset, progress),
+        "crc32": _checksums.get(dataset, 0) if lost else _checksum(dataset, progress),
     }
 
 

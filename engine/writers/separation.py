@@ -30,7 +30,8 @@ def separation_files(separation: Separation, muted: Collection[int]) -> dict[str
     """
     channels, model, files = separation.channels, separation.model, dict[str, Write]()
     notes = [f"Separated by Eigenlens with {TITLES[separation.method]}.", *separation.notes]
-    scales, means = np.ones(len(separation.sources)), np.zeros(len(separation.sources))
+    scales: Floats = np.ones(len(separation.sources))
+    means: Floats = np.zeros(len(separation.sources))
     if not isinstance(model, RoomUnmixing):
         # The window's sources are centred. These carry the channels' means as well.
         scales = model.peak_gains

@@ -39,7 +39,8 @@ def unrecorded_run(command: str, files: list[Path]) -> list[Path]:
         [path for path in files if re.fullmatch(name, path.name) and _starts(path, start)]
         for name, start in _MARKS.get(command, ())
     ]
-    if not (groups and groups[0]):
+    # One lesser file alone, such as a report, is more likely an export that the user named.
+    if not (any(groups[:1]) or sum(map(bool, groups)) > 1):
         return []
     # The first comes last, so that the rest are still known if moving them is cut short.
     found = [path for group in reversed(groups) for path in group]

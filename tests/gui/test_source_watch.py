@@ -11,9 +11,12 @@ from numpy.testing import assert_allclose
 from engine.data import lease, mapped
 from engine.data.dataset import Role
 from tests.engine.tables import correlated
-from tests.gui.user import drop, open_tab, save_project, settle, wait_until
+from tests.gui.user import answer, drop, open_tab, save_project, settle, wait_until
 
 VALUES = correlated(5000, 6)
+pytestmark = pytest.mark.skipif(
+    sys.platform == "win32", reason="an open file cannot be overwritten"
+)
 
 
 @pytest.fixture
@@ -40,7 +43,9 @@ def test_work_goes_on_and_is_saved_with_the_numbers_as_opened(window, session, p
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the copy is made on opening")
-def test_without_room_for_a_copy_nothing_is_fitted_to_zeros(window, session, path, monkeypatch):
+def test_without_room_for_a_copy_nothing_is_fitted_to_zeros(
+    window, session, path, monkeypatch, new_window
+):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
     monkeypatch.setattr(lease, "GRACE_S", 0)
     np.save(path, np.ones((3, 2)))
@@ -50,7 +55,14 @@ def test_without_room_for_a_copy_nothing_is_fitted_to_zeros(window, session, pat
     for index in range(tabs.count()):
         open_tab(tabs, tabs.widget(index))
     open_tab(tabs, tabs.widget(0))
-    window.banner.hide()
     session.set_role([0], Role.IGNORED)
     settle(window)
     assert session.result is None or len(session.result.columns) == 6
+    save_project(window, path.with_suffix(".eigenlens"))
+    assert path.with_suffix(".eigenlens").exists() and not window.keeper.unsaved
+    np.save(path, VALUES**2)
+    drop(other := new_window(), path.with_suffix(".eigenlens"))
+    answer(other, "Use the Changed Data")
+    settle(other)
+    expected = np.linalg.eigvalsh(np.corrcoef(VALUES[:, 1:].T ** 2))[::-1]
+    assert_allclose(other.session.result.variances[:2], expected[:2])

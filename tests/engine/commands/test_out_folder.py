@@ -93,6 +93,20 @@ def test_only_the_second_run_is_left(run, out, tmp_path, first, second, recorded
     assert len(list(out.glob(".*"))) == 1
 
 
+def test_an_unrecorded_run_is_known_without_its_scores_but_not_by_a_lone_report(run, out):
+    run("reduce a.csv --report")
+    report = shown(out)["report.html"]
+    for name in ".eigenlens-reduce.json", "scores.csv":
+        (out / name).unlink()
+    run("reduce b.csv")
+    assert shown(out / "earlier_run")["report.html"] == report
+    shutil.rmtree(out)
+    out.mkdir()
+    (out / "report.html").write_bytes(report)
+    run("reduce b.csv")
+    assert shown(out)["report.html"] == report
+
+
 def test_commands_share_a_folder(run, out):
     run("reduce a.csv")
     before = shown(out)
