@@ -183,11 +183,10 @@ def projected_rows(session: Session) -> Projected | None:
 
 
 def finding_outliers(session: Session) -> Derived[tuple[Result, Outliers]]:
-    result, k = session.principal, session.kept
-    if not result:
+    if not (result := session.principal):
         return Derived(None)
 
     def work(progress: Progress) -> tuple[Result, Outliers]:
-        return result, find_outliers(result, k, progress)
+        return result, find_outliers(result, progress)
 
-    return session.derive("outliers", (result, k), work, "Looking for outliers")
+    return session.derive("outliers", (result,), work, "Looking for outliers")

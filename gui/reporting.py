@@ -14,7 +14,7 @@ from engine.report.command import command_line, file_warning
 from engine.report.methods import methods_paragraph
 from engine.report.page import Figure, write_report
 from engine.report.work import Work
-from gui.analyses import projecting, suggestions, trial_column
+from gui.analyses import finding_outliers, projecting, suggestions, trial_column
 from gui.figure import encode_png, render_image
 from gui.files import ask_to_save, export_name, write_in_background
 from gui.follow import Follower
@@ -67,7 +67,7 @@ def work_of(session: Session) -> Work:
     assert document
     upright = document.upright
     with nothing_slow(session):
-        projected = projecting(session).ready
+        outliers, projected = finding_outliers(session).ready, projecting(session).ready
         return Work(
             document.dataset,
             document.recipe,
@@ -79,6 +79,7 @@ def work_of(session: Session) -> Work:
             latent_options=document.latent_options,
             result=result,
             suggestions=suggestions(session),
+            outliers=outliers[1] if outliers else None,
             projected=projected[1] if projected else None,
             stability=stability_at_hand(session),
             separation=separation_of(session),

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.analysis.left_out_rows import left_out_q
-from engine.analysis.limits import CONFIDENCE, new_t2_limit, observed_limit
-from engine.analysis.outliers import Subspace, beyond_limits, leaves_residual, row_blocks
+from engine.analysis.limits import CONFIDENCE
+from engine.analysis.outliers import Subspace, beyond_limits, find_outliers, row_blocks
 from engine.arrays import Bools, Floats, Ints, read_only
 from engine.data.dataset import Column, Dataset, Role
 from engine.data.limits import possible_range
@@ -31,9 +30,9 @@ class Projected:
     """`rows` (n,) are those of `dataset` that hold a value; `filled_rows` also have a gap.
 
     `scores` (n, n_scored) have the result's flips. `t2`, `q` and `beyond` are (n,), and the limits
-    are those for rows that the fit has not seen. `roles` are for the columns of `dataset`, and
-    `matrix` holds its `rows` in the order of the result's columns. Without principal components
-    there are no distances: `t2` and `q` are 0, and `t2_limit` is infinite.
+    are those of the fitted rows' outlier model, which has `k` components. `roles` are for
+    the columns of `dataset`, and `matrix` holds its `rows` in the order of the result's columns.
+    Without principal components there are no distances: `t2` and `q` are 0, `t2_limit` infinite.
     """
 
     dataset: Dataset
@@ -42,6 +41,7 @@ class Projected:
     rows: Ints
     filled_rows: Ints
     scores: Floats
+    k: int
     t2: Floats
     q: Floats
     t2_limit: float
@@ -61,7 +61,8 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
     matched = _match(result, dataset)
     slots = np.array([column.slot for column in matched], np.intp)
     matrix = Matrix(dataset.values, np.arange(dataset.n_rows), slots)
-    space = Subspace.of(result, k) if result.on_principal else None
+    model = find_outliers(result, progress.part(0, 0.4)) if result.on_principal else None
+    space, shown = (model.space, Subspace.of(result, k)) if model else (None, None)
     n_scored = min(max(k, result.scores.shape[1]), result.n_components)
     n_bytes = 8 * dataset.n_rows * (n_scored + 8)
     require_memory(n_bytes, "Projecting the new rows", of=(dataset.n_rows, "rows"))
@@ -72,38 +73,39 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
     if dataset.n_rows and survey(matrix, progress.part(0, 0)).row_gaps.any():
         known = survey(replace(data.matrix, fills=None), progress.part(0, 0))
 
+    def filled(centred: Floats, rows: slice, along: Subspace | None) -> Floats:
+        down, across = np.nonzero(np.isnan(centred))
+        if not len(down):
+            return centred
+        centred = centred.copy()
+        if along:
+            _fill(centred, along, progress.part(*[0.4 + 0.6 * rows.start / dataset.n_rows] * 2))
+        cells = matrix.cell_numbers(down + rows.start, slots[across])
+        low, high = known.low[across], known.high[across]
+        bounds = data.centre(np.array(possible_range(dataset.limits, cells, low, high)), across)
+        centred[down, across] = np.clip(np.nan_to_num(centred[down, across]), *bounds)
+        return centred
+
     def place(blocks: Iterator[slice]) -> None:
         for rows in blocks:
             with np.errstate(over="ignore"):
                 centred = data.centre(matrix.read(rows))
             _refuse_unusable(centred, rows.start, dataset, matched)
             gaps[rows] = np.isnan(centred).sum(axis=1)
-            down, across = np.nonzero(np.isnan(centred))
             if space:
-                _fill(centred, space, progress.part(*[0.6 * rows.start / dataset.n_rows] * 2))
-            if len(down):
-                cells = matrix.cell_numbers(down + rows.start, slots[across])
-                low, high = known.low[across], known.high[across]
-                bounds = data.centre(
-                    np.array(possible_range(dataset.limits, cells, low, high)), across
-                )
-                centred[down, across] = np.clip(np.nan_to_num(centred[down, across]), *bounds)
-            if space:
-                distances[:, rows] = space.distances(centred)
-            scores[rows] = result.place(centred, n_scored)
+                distances[:, rows] = space.distances(filled(centred, rows, space))[:2]
+            scores[rows] = result.place(filled(centred, rows, shown), n_scored)
 
-    in_lanes(place, row_blocks(*matrix.shape), progress.part(0, 0.6))
+    in_lanes(place, row_blocks(*matrix.shape), progress.part(0.4, 1))
     kept = gaps < len(matched)
     if not kept.any():
         raise InputError(f"{dataset.name} has no values in the fitted columns.")
     t2, q = read_only(distances[:, kept])
-    t2_limit, q_limit = new_t2_limit(len(result.rows), space.k) if space else math.inf, None
+    t2_limit, q_limit = (model.t2_limit, model.q_limit) if model else (math.inf, None)
     roles = _roles(result, dataset, matched)
     notes = [*dataset.notes, *_column_notes(result, dataset, matched, roles)]
-    notes += _gap_notes(gaps, len(matched), space.k if space else 0)
-    if space and leaves_residual(result, space.k):
-        q_limit = observed_limit(left_out_q(result, space.k, progress.part(0.6, 1)))
-    elif space and space.k < len(matched):
+    notes += _gap_notes(gaps, len(matched), shown.k if shown else 0)
+    if space and q_limit is None and space.k < len(matched):
         notes.append(f"With K = {space.k} the fitted rows leave nothing over, so Q has no limit.")
     progress(1.0)
     return Projected(
@@ -113,6 +115,7 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
         read_only(np.flatnonzero(kept)),
         read_only(np.flatnonzero(kept & (gaps > 0))),
         read_only(scores if kept.all() else scores[kept]),
+        space.k if space else 0,
         t2,
         q,
         t2_limit,

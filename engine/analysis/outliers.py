@@ -1,16 +1,17 @@
 """Rows that lie far out within the first K components (T²), or far from them (Q).
 
-Both depend only on the span of the K components, which ICA and varimax share with PCA.
+Both depend only on the span of the K components, which ICA and varimax share with PCA. This K is
+the outlier model's own, and has nothing to do with the K on display.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.analysis.limits import CONFIDENCE, fitted_q_limit, fitted_t2_limit, observed_limit
-from engine.arrays import Bools, Floats, Numbers, read_only
-from engine.data.mapped import is_mapped
+from engine.analysis.limits import CONFIDENCE, CORE, calibrated_limit, fence
+from engine.arrays import Bools, Floats, Ints, read_only
+from engine.methods.pca import FIRST_COMPONENTS
 from engine.parallel import in_lanes, spans
 from engine.progress import SILENT, Progress
 from engine.result import Result
@@ -19,34 +20,38 @@ from engine.words import count
 BLOCK_CELLS = 1 << 17
 FEWEST_BLOCK_ROWS = 16
 ROUNDING = 1e-9
-
-
-@dataclass(frozen=True, eq=False)
-class Outliers:
-    """`t2`, `q` and `beyond` (either limit) are (n_fit,). Q is in the units of the scaled data.
-
-    `q_limit` is None if the K components leave nothing over.
-    """
-
-    t2: Floats
-    q: Floats
-    t2_limit: float
-    q_limit: float | None
-    confidence: float
-    beyond: Bools
-    notes: tuple[str, ...]
+ROWS_PER_COMPONENT = 5
+CLEAR_DROP = 3  # from one eigenvalue to the next
+MAX_LEVERAGE = 0.99  # a row that is a component by itself would be infinitely far out
+MIN_VARIANCE = 1e-3  # of a component's, for when the ordinary rows do not vary along it
+ONE_ROW = 0.7  # of a component's variance
+MIN_ROWS = 10
+MAX_SCATTER_ROWS = 20_000
+CONCENTRATIONS, REWEIGHTINGS = 2, 4
+CLUSTER_SHARE, MIN_CLUSTER_ROWS = 0.05, 6
+SAME_DIRECTION = 0.85  # a cosine
+COMPARED_ROWS, COMPARED_CELLS = 1000, 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Subspace:
-    """The first K principal `axes` (n_columns, k), and the `deviations` (k,) along them."""
+    """The first K principal `axes` (n_columns, k), and the `deviations` (k,) along them.
+
+    In units of those, the ordinary rows have their mean at `centre` (k,), and the symmetric
+    `whitening` (k, k) gives them unit covariance.
+    """
 
     axes: Floats
     deviations: Floats
+    centre: Floats
+    whitening: Floats
 
     @classmethod
     def of(cls, result: Result, k: int) -> "Subspace":
-        return cls(result.principal.axes[:, :k], np.sqrt(result.principal.variances[:k]))
+        """With every fitted row taken as ordinary."""
+        deviations = np.sqrt(result.principal.variances[:k])
+        k = len(deviations)
+        return cls(result.principal.axes[:, :k], deviations, np.zeros(k), np.eye(k))
 
     @property
     def k(self) -> int:
@@ -59,55 +64,190 @@ class Subspace:
             return scores / self.deviations, np.zeros_like(centred)
         return scores / self.deviations, centred - scores @ self.axes.T
 
-    def distances(self, centred: Floats) -> tuple[Floats, Floats]:
-        """T² and Q, each (n,)."""
+    def whiten(self, scores: Floats) -> Floats:
+        return (scores - self.centre) @ self.whitening
+
+    def about(self, scores: Floats) -> "Subspace":
+        """With these unit-variance `scores` (n, k) as the ordinary rows."""
+        variances, turn = np.linalg.eigh(np.atleast_2d(np.cov(scores.T)))
+        whitening = turn / np.sqrt(np.maximum(variances, MIN_VARIANCE)) @ turn.T
+        return replace(self, centre=scores.mean(axis=0), whitening=whitening)
+
+    def distances(self, centred: Floats) -> Floats:
+        """(3, n) T², Q, and the T² about all fitted rows, which measures leverage."""
         scores, residuals = self.split(centred)
-        return _squared_lengths(scores), _squared_lengths(residuals)
+        return np.array([*map(_squared_lengths, (self.whiten(scores), residuals, scores))])
 
 
-def find_outliers(result: Result, k: int, progress: Progress = SILENT) -> Outliers:
-    space = Subspace.of(result, k)
-    n_rows, k = len(result.rows), space.k
-    t2, q = _fitted_distances(result, space, progress)
-    notes = []
-    q_limit = None
-    if not leaves_residual(result, k):
+@dataclass(frozen=True, eq=False)
+class Outliers:
+    """`t2`, `q` and `beyond` (either limit) are (n_fit,). Q is in the units of the scaled data.
+
+    Each row is measured as if it had been left out of the fit, so the limits hold for new rows too.
+    `q_limit` is None if the components of `space` leave nothing over.
+    """
+
+    space: Subspace
+    t2: Floats
+    q: Floats
+    t2_limit: float
+    q_limit: float | None
+    confidence: float
+    beyond: Bools
+    notes: tuple[str, ...]
+
+    @property
+    def k(self) -> int:
+        return self.space.k
+
+    @property
+    def basis(self) -> str:
+        return (
+            f"Outliers are judged with K = {self.k}, which the data support, by "
+            f"{100 * self.confidence:g} % limits calibrated on the fitted rows."
+        )
+
+
+def supported_k(result: Result) -> int:
+    """How many components stand above the noise: at least one, and few for the number of rows.
+
+    Noise reaches the upper edge of the Marchenko-Pastur law. Strong components can push weaker ones
+    under that edge, so those before a clear drop count too.
+    """
+    n_rows, n_columns = result.prepared.data.shape
+    # Of a large table, only those that are always computed: asking for more must change nothing.
+    most = max(n_rows // ROWS_PER_COMPONENT, 1)
+    most = most if result.complete else min(most, FIRST_COMPONENTS)
+    shares = result.spectrum[: most + 1]
+    edge = (1 + np.sqrt(n_columns / (n_rows - 1))) ** 2 / n_columns
+    leading = shares[:FIRST_COMPONENTS]
+    drops = np.flatnonzero(leading[:-1] > CLEAR_DROP * leading[1:]) + 1
+    return min(max(int(np.sum(shares > edge)), int(drops.max(initial=1))), most)
+
+
+def find_outliers(result: Result, progress: Progress = SILENT) -> Outliers:
+    data = result.prepared.data
+    n_rows, distances = data.shape[0], np.empty((3, data.shape[0]))
+    space, ordinary = _robust_subspace(result, supported_k(result), progress.part(0, 0.3))
+    k = space.k
+
+    def measure(blocks: Iterator[slice]) -> None:
+        for rows in blocks:
+            distances[:, rows] = space.distances(data.read(rows))
+
+    in_lanes(measure, row_blocks(*data.shape), progress.part(0.3, 1))
+    t2 = _left_out_t2(distances[0], ordinary)
+    q = distances[1] / _unleveraged(distances[2], n_rows) ** 2  # the PRESS residual
+    t2_limit, clustered = _limit(result, space, t2, in_residuals=False)
+    notes, q_limit = [], None
+    if not result.complete or k < len(result.spectrum):
+        q_limit, off_axes = _limit(result, space, q, in_residuals=True)
+        clustered |= off_axes
+    else:
         q = np.zeros(n_rows)
         notes.append(f"With {count(k, 'component')} nothing is left over, so Q has no limit.")
-    elif result.complete:
-        q_limit = fitted_q_limit(result.principal.variances[k:], n_rows, len(result.columns), k)
-    else:
-        q_limit = observed_limit(q)
-        notes.append("Not every component was computed, so Q's limit comes from the spread of Q.")
-    if n_rows - 1 - k < 3:
-        notes.append(f"{count(n_rows, 'row')} are too few to tell outliers with K = {k}.")
+    if clustered:
+        notes.append(
+            f"Over {100 * CLUSTER_SHARE:g} % of the rows lie far out in one direction. They count "
+            "as a cluster, and the limits were widened to hold them."
+        )
+    if n_rows < MIN_ROWS:
+        notes.append(f"{count(n_rows, 'row')} are too few to tell outliers.")
     if len(result.filled_rows):
         notes.append("Filled cells fit the components well, so their rows have a smaller Q.")
-    t2_limit = fitted_t2_limit(n_rows, k)
     beyond = beyond_limits(t2, q, t2_limit, q_limit)
     progress(1.0)
-    return Outliers(read_only(t2), read_only(q), t2_limit, q_limit, CONFIDENCE, beyond, (*notes,))
+    return Outliers(
+        space, read_only(t2), read_only(q), t2_limit, q_limit, CONFIDENCE, beyond, (*notes,)
+    )
 
 
-def contributions(result: Result, k: int, values: Numbers) -> tuple[Floats, Floats]:
-    """Each column's part of the mean T² and Q of `values` (n, n_columns), in original units.
+def _robust_subspace(result: Result, k: int, progress: Progress) -> tuple[Subspace, Ints]:
+    """The subspace, and the positions of the rows that gave it its centre and whitening.
 
-    No part is negative: T² is split by turning the unit-variance scores back onto the columns.
+    Outliers that lie together would hide each other by stretching the covariance. So it starts from
+    the most central rows, by the concentration steps of Rousseeuw and Van Driessen's FAST-MCD, and
+    then takes back all but those that stand apart.
     """
-    space = Subspace.of(result, k)
-    t2, q = np.zeros((2, len(result.columns)))
-    for span in row_blocks(len(values), len(result.columns)):
-        scores, residuals = space.split(result.prepared.data.centre(values[span]))
-        t2 += _squared_lengths(space.axes @ scores.T) / len(values)
-        q += _squared_lengths(residuals.T) / len(values)
-    if not leaves_residual(result, k) and q.sum() < ROUNDING * space.deviations[-1] ** 2:
-        q[:] = 0  # only rounding, which should not be blamed on any column
-    return t2, q
+    data, space = result.prepared.data, Subspace.of(result, k)
+    n_rows = data.shape[0]
+    if n_rows < MIN_ROWS:
+        return space, np.arange(n_rows)
+    random = np.random.default_rng(result.recipe.seed)
+    some = np.sort(random.choice(n_rows, min(n_rows, MAX_SCATTER_ROWS), replace=False))
+    scores = np.empty((len(some), k))
+    for span in row_blocks(len(some), data.shape[1]):
+        progress(span.start / len(some))
+        scores[span] = data.read(some[span]) @ space.axes / space.deviations
+    # A last component that is mostly one row is that row's fault, which belongs in Q.
+    while k > 1 and np.max(scores[:, k - 1] ** 2) > ONE_ROW * (n_rows - 1):
+        k -= 1
+    space, scores = Subspace.of(result, k), scores[:, :k]
+    offsets = np.abs(scores - np.median(scores, axis=0))
+    t2 = _squared_lengths(offsets / np.maximum(np.quantile(offsets, CORE, axis=0), MIN_VARIANCE))
+    for step in range(CONCENTRATIONS + REWEIGHTINGS):
+        if step < CONCENTRATIONS:
+            kept = t2 <= (1 + ROUNDING) * np.quantile(t2, CORE)
+        else:
+            kept = t2 <= fence(t2)
+            far = np.flatnonzero(~kept)
+            kept[far] = _in_clusters(scores[far] - space.centre, len(far), len(scores))
+        space = space.about(scores[kept])
+        t2 = _left_out_t2(_squared_lengths(space.whiten(scores)), np.flatnonzero(kept))
+    return space, some[kept]
 
 
-def leaves_residual(result: Result, k: int) -> bool:
-    """Whether the fitted rows vary in any direction beyond the first `k` components."""
-    return not result.complete or k < len(result.spectrum)
+def _unleveraged(t2: Floats, n_rows: int) -> Floats:
+    """One minus the leverage of rows that are among `n_rows`."""
+    return 1 - np.minimum(1 / n_rows + t2 / (n_rows - 1), MAX_LEVERAGE)
+
+
+def _left_out_t2(t2: Floats, members: Ints) -> Floats:
+    """With each of the `members`, which gave the mean and covariance, left out of them in turn."""
+    n, left_out = len(members), t2.copy()
+    left_out[members] *= n * max(n - 2, 1) / (n - 1) ** 2 / _unleveraged(t2[members], n)
+    return left_out
+
+
+def _in_clusters(offsets: Floats, n_far: int, n_rows: int) -> Bools:
+    """Which `offsets` (n, any), a sample of `n_far`, point the same way as many of the `n_rows`."""
+    directions = offsets / np.sqrt(_squared_lengths(offsets))[:, None]
+    step = max(-(-len(directions) // COMPARED_ROWS), 1)
+    alike = directions @ directions[::step].T > SAME_DIRECTION
+    sizes = alike.sum(axis=0) * n_far / max(len(directions), 1)
+    centres = (sizes >= MIN_CLUSTER_ROWS) & (sizes > CLUSTER_SHARE * n_rows)
+    return np.asarray(alike[:, centres].any(axis=1))
+
+
+def _limit(
+    result: Result, space: Subspace, values: Floats, in_residuals: bool
+) -> tuple[float, bool]:
+    """The limit for T² or Q, and whether it was widened to hold a cluster."""
+    limit = calibrated_limit(values)
+    far = np.flatnonzero(values > (1 + ROUNDING) * limit)
+    if len(far) <= CLUSTER_SHARE * len(values):
+        return limit, False
+    most = min(COMPARED_ROWS, max(COMPARED_CELLS // len(result.columns), 20))
+    some = np.sort(far[np.argsort(values[far])][:: -(-len(far) // most)])
+    scores, residuals = space.split(result.prepared.data.read(some))
+    offsets = residuals if in_residuals else space.whiten(scores)
+    members = some[_in_clusters(offsets, len(far), len(values))]
+    return (calibrated_limit(values[members]), True) if len(members) > 1 else (limit, False)
+
+
+def contributions(result: Result, found: Outliers, positions: Ints) -> Floats:
+    """(2, n_columns) each column's part of the mean T² and Q of these fitted rows.
+
+    No part is negative: T² is split by turning the whitened scores back onto the columns.
+    """
+    space, parts = found.space, np.zeros((2, len(result.columns)))
+    for span in row_blocks(len(positions), len(result.columns)):
+        scores, residuals = space.split(result.prepared.data.read(positions[span]))
+        offsets = space.whiten(scores) @ space.axes.T, residuals
+        for part, offset, whole in zip(parts, offsets, (found.t2, found.q), strict=True):
+            lengths = _squared_lengths(offset)
+            part += (whole[positions[span]] / np.where(lengths > 0, lengths, 1)) @ offset**2
+    return parts / len(positions)
 
 
 def beyond_limits(t2: Floats, q: Floats, t2_limit: float, q_limit: float | None) -> Bools:
@@ -117,24 +257,6 @@ def beyond_limits(t2: Floats, q: Floats, t2_limit: float, q_limit: float | None)
 
 def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
     return spans(n_rows, max(BLOCK_CELLS // n_columns, FEWEST_BLOCK_ROWS))
-
-
-def _fitted_distances(result: Result, space: Subspace, progress: Progress) -> Floats:
-    """(2, n_fit) T² and Q: from the scores if all are at hand, or else from the data."""
-    data = result.prepared.data
-    scores = result.scores if result.nested else result.principal.scores
-    is_at_hand = result.complete and not is_mapped(result.scores)
-    if scores is not None and is_at_hand and scores.shape[1] == len(result.spectrum):
-        within = _squared_lengths(scores[:, : space.k] / space.deviations)
-        return np.array([within, _squared_lengths(scores[:, space.k :])])
-    distances = np.empty((2, data.shape[0]))
-
-    def measure(blocks: Iterator[slice]) -> None:
-        for rows in blocks:
-            distances[:, rows] = space.distances(data.read(rows))
-
-    in_lanes(measure, row_blocks(*data.shape), progress)
-    return distances
 
 
 def _squared_lengths(rows: Floats) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 
 from engine.analysis.choosing_k import Suggestion, k_note
 from engine.analysis.new_rows import Projected
+from engine.analysis.outliers import Outliers
 from engine.analysis.trust import Trust
 from engine.commands.report import Report
 from engine.data.dataset import Role
@@ -52,6 +53,18 @@ def add_trust(trust: Trust | None, report: Report) -> None:
     report.notes.append(trust.basis if trust else "Trustworthiness needs at least three rows.")
 
 
+def add_outliers(found: Outliers, result: Result, report: Report) -> None:
+    beyond = result.rows[found.beyond] + 1
+    report.fields["outliers"] = _limits(found) | {"beyond": beyond.tolist(), "notes": found.notes}
+    which = f": {listing(beyond)}" if len(beyond) else ""
+    report.summary += ["", found.basis, f"{count(len(beyond), 'row')} beyond a limit{which}."]
+    report.summary += found.notes
+
+
+def _limits(found: Outliers | Projected) -> dict[str, object]:
+    return {"k": found.k, "t2_limit": found.t2_limit, "q_limit": found.q_limit}
+
+
 def add_projected(projected: Projected, result: Result, report: Report) -> None:
     name, beyond = projected.dataset.name, projected.rows[projected.beyond] + 1
     report.notes += [f"{name}: {note}" for note in projected.notes]
@@ -61,15 +74,14 @@ def add_projected(projected: Projected, result: Result, report: Report) -> None:
         return
     report.fields["projected"] = {
         "n_rows": len(projected.rows),
-        "t2_limit": projected.t2_limit,
-        "q_limit": projected.q_limit,
+        **_limits(projected),
         "beyond": beyond.tolist(),
     }
     which = f": {listing(beyond)}" if len(beyond) else ""
     report.summary += [
         "",
         f"Projected {count(len(projected.rows), 'row')} of {name}, with {len(beyond):,} beyond the "
-        f"{100 * projected.confidence:g} % limits{which}.",
+        f"{100 * projected.confidence:g} % limits (K = {projected.k}){which}.",
     ]
 
 

@@ -9,8 +9,15 @@ from pathlib import Path
 
 from engine.analysis.choosing_k import RULES, Suggestion, suggest_by, suggest_k
 from engine.analysis.new_rows import project
+from engine.analysis.outliers import find_outliers
 from engine.analysis.trust import trustworthiness
-from engine.commands.fit_summary import add_projected, add_suggestions, add_trust, describe
+from engine.commands.fit_summary import (
+    add_outliers,
+    add_projected,
+    add_suggestions,
+    add_trust,
+    describe,
+)
 from engine.commands.option_flags import add_option_flags, flag_of, given_options
 from engine.commands.out_folder import write_out
 from engine.commands.report import Report
@@ -32,7 +39,7 @@ from engine.result import Result
 from engine.words import listing
 from engine.writers.folder import Write
 from engine.writers.rebuilt import write_rebuilt
-from engine.writers.tables import tables_of, write_projected, write_table
+from engine.writers.tables import tables_of, write_outliers, write_projected, write_table
 
 OPTIONS = [option for method in METHODS.values() for option in method.options]
 
@@ -124,10 +131,15 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     writers: dict[str, Write] = {
         f"{name}.csv": partial(write_table, name, result, k) for name in tables_of(result)
     }
-    projected = None
+    outliers, projected = None, None
+    if result.on_principal and options.out is not None:
+        with report.timing("outliers"):
+            outliers = find_outliers(result, progress.part(0.75, 0.77, "Looking for outliers"))
+        add_outliers(outliers, result, report)
+        writers["outliers.csv"] = partial(write_outliers, outliers, result)
     if other:
         with report.timing("project"):
-            projected = project(result, other, k, progress.part(0.75, 0.8))
+            projected = project(result, other, k, progress.part(0.77, 0.8))
         add_projected(projected, result, report)
         writers["projected.csv"] = partial(write_projected, projected, result, k)
     if options.rebuild:
@@ -140,6 +152,7 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
             k_rule=RULES[options.k][0] if options.k in RULES else "",
             result=result,
             suggestions=suggestions,
+            outliers=outliers,
             projected=projected,
         )
         writers["report.html"] = partial(write_report, work, ())

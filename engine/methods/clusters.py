@@ -8,9 +8,11 @@ import numpy as np
 from engine.arrays import Ints
 from engine.data.centred import Centred
 from engine.errors import InputError
+from engine.methods.cluster_tendency import MAX_ROWS, shows_clusters
 from engine.methods.method import Components
 from engine.methods.pca import fit_pca, notes_on
 from engine.options import Option, settle_options
+from engine.parallel import single_threaded_blas, spans
 from engine.progress import Progress
 from engine.recipe import Recipe
 from engine.words import count
@@ -18,16 +20,25 @@ from engine.words import count
 CLUSTERS = Option(
     "clusters", "Clusters", "How many clusters to part the rows into.", 3, least=2, most=40
 )
+NO_CLUSTERS = (
+    "There is no sign of clusters: one Gaussian cloud of this shape would part as well, so these "
+    "are arbitrary slices."
+)
+TESTED_COMPONENTS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """`labels` (n_rows,) number the clusters in any order."""
+    """`labels` (n_rows,) number the clusters in any order.
+
+    `evident` if the method itself has shown that there is more than one.
+    """
 
     labels: Ints
     figures: dict[str, float]
     converged: bool
     notes: tuple[str, ...] = ()
+    evident: bool = False
 
 
 def clusters_wanted(data: Centred, recipe: Recipe) -> int:
@@ -57,9 +68,12 @@ def with_clusters(
             clusters=earlier.clusters,
         )
     principal = fit_pca(data, recipe, progress.part(0, 0.1))
-    found = find(principal, progress.part(0.1, 1, "Finding the clusters"))
+    found = find(principal, progress.part(0.1, 0.9, "Finding the clusters"))
     clusters = largest_first(found.labels)
     notes = [*principal.notes, *found.notes]
+    testing = progress.part(0.9, 1, "Testing the clusters")
+    if clusters.any() and not (found.evident or _has_clusters(data, principal, recipe, testing)):
+        notes.insert(len(principal.notes), NO_CLUSTERS)
     if (n_found := int(clusters.max()) + 1) < wanted:
         notes.append(f"Found {count(n_found, 'cluster')}, not {wanted}: no row fell in the others.")
     if not found.converged:
@@ -71,6 +85,14 @@ def with_clusters(
         figures=found.figures,
         clusters=clusters,
     )
+
+
+def _has_clusters(data: Centred, principal: Components, recipe: Recipe, progress: Progress) -> bool:
+    random, axes = np.random.default_rng(recipe.seed), principal.axes[:, :TESTED_COMPONENTS]
+    rows = np.sort(random.choice(data.shape[0], min(data.shape[0], MAX_ROWS), replace=False))
+    scores = np.vstack([data.read(rows[span]) @ axes for span in spans(len(rows), 100)])
+    with single_threaded_blas():
+        return shows_clusters(scores, random, progress)
 
 
 def largest_first(labels: Ints) -> Ints:

@@ -153,7 +153,7 @@ KMEANS = Method(
     "k-means",
     "For parting rows into round clusters of like size, drawn on the principal axes.",
     (CLUSTERS,),
-    caution="It returns clusters even where there are none.",
+    caution="It returns clusters even where there are none; a note then says so.",
     described=(
         "The rows were clustered in all of the fitted columns by scikit-learn's k-means (Lloyd's "
         f"algorithm), keeping the best of up to {MOST_STARTS} k-means++ starts. With over "

@@ -18,6 +18,7 @@ MOST_ITERATIONS = 500
 TOLERANCE = 1e-4  # gain in log-likelihood per row; the library's 1e-3 stops on plateaus
 RIDGE = 1e-6  # of each component's variance, so that no cluster collapses
 SURE = 0.9
+STRONG_BIC = 10
 
 
 class _OutOfIterationsError(Exception):
@@ -67,7 +68,13 @@ def best_mixture(
         "Log-likelihood per row": float(most_likely) - units,
         f"Rows at least {100 * SURE:.0f} % sure (%)": 100 * float((chances >= SURE).any(1).mean()),
     }
-    return Partition(labels, figures, bool(best.converged_), _notes(labels, len(deviations)))
+    n_rows, width = whitened.shape
+    one_gaussian = n_rows * width * (np.log(2 * np.pi * (n_rows - 1) / n_rows) + 1)
+    one_gaussian += width * (width + 3) / 2 * np.log(n_rows)
+    # A cluster of few rows can be nearly flat by chance, which flatters the BIC.
+    solid = best.weights_.min() * n_rows > 3 * (width + 1)
+    evident = bool(solid and best.bic(whitened) < one_gaussian - STRONG_BIC)
+    return Partition(labels, figures, bool(best.converged_), _notes(labels, width), evident)
 
 
 def _fitted(whitened: Floats, labels: Ints, progress: Progress) -> _Mixture:

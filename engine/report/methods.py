@@ -134,11 +134,26 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
     yield choice_of_k(work, result)
     if not result.converged:
         yield "The fit did not converge."
+    if found := work.outliers:
+        yield (
+            "Outliers were judged by Hotelling's T², about a robust mean and covariance, and by "
+            f"the residual Q, on {count(found.k, 'principal component')} (those above the noise, "
+            "and at least one), with each row corrected for its own leverage. Joint "
+            f"{100 * found.confidence:g} % limits were calibrated on the fitted rows, without "
+            "those that stood apart; "
+            f"{_share_of(int(found.beyond.sum()), len(found.beyond), 'row')} lay beyond them."
+        )
+        yield from found.notes
     if projected := work.projected:
         yield (
             f"{count(len(projected.rows), 'row')} of {projected.dataset.name}, which took no part "
             "in the fit, were centred and scaled as the fitted data and placed on their axes."
         )
+        if projected.k:
+            yield (
+                f"{count(int(projected.beyond.sum()), 'row')} of them lay beyond the fitted rows' "
+                f"limits for T² and Q (K = {projected.k})."
+            )
         yield "No source was removed from those rows." * bool(work.cleaning)
 
 

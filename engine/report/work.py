@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from engine.analysis.choosing_k import Suggestion
 from engine.analysis.new_rows import Projected
+from engine.analysis.outliers import Outliers
 from engine.audio.cleaning import Cleaning
 from engine.audio.separation import Separation
 from engine.data.dataset import Dataset, Role
@@ -37,6 +38,7 @@ class Work:
 
     result: Result | None = None
     suggestions: tuple[Suggestion, ...] = ()
+    outliers: Outliers | None = None
     projected: Projected | None = None
     stability: Stability | None = None
     separation: Separation | None = None

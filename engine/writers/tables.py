@@ -26,7 +26,11 @@ def _scores(result: Result, k: int, progress: Progress) -> Table:
 
 
 def _outliers(result: Result, k: int, progress: Progress) -> Table:
-    distances = _distances(find_outliers(result, k, progress))
+    return _judged_rows(find_outliers(result, progress), result)
+
+
+def _judged_rows(found: Outliers, result: Result) -> Table:
+    distances = _distances(found)
     return _by_row(result.dataset, result.recipe.roles, result.rows, result.filled_rows, distances)
 
 
@@ -76,12 +80,16 @@ def write_table(name: str, result: Result, k: int, path: Path, progress: Progres
     write_csv(path, TABLES[name](result, k, progress.part(0, 0.1)), progress.part(0.1, 1))
 
 
+def write_outliers(found: Outliers, result: Result, path: Path, progress: Progress) -> None:
+    write_csv(path, _judged_rows(found, result), progress.part(0, 1, "Writing the outliers"))
+
+
 def write_projected(
     projected: Projected, result: Result, k: int, path: Path, progress: Progress = SILENT
 ) -> None:
     """Write the new rows' labels, their T² and Q, and their first `k` scores, as CSV."""
-    last = _distances(projected) if result.on_principal else []
-    last += _components(result, projected.scores[:, :k])
+    distances = _distances(projected) if result.on_principal else []
+    last = [*distances[:3], *_components(result, projected.scores[:, :k]), *distances[3:]]
     table = _by_row(projected.dataset, projected.roles, projected.rows, projected.filled_rows, last)
     write_csv(path, table, progress.part(0, 1, "Writing the projected rows"))
 
@@ -105,7 +113,9 @@ def _by_row(
 
 
 def _distances(found: Outliers | Projected) -> Table:
-    return [("t2", found.t2), ("q", found.q), ("beyond", found.beyond.astype(np.int8))]
+    model = {"outlier_k": found.k, "t2_limit": found.t2_limit, "q_limit": found.q_limit or np.nan}
+    table: Table = [("t2", found.t2), ("q", found.q), ("beyond", found.beyond.astype(np.int8))]
+    return table + [(name, np.broadcast_to(each, found.t2.shape)) for name, each in model.items()]
 
 
 def _components(result: Result, values: Floats) -> Table:

@@ -25,13 +25,17 @@ from gui.session import Session
 
 @dataclass(frozen=True, eq=False)
 class Bars:
-    """`values` (n_columns, n_panels), and perhaps `intervals` (2, n_columns, n_panels)."""
+    """`values` (n_columns, n_panels), and perhaps `intervals` (2, n_columns, n_panels).
+
+    The panels share one scale, but for the last `n_apart`, which have units of their own.
+    """
 
     names: Sequence[str]
     titles: Sequence[str]
     values: Floats
     caption: str
     intervals: Floats | None = None
+    n_apart: int = 0
 
 
 class BarsView(PaintedView):
@@ -81,10 +85,11 @@ class BarsView(PaintedView):
             left += width
 
     def _panel_widths(self, bars: Bars, room: float) -> Floats:
-        """Equal, but for a panel whose title needs more."""
+        """Equal, but for a panel with a scale of its own whose title needs more."""
         font, even = self.theme.font(bold=True), room / len(bars.titles)
         needs = np.array([text_width(font, title) + 10 for title in bars.titles])
         wide = needs > even
+        wide[: len(wide) - bars.n_apart] = False
         if wide.all() or needs.sum() > room:
             return np.full(len(needs), even)
         return np.where(wide, needs, (room - needs[wide].sum()) / (~wide).sum())
@@ -95,8 +100,11 @@ class BarsView(PaintedView):
     def _draw_panel(self, painter: QPainter, panel: QRectF, bars: Bars, order: int) -> None:
         theme, values = self.theme, bars.values[self.shown, order]
         ends = values[None] if bars.intervals is None else bars.intervals[:, self.shown, order]
-        reach = float(max(np.abs(values).max(), np.abs(ends).max())) or 1.0
-        signed = min(values.min(), ends.min()) < 0
+        n_shared = len(bars.titles) - bars.n_apart
+        alike = slice(n_shared) if order < n_shared else slice(order, order + 1)
+        drawn = bars.values[None] if bars.intervals is None else [bars.values, *bars.intervals]
+        extent = np.asarray(drawn)[:, self.shown, alike]
+        reach, signed = float(np.abs(extent).max()) or 1.0, extent.min() < 0
         zero = panel.center().x() if signed else panel.left()
         pixels = (panel.right() - zero) / reach
         font = use_text(painter, theme.font(bold=True), theme.text)

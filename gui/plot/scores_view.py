@@ -9,6 +9,7 @@ from PySide6.QtGui import QPainter, QPolygonF
 from engine.analysis.ellipses import COVERAGE, FEWEST_ROWS
 from engine.analysis.new_rows import Projected
 from engine.arrays import Floats, Ints
+from engine.methods.clusters import NO_CLUSTERS
 from gui.descriptions import naming_column, row_name
 from gui.follow import Same
 from gui.plot import overlays, raster
@@ -120,6 +121,8 @@ class ScoresView(CloudView):
         cloud, display, lines = self.cloud, self.session.display, []
         if not (cloud and self.points):
             return ""
+        if NO_CLUSTERS in cloud.result.notes:
+            lines.append(NO_CLUSTERS)
         if display.density:
             lines.append("Shade: rows in each cell, on a log scale; their colours mix.")
         elif self.points.as_markers and cloud.filled.any():

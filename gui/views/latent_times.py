@@ -34,11 +34,11 @@ class LatentTimes(Timeline):
             self.x_at(paths.times_s),
             area.height() / count,
         )
+        both = np.concatenate([paths.means.values[:count], chosen.values[:count]], axis=1)
+        reach = float(np.nanmax(np.abs(both))) or 1.0  # one scale, so a weak latent looks weak
         for index in range(count):
             lane = QRectF(area.left(), area.top() + index * height, area.width(), height - 3)
             painter.fillRect(lane, tint(theme.raised, 0.45))
-            both = np.concatenate([paths.means.values[index], chosen.values[index]])
-            reach = float(np.nanmax(np.abs(both))) or 1.0
             middle, stretch = lane.center().y(), (lane.height() / 2 - 2) / reach
             for line, code in zip(means.values[index], means.codes, strict=True):
                 colour = tint(QColor(*palette[code].tolist()), opacity)

@@ -68,7 +68,7 @@ class LiveTraces(PaintedView):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         self._draw_time(painter, boxes, capacity / feed.stream.source.rate_hz)
         for axis, box in enumerate(boxes):
-            self._draw_lane(painter, box, float(feed.reach[axis]))
+            self._draw_lane(painter, box, float(feed.reach.max()))
             top = box.top() - 0.8 * text_px
             use_text(painter, theme.font(bold=True), theme.text)
             draw_text(painter, box.left(), top, feed.titles[axis])
@@ -77,7 +77,7 @@ class LiveTraces(PaintedView):
             draw_text(painter, box.right(), top, share, END)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for axis, box in enumerate(boxes):
-            y = box.center().y() - (lanes[axis] / feed.reach[axis]).clip(-1, 1) * box.height() / 2
+            y = box.center().y() - (lanes[axis] / feed.reach.max()).clip(-1, 1) * box.height() / 2
             draw_curve(painter, x, y, theme.group(axis))
 
     def _draw_time(self, painter: QPainter, boxes: list[QRectF], span_s: float) -> None:

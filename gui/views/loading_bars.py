@@ -21,4 +21,6 @@ class LoadingBars(BarsView):
         titles = [result.component_name(each) for each in components]
         further = result.components.per_column
         values = np.column_stack([result.loadings_on(components), *further.values()])
-        self.set_bars(Bars(result.columns, [*titles, *further], values, "Loading"))
+        self.set_bars(
+            Bars(result.columns, [*titles, *further], values, "Loading", n_apart=len(further))
+        )

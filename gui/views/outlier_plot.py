@@ -22,7 +22,7 @@ from gui.plot.paint import draw_caption, number, pen
 from gui.session import Session
 
 BOX = np.array([[-0.04] * 3, [1.06] * 3])
-TITLES = ("T²: far out along the K components", "Q: far from them")
+TITLES = ("T²: far out along the components", "Q: far from them")
 
 
 class OutlierPlot(CloudView):
@@ -61,7 +61,7 @@ class OutlierPlot(CloudView):
             self.lens = None
             self.draw_message(painter, rect, finding_outliers(self.session).problem)
             return
-        caption = f"Dashed: {100 * found.confidence:g} % limits. {self.new_rows_caption()}"
+        caption = f"{found.basis} {self.new_rows_caption()}"
         rect = draw_caption(painter, rect, caption, theme)
         if self.print_ratio:  # on screen, the projection's legend is beside it
             rect, _ = draw_legend(painter, rect, points, self.session.display.hidden)

@@ -91,6 +91,67 @@ def planted_series():
 # Outliers and clusters
 
 
+@part
+def outliers():
+    from engine.analysis.new_rows import project
+    from engine.analysis.outliers import find_outliers
+    from tests.engine.analysis.outlier_tables import KINDS, ordinary, plant
+    from tests.engine.tables import fit, table
+
+    random, shapes = np.random.default_rng(0), [(40, 8), (40, 300), (140, 150), (1000, 20)]
+    for kind in KINDS:
+        rates = np.empty((len(shapes), 30, 2))
+        for shape, index in np.ndindex(rates.shape[:2]):
+            n_rows, n_columns = shapes[shape]
+            values, _ = ordinary(kind, n_rows + 100, n_columns, random)
+            result = fit(values[:n_rows])
+            both = find_outliers(result), project(result, table(values[n_rows:]), 2)
+            rates[shape, index] = [each.beyond.mean() for each in both]
+        fitted, new = (", ".join(f"{100 * x:.1f}" for x in each) for each in rates.mean(axis=1).T)
+        target = "1 to 2 %" if kind == "normal" else "at most 5 %"
+        measured = f"{fitted} % (new rows: {new} %)"
+        yield Row("An ordinary row is an outlier", f"Rank 3, {kind}", 120, target, measured)
+    for name, n_planted in {
+        "One row": 1,
+        "Three rows together": 3,
+        "A tenth of the rows": 0,
+    }.items():
+        for along in (True, False):
+            caught = np.empty((len(shapes), 20))
+            for shape, index in np.ndindex(caught.shape):
+                n = n_planted or shapes[shape][0] // 10
+                values = plant(
+                    *ordinary("normal", *shapes[shape], random), n, along, n_planted, random
+                )
+                caught[shape, index] = find_outliers(fit(values)).beyond[:n].mean()
+            data = f"{name}, {'along' if along else 'off'} the axes"
+            yield Row(
+                "A planted outlier is caught", data, 80, "most", ", ".join(map(share, caught))
+            )
+
+
+@part
+def clusters():
+    from engine.methods.clusters import NO_CLUSTERS
+    from tests.engine.methods.cluster_tables import blob, planted
+    from tests.engine.tables import fit
+
+    random, shapes = np.random.default_rng(0), [(30, 3), (200, 2), (300, 10), (60, 100)] * 15
+    makers = {
+        "One round Gaussian": lambda shape: blob(*shape, False, random),
+        "One elongated Gaussian": lambda shape: blob(*shape, True, random),
+        "Three clusters, 6 deviations apart": lambda shape: planted(*shape, 3, random),
+    }
+    for name, make in makers.items():
+        said = [
+            NO_CLUSTERS in fit(make(shape), method=method).notes
+            for shape in shapes
+            for method in ("kmeans", "gmm")
+        ]
+        target = "at least 95 %" if name.startswith("One") else "at most 5 %"
+        yield Row("There is no sign of clusters", name, len(said), target, share(said))
+
+
 if __name__ == "__main__":
     print("| Claim | Simulated data | Tables | Target | Measured |\n" + "|---" * 5 + "|")
     for name in sys.argv[1:] or PARTS:

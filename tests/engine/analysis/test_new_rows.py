@@ -5,11 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 
-from engine.analysis.left_out_rows import left_out_q
 from engine.analysis.new_rows import project
 from engine.errors import InputError
 from engine.pipeline import reduce
-from engine.progress import SILENT
 from engine.recipe import Recipe, Scale
 from tests.engine.tables import correlated, fit, table
 
@@ -29,7 +27,7 @@ def test_columns_are_matched_by_name_and_take_the_first_files_means_and_scales()
     first, second = ((each - FIRST.mean(0)) / FIRST.std(0, ddof=1) for each in (FIRST, SECOND))
     expected = PCA().fit(first).transform(second)
     assert_allclose(found.scores, expected, atol=1e-10)
-    assert_allclose(found.q, np.sum(expected[:, 2:] ** 2, axis=1))
+    assert_allclose(found.q, np.sum(expected[:, found.k :] ** 2, axis=1))
     assert found.notes == (
         "Took ' C3 ' as 'c3'.",
         "Left out 1 column that the fit does not use: more.",
@@ -62,8 +60,11 @@ def test_gaps_and_empty_rows():
     assert found.filled_rows.tolist() == [2, 4]
     known = [0, 1, 2, 4]
     centred = (SECOND[2] - FIRST.mean(0)) / FIRST.std(0, ddof=1)
-    scores, squares, *_ = np.linalg.lstsq(result.axes[known, :2], centred[known])
-    assert_allclose([*found.scores[1, :2], found.q[1]], [*scores, *squares], rtol=1e-6)
+    scores = np.linalg.lstsq(result.axes[known, :2], centred[known])[0]
+    judged = result.axes[known, : found.k]
+    residual = centred[known] - judged @ np.linalg.lstsq(judged, centred[known])[0]
+    assert_allclose(found.scores[1, :2], scores, rtol=1e-6)
+    assert found.q[1] == pytest.approx(residual @ residual, rel=1e-6)
     assert np.isfinite(found.scores).all()
     assert [note.split()[0] for note in found.notes] == ["Left", "Placed", "Fewer"]
 
@@ -80,15 +81,6 @@ def test_unusable_cells_are_named(cell, word):
 def test_no_values(values):
     with pytest.raises(InputError, match="no values"):
         project(fit(FIRST), table(values), 2)
-
-
-@pytest.mark.parametrize(("shape", "noise"), [((30, 6), 0.3), ((15, 80), 0.3), ((30, 6), 1e-5)])
-def test_left_out_q_equals_refitting_without_each_row(shape, noise):
-    values, expected = correlated(*shape, noise=noise), []
-    for index, row in enumerate(values):
-        peer = PCA(3, svd_solver="full").fit(np.delete(values, index, axis=0))
-        expected.append(np.sum((row - peer.inverse_transform(peer.transform([row]))) ** 2))
-    assert_allclose(left_out_q(fit(values, scale=Scale.NONE), 3, SILENT), expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize(

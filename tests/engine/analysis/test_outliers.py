@@ -7,18 +7,27 @@ from engine.analysis.new_rows import project
 from engine.analysis.outliers import contributions, find_outliers
 from engine.methods import pca
 from engine.recipe import Scale
+from tests.engine.analysis.outlier_tables import KINDS, ordinary, plant
 from tests.engine.tables import by_svd, correlated, fit, table
 
 
 @pytest.mark.parametrize("method", ["pca", "varimax", "ica"])
 @pytest.mark.parametrize("shape", [(90, 8), (20, 60)])
 def test_distances_and_contributions(method, shape):
-    values = correlated(*shape)
+    random = np.random.default_rng(0)  # bounded scores, so that every row is an ordinary one
+    values = random.uniform(-2, 2, (shape[0], 3)) @ random.normal(size=(3, shape[1]))
+    values += 0.1 * random.normal(size=shape)
     result = fit(values, method=method, k=3, flipped=frozenset({1}))
-    found, (variances, _, scores) = find_outliers(result, 3), by_svd(values)
-    assert_allclose(found.t2, np.sum(scores[:, :3] ** 2 / variances[:3], axis=1))
-    assert_allclose(found.q, np.sum(scores[:, 3:] ** 2, axis=1))
-    t2, q = contributions(result, 3, values[:5])
+    found, scores = find_outliers(result), by_svd(values)[2]
+    assert found.k == 3
+    for row in range(5):  # against truly leaving the row out
+        others = np.delete(scores, row, axis=0)
+        offset = scores[row] - others.mean(axis=0)
+        others -= others.mean(axis=0)
+        t2 = offset[:3] @ np.linalg.solve(np.cov(others[:, :3].T), offset[:3])
+        residual = offset[3:] - offset[:3] @ np.linalg.lstsq(others[:, :3], others[:, 3:])[0]
+        assert_allclose([found.t2[row], found.q[row]], [t2, residual @ residual])
+    t2, q = contributions(result, found, np.arange(5))
     assert_allclose([t2.sum(), q.sum()], [found.t2[:5].mean(), found.q[:5].mean()])
 
 
@@ -26,55 +35,91 @@ def test_a_faulty_cell_is_flagged_and_blamed():
     values = correlated(300, 12, noise=0.1)
     values[17, 4] += 3
     result = fit(values)
-    assert find_outliers(result, 3).beyond[17]
-    assert contributions(result, 3, values[[17]])[1].argmax() == 4
+    found = find_outliers(result)
+    assert found.beyond[17]
+    assert contributions(result, found, np.array([17]))[1].argmax() == 4
 
 
-def test_with_many_rows_the_limits_are_the_textbook_ones():
-    result = fit(correlated(20_000, 15), scale=Scale.NONE)
-    found = find_outliers(result, 3)
+def test_with_many_normal_rows_the_limits_are_the_textbook_ones():
+    result = fit(correlated(30_000, 15), scale=Scale.NONE)
+    found = find_outliers(result)
     first, second, third = (np.sum(result.variances[3:] ** power) for power in (1, 2, 3))
     power = 1 - 2 * first * third / (3 * second**2)  # Jackson and Mudholkar
-    reach = stats.norm.ppf(0.99) * np.sqrt(2 * second) * power / first
+    reach = stats.norm.ppf(0.995) * np.sqrt(2 * second) * power / first
     expected = first * (reach + 1 + second * power * (power - 1) / first**2) ** (1 / power)
-    assert found.q_limit == pytest.approx(expected, rel=0.005)
-    assert found.t2_limit == pytest.approx(stats.chi2.ppf(0.99, 3), rel=0.001)
+    assert found.q_limit == pytest.approx(expected, rel=0.02)
+    assert stats.chi2.sf(found.t2_limit, 3) == pytest.approx(0.005, abs=0.001)
 
 
-@pytest.mark.parametrize(("n_rows", "n_columns"), [(400, 10), (25, 5), (50, 300)])
-def test_about_one_normal_row_in_a_hundred_passes_each_limit(n_rows, n_columns):
-    rates = []
-    for seed in range(4000 // n_rows):
-        values = correlated(n_rows + 200, n_columns, seed=seed)
-        result = fit(values[:n_rows], scale=Scale.NONE)
-        both = find_outliers(result, 3), project(result, table(values[n_rows:]), 3)
-        rates.append([[np.mean(x.t2 > x.t2_limit), np.mean(x.q > x.q_limit)] for x in both])
-    fitted, new = np.mean(rates, axis=0)
-    assert_allclose(fitted, 0.01, atol=0.005)
-    assert_allclose(new, 0.0125, atol=0.0075)
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(400, 10), (120, 200)])
+def test_few_ordinary_rows_are_flagged_whether_fitted_or_new(kind, n_rows, n_columns):
+    random, rates = np.random.default_rng(0), []
+    for _ in range(10):
+        values, _ = ordinary(kind, n_rows + 200, n_columns, random)
+        result = fit(values[:n_rows])
+        fitted, new = find_outliers(result), project(result, table(values[n_rows:]), 2)
+        assert (new.k, new.t2_limit, new.q_limit) == (fitted.k, fitted.t2_limit, fitted.q_limit)
+        rates.append([fitted.beyond.mean(), new.beyond.mean()])
+    low, high = (0.004, 0.02) if kind == "normal" else (0, 0.05)
+    assert all(low <= rate <= high for rate in np.mean(rates, axis=0))
 
 
-def test_a_partial_spectrum_gives_nearly_the_same_limits(monkeypatch):
+@pytest.mark.parametrize("along", [True, False])
+@pytest.mark.parametrize(("n_planted", "together"), [(1, True), (5, True), (30, False)])
+@pytest.mark.parametrize("n_columns", [20, 400])
+def test_planted_outliers_are_caught(along, n_planted, together, n_columns):
+    random = np.random.default_rng(0)
+    values = plant(*ordinary("normal", 300, n_columns, random), n_planted, along, together, random)
+    beyond = find_outliers(fit(values)).beyond
+    assert beyond[:n_planted].all()
+    assert beyond[n_planted:].mean() < 0.03
+
+
+def test_bounded_data_give_none():
+    assert not find_outliers(fit(np.random.default_rng(0).random((500, 2)))).beyond.any()
+
+
+def test_the_model_ignores_the_k_on_display_and_the_order_of_rows():
+    values, _ = ordinary("skewed", 200, 30, np.random.default_rng(0))
+    one, other = find_outliers(fit(values, k=1)), find_outliers(fit(values[::-1], k=25))
+    assert one.k == other.k == 3
+    assert np.array_equal(one.beyond, other.beyond[::-1])
+    assert one.t2_limit == pytest.approx(other.t2_limit)
+
+
+def test_a_partial_spectrum_gives_the_same_limits(monkeypatch):
     values = correlated(1100, 1000, rank=20)
-    whole = fit(values, scale=Scale.NONE)
+    expected = find_outliers(fit(values, scale=Scale.NONE))
     monkeypatch.setattr(pca, "SMALL_SIDE", 100)
     partial = fit(values, scale=Scale.NONE)
     assert not partial.complete
-    for measure in (find_outliers, lambda result, k: project(result, result.dataset, k)):
-        found, expected = measure(partial, 20), measure(whole, 20)
-        assert_allclose(found.q, expected.q, rtol=1e-6)
-        assert found.q_limit == pytest.approx(expected.q_limit, rel=0.02)
+    found = find_outliers(partial)
+    assert_allclose(found.q, expected.q, rtol=1e-5)
+    assert found.q_limit == pytest.approx(expected.q_limit, rel=1e-5)
 
 
-@pytest.mark.parametrize("values", [correlated(6, 30), correlated(2, 2), correlated(40, 9, 2, 0)])
+@pytest.mark.parametrize("values", [correlated(2, 2), correlated(40, 9, 1, 0)])
 def test_nothing_left_over(values):
-    found = find_outliers(fit(values), 99)
+    result = fit(values)
+    found = find_outliers(result)
     assert found.q_limit is None
     assert not found.q.any()
-    assert not contributions(fit(values), 99, values)[1].any()
+    assert not contributions(result, found, np.arange(2))[1].any()
     assert "nothing is left over" in found.notes[0]
 
 
-def test_rows_that_are_all_equally_far_are_not_flagged():
-    result = fit(correlated(6, 30))
-    assert not find_outliers(result, 5).beyond.any()
+@pytest.mark.parametrize(
+    "values",
+    [
+        correlated(6, 30),
+        np.tile(np.eye(4), (30, 1)),
+        np.repeat([[0.0, 1], [1, 0], [1, 1]], [80, 10, 10], axis=0),
+        np.indices((3, 3, 3)).reshape(3, -1).T.astype(float),
+        np.repeat([[0.0], [-1], [1]], [80, 10, 10], axis=0),
+    ],
+)
+def test_few_rows_and_repeated_rows_are_not_flagged(values):
+    found = find_outliers(fit(values))
+    assert np.isfinite(found.t2_limit)
+    assert not found.beyond.any()

@@ -59,10 +59,15 @@ def test_outliers_projected_and_rebuilt_files(run, file, tmp_path):
     report = run(file, "-k", 3, "--project", other, "--rebuild", "--out", out)
     assert report["projected"]["n_rows"] == 9
     outliers, projected = load(out / "outliers.csv"), load(out / "projected.csv")
-    assert outliers.dtype.names == ("row", "name", "t2", "q", "beyond")
-    assert projected.dtype.names == (*outliers.dtype.names, "PC1", "PC2", "PC3")
+    first, model = ("row", "name", "t2", "q", "beyond"), ("outlier_k", "t2_limit", "q_limit")
+    assert outliers.dtype.names == (*first, *model)
+    assert projected.dtype.names == (*first, "PC1", "PC2", "PC3", *model)
+    for key, name in zip(("k", *model[1:]), model, strict=True):
+        assert report["outliers"][key] == report["projected"][key] == outliers[name][0]
+    assert report["outliers"]["beyond"] == outliers["row"][outliers["beyond"] == 1].tolist()
     assert_allclose(projected["PC2"], by_svd(VALUES)[2][:9, 1])
-    assert_allclose(projected["q"], outliers["q"][:9])
+    left_over = by_svd(VALUES)[2][:9, report["outliers"]["k"] :]
+    assert_allclose(projected["q"], (left_over**2).sum(axis=1))
     assert len(load(out / "rebuilt.csv")) == 60
 
 

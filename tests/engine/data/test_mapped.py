@@ -79,7 +79,7 @@ def test_the_same_answer_as_in_memory(on_disk, tmp_path, name):
     assert mapped.is_mapped(ours.scores) and not mapped.is_mapped(usual.scores)
     assert_allclose(ours.variances, usual.variances, rtol=1e-10)
     assert_allclose(ours.scores, usual.scores, atol=1e-9)
-    assert_allclose(find_outliers(ours, 3).q, find_outliers(usual, 3).q, atol=1e-9)
+    assert_allclose(find_outliers(ours).q, find_outliers(usual).q, atol=1e-9)
     assert_allclose(rebuild_rows(ours, 3), rebuild_rows(usual, 3), atol=1e-9)
     flipped = reduce(dataset, replace(recipe, flipped=frozenset({1})), reuse=ours)
     assert_allclose(flipped.scores[:, :2], usual.scores[:, :2] * [1, -1], atol=1e-9)

@@ -13,6 +13,7 @@ from tests.gui.user import (
     hover,
     open_tab,
     paste,
+    pick,
     press,
     settle,
     texts,
@@ -25,12 +26,13 @@ def test_an_outlier_is_linked_both_ways_and_its_cause_is_named(window, session, 
     table = random.normal(size=200) + 0.1 * random.normal(size=(6, 200))
     table[4, 17] += 3
     paste(window, as_text({f"m{order}": column for order, column in enumerate(table)}))
-    type_into(explore.scree.slider.box, "1")
+    type_into(explore.scree.slider.box, "4")
     panel = explore.outliers
     open_tab(explore.details, panel)
     plot = panel.view
     assert "beyond a limit" in hover(plot, plot.position_of(17))
     assert "Q: far from them" in texts(plot)
+    assert "judged with K = 1" in " ".join(texts(plot))
     click(panel.select)
     assert 17 in session.selected
     assert plot.points.any_selected
@@ -78,3 +80,10 @@ def test_a_second_file_is_projected_exported_removed_and_restored(
     window.menus.named["Undo"].trigger()
     settle(window)
     assert view.new_points.places.shape[1] == 3
+
+
+def test_one_gaussian_cloud_is_captioned_as_having_no_clusters(window, sidebar, view):
+    table = np.random.default_rng(0).normal(size=(4, 200))
+    paste(window, as_text({f"m{order}": column for order, column in enumerate(table)}))
+    pick(sidebar.fit.method, "k-means")
+    assert "no sign of clusters" in " ".join(texts(view))
