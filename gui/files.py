@@ -83,8 +83,9 @@ def data_stem(session: Session) -> str:
     return name[: len(name) - max(endings, default=0)]
 
 
-def export_name(session: Session, what: str, suffix: str) -> str:
-    stem = data_stem(session)
+def export_name(session: Session, what: str, suffix: str, raw: bool = False) -> str:
+    """What comes from cleaned data is named so, unless it is made from the `raw` recording."""
+    stem = data_stem(session) + " cleaned" * (session.is_cleaned and not raw)
     return f"{stem} {what}.{suffix}".lower().replace(" ", "_").removesuffix(".")
 
 
@@ -95,9 +96,10 @@ def ask_to_write(
     suffix: str,
     write: Callable[[Path, Progress], object],
     then: Callable[[], object] = lambda: None,
+    raw: bool = False,
 ) -> None:
     """Ask where to save `what`, then write it in the background."""
-    name = export_name(session, what, suffix)
+    name = export_name(session, what, suffix, raw)
     ask_to_save(
         parent, name, lambda path: write_in_background(session, path, partial(write, path), then)
     )

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from engine.arrays import Floats
 from engine.data.dataset import Dataset
 from engine.live.fit import N_AXES
+from engine.live.paced import Replay
 from engine.live.stream import Snapshot, Stream
 from engine.recipe import Scale
 from gui.clock import FrameClock
@@ -51,6 +52,7 @@ class LiveFeed(QObject):
         self._clock = FrameClock(page, self._tick)
         self.shown.connect(lambda delay_s: self.delays_s.append(delay_s))
         on_show(page, self._restart_timing)
+        session.changed.connect(self._follow_cleaning)
         session.closing.connect(lambda: self.stop(None))
 
     @property
@@ -121,6 +123,19 @@ class LiveFeed(QObject):
         if arrived_s is not None and arrived_s >= self._timed_from_s:
             # By the next turn of the event loop, the whole window has been painted and sent.
             QTimer.singleShot(0, self, lambda: self.shown.emit(time.monotonic() - arrived_s))
+
+    def _follow_cleaning(self) -> None:
+        """A replay must not go on with other sources than the window says that the data have."""
+        source, dataset = self.stream.source if self.stream else None, self._session.dataset
+        if not (self.running and isinstance(source, Replay) and dataset):
+            return
+        played = source.dataset
+        raws = [each.cleaning.raw if each.cleaning else each for each in (played, dataset)]
+        if played.cleaning is not dataset.cleaning and (
+            raws[0] is raws[1] or played.provenance is dataset.provenance is not None
+        ):
+            self.stop()
+            self._session.announced.emit("The replay stopped, as the removed sources changed.")
 
     def _restart_timing(self) -> None:
         self._timed_from_s = time.monotonic()

@@ -16,10 +16,14 @@ def ask_to_save_original(session: Session, parent: QWidget) -> None:
         dataset, saved = document.dataset.raw, partial(session.takes.mark_saved, document)
         channels = pick_channels(dataset, dataset.roles)
         write = partial(write_recording, channels, dataset.values, [])
-        ask_to_write(session, parent, "original", recording_suffix(channels)[1:], write, saved)
+        ask_to_write(
+            session, parent, "original", recording_suffix(channels)[1:], write, saved, raw=True
+        )
 
 
 def ask_to_save_cleaned(session: Session, parent: QWidget) -> None:
     if separation := separation_of(session):
         write = partial(write_cleaned, separation, muted_sources(session))
-        ask_to_write(session, parent, "cleaned", recording_suffix(separation.channels)[1:], write)
+        ask_to_write(
+            session, parent, "cleaned", recording_suffix(separation.channels)[1:], write, raw=True
+        )

@@ -81,7 +81,7 @@ class Replay(PacedSource):
                 f"limit is {MOST_VALUES_PER_S:,.0f} values a second."
             )
         self.audible = bool(dataset.signal and dataset.signal.audible)
-        self.inherited_notes = dataset.notes
+        self.dataset, self.inherited_notes = dataset, dataset.notes
         self._values = dataset.values
         self._slots = np.array([column.slot for column in columns], np.intp)
         self._n_played = 0

@@ -79,7 +79,7 @@ class ListeningPanel(Card):
 
     def _export_all(self) -> None:
         session, separation = self._session, separation_of(self._session)
-        muted, name = muted_sources(session), export_name(session, "sources", "")
+        muted, name = muted_sources(session), export_name(session, "sources", "", raw=True)
 
         def write(folder: Path, progress: Progress) -> Notes:
             assert separation

@@ -16,6 +16,7 @@ from engine.report.methods import methods_paragraph
 from gui.analyses import probing
 from gui.comparing import change_pane, comparing
 from gui.document import Contender
+from gui.files import export_name
 from gui.panels.live_sources import SourceChoice
 from gui.projects.contents import take_project
 from gui.reporting import work_of
@@ -23,7 +24,17 @@ from gui.separating import recorded, separation_of, set_option, toggle_mute
 from gui.trajectories import bin_again, fitting_latents
 from tests.gui.recordings import save
 from tests.gui.test_copy_command import copied
-from tests.gui.user import CTRL, click, click_mute, drop, open_tab, press, separate, settle
+from tests.gui.user import (
+    CTRL,
+    click,
+    click_mute,
+    drop,
+    open_tab,
+    press,
+    separate,
+    settle,
+    wait_until,
+)
 
 RANDOM = np.random.default_rng(0)
 SOURCES = RANDOM.laplace(size=(16_000, 5)) * [8, 2, 1.5, 1, 0.7] / 200
@@ -88,6 +99,22 @@ def test_every_tab_follows_the_removal_and_undo(window, session, expected):
     assert_allclose(session.result.variances[:3], spectrum(RAW), rtol=1e-5)
     assert not status.text.text() and "removed" not in methods_paragraph(work_of(session))
     assert separation_of(session) is found
+
+
+def test_a_running_replay_stops_when_the_sources_change(window, session, expected):
+    turn_to(window, "Live")
+    live = window.workspace.live.content
+    click(live.controls.start)
+    assert live.feed.running
+    session.step(-1)
+    wait_until(lambda: not live.feed.running)
+    assert "replay stopped" in window.status.message.text()
+
+
+def test_exports_are_named_cleaned(session, expected):
+    assert export_name(session, "scores", "csv") == "mixed_cleaned_scores.csv"
+    session.step(-1)
+    assert export_name(session, "scores", "csv") == "mixed_scores.csv"
 
 
 def test_quick_clicks_add_up_and_unmuting_gives_the_raw_data(window, session, expected):
