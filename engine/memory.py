@@ -1,8 +1,18 @@
 """Refusing at once the work that would not fit in memory."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
 from engine.errors import InputError
 
 _ALWAYS_FITS_BYTES = 32 << 20
+_ROOT = Path("/")
+# For control groups of version 2 and 1: the folder, the limit, the use, and the cache within it.
+_GROUP_FILES = {
+    "": ("", "memory.max", "memory.current", ""),
+    "memory": ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
 
 
 def fits_in_memory(n_bytes: int) -> bool:
@@ -28,10 +38,30 @@ def require_memory(
 
 
 def free_bytes() -> int:
-    """What the system can give without swapping."""
+    """What the system can give without swapping, or killing us at the limit of a container."""
     import psutil
 
-    return int(psutil.virtual_memory().available)
+    return min([int(psutil.virtual_memory().available), *_room_in_groups()])
+
+
+def _room_in_groups() -> Iterator[int]:
+    """What each Linux control group around this process has left. Cached files give way."""
+    try:
+        lines = (_ROOT / "proc/self/cgroup").read_text(errors="replace").splitlines()
+    except OSError:
+        return
+    for _, controllers, place in (line.split(":", 2) for line in lines):
+        for name in _GROUP_FILES.keys() & set(controllers.split(",")):
+            mount, limit, use, prefix = _GROUP_FILES[name]
+            own = PurePosixPath(place.lstrip("/"))
+            for group in (own, *own.parents):
+                folder = _ROOT / "sys/fs/cgroup" / mount / group
+                with suppress(OSError, ValueError):  # hidden from us, or a limit of "max"
+                    room = int((folder / limit).read_text()) - int((folder / use).read_text())
+                    words = (folder / "memory.stat").read_text().split()
+                    stats = dict(zip(words[::2], words[1::2], strict=True))
+                    cached = (stats.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))
+                    yield max(room + sum(map(int, cached)), 0)
 
 
 def size_text(n_bytes: int) -> str:
