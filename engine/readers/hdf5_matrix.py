@@ -24,6 +24,7 @@ _TILE_BYTES = 2 << 20
 _WIDE_BAND_BYTES = 128 << 20
 _TEXT_CELL_BYTES = 200
 _SPARSE_PARTS = ("data", "indices", "indptr")
+_AS_STORED = (1.0, 0.0)
 
 
 def read(path: Path, progress: Progress, choices: Options) -> Dataset:
@@ -55,7 +56,8 @@ def read(path: Path, progress: Progress, choices: Options) -> Dataset:
 
 
 def _numbers(path: Path, node: Any, group: str) -> Stored:
-    """Files in netCDF's style mark their gaps with a number that an attribute names."""
+    """Files in netCDF's style mark their gaps with a number that an attribute names, and pack
+    their values: by the CF conventions, value = stored × scale_factor + add_offset."""
     given = [
         np.ravel(node.attrs[key]) for key in ("_FillValue", "missing_value") if key in node.attrs
     ]
@@ -65,31 +67,57 @@ def _numbers(path: Path, node: Any, group: str) -> Stored:
         marks = marks.astype(node.dtype)
     name = node.name.lstrip("/")
     notes = [f"{name} marks its gaps with {number_text(mark)}." for mark in marks]
-    if "scale_factor" in node.attrs or "add_offset" in node.attrs:
-        notes.append(
-            f"{name} is in its stored units: scale_factor and add_offset were not applied."
+    if (packing := _packing(node)) and packing != _AS_STORED:
+        scale, offset = packing
+        notes.append(f"{name} was unpacked, by scale_factor {scale:g} and add_offset {offset:g}.")
+    load = partial(_load, path, node, marks, packing)
+    return Stored(node.shape, node.dtype, load, group, tuple(notes))
+
+
+def _packing(node: Any) -> tuple[float, float] | None:
+    """The scale and the offset, or None if either is anything but one finite number."""
+    if node.dtype.kind not in REAL_KINDS:
+        return _AS_STORED
+    given = np.ravel(node.attrs.get("scale_factor", 1)), np.ravel(node.attrs.get("add_offset", 0))
+    try:
+        scale, offset = (float(each.item()) for each in given)
+    except (TypeError, ValueError):
+        return None
+    return (scale, offset) if math.isfinite(scale + offset) else None
+
+
+def _load(
+    path: Path,
+    node: Any,
+    gap_marks: Numbers,
+    packing: tuple[float, float] | None,
+    progress: Progress,
+) -> Numbers:
+    if packing is None:
+        raise InputError(
+            f"the scale_factor and add_offset of {node.name.lstrip('/')} must each be one number."
         )
-    return Stored(node.shape, node.dtype, partial(_load, path, node, marks), group, tuple(notes))
-
-
-def _load(path: Path, node: Any, gap_marks: Numbers, progress: Progress) -> Numbers:
     offset = node.id.get_offset()  # None unless the cells lie in one plain run
     is_plain = offset is not None and node.id.get_storage_size() == node.nbytes
-    if is_plain and not len(gap_marks) and stays_on_disk(node.nbytes):
+    if is_plain and not len(gap_marks) and packing == _AS_STORED and stays_on_disk(node.nbytes):
         is_numpy_s = node.id.get_type() == h5py.h5t.py_create(node.dtype)
         if is_numpy_s and (
             (array := map_source(path, offset, node.shape, node.dtype, by_column=False)) is not None
         ):
             return array
-    return _unpacked(node, gap_marks, progress)
+    return _unpacked(node, gap_marks, packing, progress)
 
 
-def _unpacked(node: Any, gap_marks: Numbers, progress: Progress) -> Numbers:
+def _unpacked(
+    node: Any, gap_marks: Numbers, packing: tuple[float, float], progress: Progress
+) -> Numbers:
     """Copied in bands of whole chunks, so that none is decompressed twice."""
     shape, chunks = node.shape, node.chunks or (1, *node.shape[1:])
     dtype = (
         np.result_type(node.dtype, np.float32) if len(gap_marks) else node.dtype.newbyteorder("=")
     )
+    if packing != _AS_STORED:
+        dtype = np.dtype(np.float64)
     n_bytes = math.prod(shape) * dtype.itemsize
     band_bytes = [
         n_bytes // size * min(chunk, size) for size, chunk in zip(shape, chunks, strict=True)
@@ -104,6 +132,8 @@ def _unpacked(node: Any, gap_marks: Numbers, progress: Progress) -> Numbers:
             band = _band(node, axis, span, step)
             if len(gap_marks):
                 band = np.where(np.isin(band, gap_marks), np.nan, band.astype(dtype))
+            if packing != _AS_STORED:  # the marks are of stored values, so they went first
+                band = band.astype(dtype) * packing[0] + packing[1]
             store.put(span.start * (node.size // shape[axis]), band.T if by_column else band)
     return store.array
 

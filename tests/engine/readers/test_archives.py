@@ -167,3 +167,18 @@ def test_a_real_hdf5_file(shared, tmp_path):
         assert_array_equal(read(path).values[:, : 2 * 6259], file["Data.IR"][:].reshape(37, -1))
         chosen = read(path, choices={"matrix": "SourcePosition"})
         assert_array_equal(chosen.values[:, :3], file["SourcePosition"])
+
+
+@pytest.mark.parametrize("chunks", [None, (2, 2)])
+def test_packed_hdf5_values_are_unpacked_after_their_gaps_are_found(tmp_path, chunks):
+    stored = np.array([[100, -200, 32000], [-999, 50, 7], [3, 4, -5]], np.int16)
+    with h5py.File(tmp_path / "packed.h5", "w") as file:
+        node = file.create_dataset("kelvin", data=stored, chunks=chunks)
+        node.attrs.update(scale_factor=[0.01], add_offset=273.15, _FillValue=np.int16(-999))
+        file.create_dataset("odd", data=stored[:2, :2]).attrs["scale_factor"] = [1, 2]
+    dataset = read(tmp_path / "packed.h5")
+    kelvin = [[274.15, 271.15, 593.15], [np.nan, 273.65, 273.22], [273.18, 273.19, 273.1]]
+    np.testing.assert_allclose(dataset.values, kelvin, rtol=1e-12)
+    assert any("scale_factor 0.01 and add_offset 273.15" in note for note in dataset.notes)
+    with pytest.raises(InputError, match="must each be one number"):
+        read(tmp_path / "packed.h5", choices={"matrix": "odd"})
