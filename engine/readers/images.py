@@ -16,7 +16,7 @@ from engine.data.roles import assemble
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.readers import IMAGE_SUFFIXES
-from engine.readers.image_file import decode, fit_to, pixel_count
+from engine.readers.image_file import decode, fit_to, pixel_count, stack_depth
 from engine.words import count, listing
 
 MOST_FILES = 100_000
@@ -26,26 +26,34 @@ _EIGHT_TO_SIXTEEN_BITS = 257
 
 
 def read_folder(folder: Path, progress: Progress) -> Dataset:
-    names, strays = _list_files(folder, progress.part(0, 0.05))
+    files, strays = _list_files(folder, progress.part(0, 0.05))
+    depths = _depths(folder, files, progress.part(0.05, 0.05))
+    names = [name for name, depth in zip(files, depths, strict=True) for _ in range(depth)]
     if len(names) < 2:
         raise InputError(
             f"the folder holds {count(len(names), 'image')}, and at least two are needed. "
             "For a table or a recording, choose the file itself."
         )
-    _check_headers(folder, names, progress.part(0.05, 0.2))
+    _check_headers(folder, files, depths, progress.part(0.05, 0.2))
     pictures: list[Numbers] = []
     changes: defaultdict[str, list[str]] = defaultdict(list)
     n_values = 0
-    for index, name in enumerate(names):
-        progress(0.2 + 0.7 * index / len(names))
-        decoded = decode(folder, name)
-        pictures.append(decoded.pixels)
-        _check_total(n_values := n_values + decoded.pixels.size)
-        for loss in decoded.losses:
-            changes[loss].append(name)
+    for name, depth in zip(files, depths, strict=True):
+        for decoded in decode(folder, name, depth):
+            progress(0.2 + 0.7 * len(pictures) / len(names))
+            pictures.append(decoded.pixels)
+            _check_total(n_values := n_values + decoded.pixels.size)
+            for loss in decoded.losses:
+                changes[loss].append(name)
     values = _stack(pictures, names, changes, progress.part(0.9, 1))
     shape = values.shape[1:]
     notes = [f"Read {count(len(names), 'image')} of {shape_text(shape)} pixels."]
+    labels = _labels(_shown(names))
+    if len(names) > len(files):
+        notes.append(f"Each page of the {count(len(files), 'TIFF stack')} is a row.")
+        pages = np.concatenate([np.arange(depth) for depth in depths])
+        numbers = tuple(str(page + 1) for page in range(max(depths)))
+        labels.append(Column("page", reason="id", text=Categories(pages, numbers)))
     notes += [
         f"{change} {count(len(changed), 'image')}: {listing(_shown(changed), 3)}."
         for change, changed in changes.items()
@@ -56,7 +64,7 @@ def read_folder(folder: Path, progress: Progress) -> Dataset:
     columns = [Column(name, slot=slot) for slot, name in enumerate(pixel_names(shape))]
     title = folder.resolve().name
     table = values.reshape(len(names), -1)
-    dataset = assemble(title, table, [*_labels(_shown(names)), *columns], notes, guess=False)
+    dataset = assemble(title, table, [*labels, *columns], notes, guess=False)
     return replace(dataset, image_shape=shape)
 
 
@@ -95,15 +103,26 @@ def _shown(names: list[str]) -> list[str]:
     return [name.encode(errors="replace").decode() for name in names]
 
 
-def _check_headers(folder: Path, names: list[str], progress: Progress) -> None:
+def _depths(folder: Path, names: list[str], progress: Progress) -> list[int]:
+    """The rows that each file gives. Among single pictures, one film would swamp the rest."""
+    depths = []
+    for name in names:
+        progress(0)
+        if (depth := stack_depth(folder, name)) == 1:
+            return [1] * len(names)
+        depths.append(depth)
+    return depths
+
+
+def _check_headers(folder: Path, names: list[str], depths: list[int], progress: Progress) -> None:
     """Refuses what is too large before anything is decoded."""
     sizes: Counter[int] = Counter()
     total = 0
     for index, name in enumerate(names):
         progress(index / len(names))
         n_pixels = pixel_count(folder, name)
-        sizes[n_pixels] += 1
-        _check_total(total := total + n_pixels)
+        sizes[n_pixels] += depths[index]
+        _check_total(total := total + n_pixels * depths[index])
     _check_image(sizes.most_common(1)[0][0])
 
 
@@ -156,7 +175,9 @@ def _common_type(pictures: list[Numbers], names: list[str]) -> np.dtype[np.gener
 
 
 def _labels(names: list[str]) -> list[Column]:
-    files = Column("file", reason=FILE_NAME, text=Categories(np.arange(len(names)), tuple(names)))
+    order = {name: code for code, name in enumerate(dict.fromkeys(names))}
+    cells = Categories(np.array([order[name] for name in names]), tuple(order))
+    files = Column("file", reason=FILE_NAME, text=cells)
     places = [name.rpartition("/")[0] for name in names]
     if not any(places):
         return [files]

@@ -1,3 +1,7 @@
+import struct
+import zlib
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -47,13 +51,56 @@ def test_depth_and_colour_are_kept(tmp_path, suffix, picture):
     assert len(dataset.notes) == 1
 
 
-def test_deep_colour_says_that_it_lost_depth(tmp_path):
-    for name in "ab":
-        deep = (COLOUR.astype(np.uint16) * 257).astype(">u2")
-        (tmp_path / f"{name}.ppm").write_bytes(b"P6 4 6 65535\n" + deep.tobytes())
+def deep_ppm(pixels):
+    return b"P6 4 6 65535\n" + pixels.astype(">u2").tobytes()
+
+
+def deep_png(pixels):
+    """Each line is stored as its difference from the one above, byte by byte."""
+
+    def chunk(kind, body):
+        return (
+            struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+        )
+
+    lines = pixels.astype(">u2").reshape(6, -1).view(np.uint8)
+    body = b"".join(b"\2" + each.tobytes() for each in np.diff(lines, axis=0, prepend=np.uint8(0)))
+    header = struct.pack(">IIBBBBB", 4, 6, 16, {3: 2, 4: 6}[pixels.shape[2]], 0, 0, 0)
+    chunks = chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(body)) + chunk(b"IEND", b"")
+    return b"\x89PNG\r\n\x1a\n" + chunks
+
+
+def deep_tiff(order, deflate, pixels):
+    body = pixels.astype(f"{order}u2").tobytes()
+    body = zlib.compress(body) if deflate else body
+    tags = {256: 4, 257: 6, 258: 16, 259: 8 if deflate else 1, 262: 2, 273: 122, 277: 3, 278: 6}
+    tags[279] = len(body)
+    entries = b"".join(struct.pack(f"{order}HHIHH", tag, 3, 1, n, 0) for tag, n in tags.items())
+    mark = b"II" if order == "<" else b"MM"
+    return mark + struct.pack(f"{order}HIH", 42, 8, len(tags)) + entries + bytes(4) + body
+
+
+@pytest.mark.parametrize(
+    ("suffix", "encode"),
+    [("ppm", deep_ppm), ("png", deep_png)]
+    + [("tif", partial(deep_tiff, order, deflate)) for order in "<>" for deflate in (False, True)],
+)
+def test_deep_colour_keeps_every_bit(tmp_path, suffix, encode):
+    pictures = np.random.default_rng(0).integers(0, 65536, (2, 6, 4, 3))
+    for name, picture in zip("ab", pictures, strict=True):
+        (tmp_path / f"{name}.{suffix}").write_bytes(encode(picture))
     dataset = read(tmp_path)
-    assert np.array_equal(pictures_of(dataset)[0], COLOUR)
-    assert "at 8 bits in 2 images" in dataset.notes[1]
+    assert np.array_equal(pictures_of(dataset), pictures)
+    assert len(dataset.notes) == 1
+
+
+def test_deep_transparency_is_laid_on_white(tmp_path):
+    picture = np.full((6, 4, 4), [1001, 2002, 3003, 65535])
+    picture[0, :, 3] = 0
+    for name in "ab":
+        (tmp_path / f"{name}.png").write_bytes(deep_png(picture))
+    found = pictures_of(read(tmp_path))[0]
+    assert (found[0] == 65535).all() and np.array_equal(found[1:], picture[1:, :, :3])
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif"])
@@ -126,3 +173,32 @@ def test_real_images(shared):
     stored = (shared / "images" / "orl_faces" / "s2" / "1.pgm").read_bytes()
     assert faces.values[10].tobytes() == stored[-112 * 92 :]
     assert read(shared / "images" / "mnist_5k.csv.gz").image_shape == (28, 28)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_deep_colour_in_separate_planes(tmp_path, order):
+    picture = np.random.default_rng(0).integers(0, 65536, (6, 4, 3))
+    tags = {256: 4, 257: 6, 258: 16, 259: 1, 262: 2, 277: 3, 278: 6, 284: 2}
+    entries = {tag: struct.pack(f"{order}HHIHH", tag, 3, 1, n, 0) for tag, n in tags.items()}
+    for tag, place in ((273, 134), (279, 140)):  # where the three planes start, and their sizes
+        entries[tag] = struct.pack(f"{order}HHII", tag, 3, 3, place)
+    head = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HIH", 42, 8, len(entries))
+    head += b"".join(entries[tag] for tag in sorted(entries)) + bytes(4)
+    head += struct.pack(f"{order}6H", 146, 194, 242, 48, 48, 48)
+    for name in "ab":
+        planes = np.moveaxis(picture, 2, 0).astype(f"{order}u2")
+        (tmp_path / f"{name}.tif").write_bytes(head + planes.tobytes())
+    assert np.array_equal(pictures_of(read(tmp_path))[0], picture)
+
+
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+def test_stacks_give_a_row_for_each_page_unless_they_lie_among_pictures(tmp_path, compression):
+    pages = [DEEP + step for step in range(5)]
+    for name, stack in (("a.tif", pages[:3]), ("b.tif", pages[3:])):
+        more = [Image.fromarray(each) for each in stack[1:]]
+        save(tmp_path, {name: stack[0]}, save_all=True, append_images=more, compression=compression)
+    dataset = read(tmp_path)
+    assert np.array_equal(pictures_of(dataset), pages)
+    assert [dataset.cell(3, column) for column in dataset.columns[:2]] == ["b.tif", "1"]
+    mixed = read(save(tmp_path, {"c.png": DEEP}))
+    assert mixed.n_rows == 3 and "only the first frame of 2 images" in mixed.notes[1]
