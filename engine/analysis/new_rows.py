@@ -104,6 +104,8 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
     t2_limit, q_limit = (model.t2_limit, model.q_limit) if model else (math.inf, None)
     roles = _roles(result, dataset, matched)
     notes = [*dataset.notes, *_column_notes(result, dataset, matched, roles)]
+    if result.dataset.cleaning and not dataset.cleaning:
+        notes.append("Sources were removed from the fitted recording, but not from this one.")
     notes += _gap_notes(gaps, len(matched), shown.k if shown else 0)
     if space and q_limit is None and space.k < len(matched):
         notes.append(f"With K = {space.k} the fitted rows leave nothing over, so Q has no limit.")

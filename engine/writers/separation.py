@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.arrays import Floats, Numbers
+from engine.audio.cleaning import cleaned_values
 from engine.audio.loudness import headroom
 from engine.audio.rooms import RoomUnmixing
 from engine.audio.separation import TITLES, Channels, Separation
@@ -76,11 +77,7 @@ def write_cleaned(
     separation: Separation, muted: Collection[int], path: Path, progress: Progress
 ) -> Notes:
     """Channels that were not separated are written as they came."""
-    channels = separation.channels
-    values = cleaned = separation.without(muted, progress.part(0, 0.5))
-    if channels.samples is not channels.dataset.values:
-        values = channels.dataset.values.copy()
-        values[:, channels.slots] = cleaned
+    channels, values = separation.channels, cleaned_values(separation, muted, progress.part(0, 0.5))
     return write_recording(channels, values, list(separation.notes), path, progress.part(0.5, 1))
 
 

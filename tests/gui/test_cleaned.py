@@ -178,6 +178,11 @@ def test_trials_stay_cleaned_when_binned_again_and_reopened(
     click(other.status.cleaning.put_back)
     assert_allclose(other.session.dataset.values[:, :5], binned(RAW), rtol=1e-4)
     assert "--remove" not in copied(other)
+    found = session.dataset.cleaning.separation
+    session.leave_trials()
+    turn_to(window, "ICA")
+    assert separation_of(session) is found and session.document.muted == {0}
+    assert_allclose(session.dataset.values, expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("large", [False, True])
@@ -207,6 +212,12 @@ def test_an_older_project_keeps_its_numbers_and_says_so(window, session, request
     assert status.text.text() == "Only the ICA tab is cleaned"
     click(status.extend)
     assert session.dataset.raw is raw and session.dataset.cleaning.removed == {1}
+
+
+def test_a_projected_recording_is_said_to_be_raw(tmp_path, capsys):
+    path = str(save(tmp_path / "a.wav", RAW, 8000))
+    assert run_command("reduce", [path, "--remove", "1", "--project", path]) == 0
+    assert "but not from this one" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
