@@ -72,6 +72,8 @@ def two_circles(progress: Progress) -> Dataset:
 def _unit_circles(n_circles: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """Each row's circle, and its place (n_rows, 2). Jittered steps leave no gap in a circle."""
     circle, step = np.divmod(np.arange(n_circles * ROWS_PER_CIRCLE), ROWS_PER_CIRCLE)
+    # In their order round the circle, the rows would be a time series.
+    step = np.random.default_rng(1).permutation(ROWS_PER_CIRCLE)[step]
     return circle, _on_circle(2 * np.pi * (step + rng.random(len(step))) / ROWS_PER_CIRCLE)
 
 

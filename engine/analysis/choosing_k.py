@@ -21,7 +21,7 @@ from engine.recipe import Scale
 from engine.result import Result
 from engine.words import count
 
-Answer = tuple[int | None, str]
+Answer = tuple[int | None, str] | tuple[int | None, str, str]
 
 CLEAR_BEND = 0.2  # of the first eigenvalue
 ROUNDING = 1e-9
@@ -33,12 +33,16 @@ TOO_FEW = "The answer lies beyond the components computed so far. A larger K com
 
 @dataclass(frozen=True)
 class Suggestion:
-    """`k` is None where the rule does not apply or cannot tell, and `meaning` then says why."""
+    """`k` is None where the rule does not apply or cannot tell, and `meaning` then says why.
+
+    `in_time` says, for the methods paragraph, how the rule allowed for rows that run in time.
+    """
 
     rule: str
     title: str
     k: int | None
     meaning: str
+    in_time: str = ""
 
     @property
     def needs_more(self) -> bool:
@@ -117,8 +121,10 @@ def _parallel(result: Result, progress: Progress) -> Answer:
         f"The components that hold more variance than in {100 * LEVEL:.0f} % of {null.n_tables} "
         "simulated tables of unrelated columns with the same variances."
     )
+    in_time = ""
     if serial:
         kept = "course within each trial" if serial.by_trial else "autocorrelation"
+        in_time = f"the simulated tables of parallel analysis kept each column's {kept}"
         meaning += f" The rows run in time, so each column kept its {kept}."
     if null.shrunk:
         how = "which may miss weak components" if serial else "in the same proportions"
@@ -126,7 +132,7 @@ def _parallel(result: Result, progress: Progress) -> Answer:
     limits = raised_for_gaps(null.limits[: len(result.spectrum)], data)
     if data.unseen is not None:
         meaning += " The limits were raised to allow for the gaps."
-    return _leading(result, result.spectrum > (1 + ROUNDING) * limits, meaning)
+    return *_leading(result, result.spectrum > (1 + ROUNDING) * limits, meaning), in_time
 
 
 def _cross_validation(result: Result, progress: Progress) -> Answer:
@@ -137,6 +143,8 @@ def _cross_validation(result: Result, progress: Progress) -> Answer:
     if serial and serial.too_short:
         return None, serial.too_short
     held = held_out_errors(data, np.random.default_rng(result.recipe.seed), progress, serial)
+    whole = "trials" if serial and serial.by_trial else "stretches"
+    in_time = f"cross-validation held out whole {whole}" if serial else ""
     best, first_axis = held.best, result.principal.axes[:, 0] ** 2
     if best == 0 and first_axis.max() > LONE_COLUMN:
         return None, (
@@ -144,26 +152,22 @@ def _cross_validation(result: Result, progress: Progress) -> Answer:
             "cannot be predicted when that column is hidden. Standardise the columns."
         )
     if best and serial and within_chance(result, serial, progress.part(1, 1)):
-        return (
-            0,
-            "Unrelated series that change as slowly as these would predict each other as well.",
-        )
+        return 0, "Unrelated series as slow as these predict each other as well.", in_time
     at_end = best == len(held.errors) - 1 < held.shape[1] - 1
     if at_end and held.errors[best] > EXACT:
         return None, f"The error on hidden cells was still falling at K = {best}, the most tried."
     meaning = "The K that best predicts hidden cells from the rest of their row."
     if serial:
-        whole = "trials" if serial.by_trial else "stretches"
         meaning += f" The rows run in time, so whole {whole} were held out."
     if held.shape != data.shape:
         meaning += (
             f" Found on a sample of {count(held.shape[0], 'row')} and "
             f"{count(held.shape[1], 'column')}, which may miss weak components."
         )
-    return min(best, len(result.spectrum)) if result.complete else best, meaning
+    return min(best, len(result.spectrum)) if result.complete else best, meaning, in_time
 
 
-def _leading(result: Result, passed: Bools, meaning: str) -> Answer:
+def _leading(result: Result, passed: Bools, meaning: str) -> tuple[int | None, str]:
     """The number that passed before the first that failed."""
     if not passed.all():
         return int(passed.argmin()), meaning

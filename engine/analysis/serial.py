@@ -1,15 +1,15 @@
 """Serial dependence: whether the rows run in time, and how long they stay alike.
 
-Signals and trials are known to. A table does if its variogram rises, that is if rows differ less
-from the next than from those a few further on. Sorting by a group or a column also makes neighbours
-alike, but leaves them exchangeable locally, so what sorting explains is taken out first.
+Signals, trials and tables with a clock are known to. Another table does if its variogram rises: if
+rows differ less from the next than from those a few further on. Sorting by a group or a column also
+makes neighbours alike, but leaves them locally exchangeable, so its part is taken out first.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Bools, Floats, Ints
 from engine.data.dataset import Role
 from engine.parallel import spans
 from engine.progress import SILENT, Progress
@@ -28,6 +28,8 @@ LEADING = 4  # components whose memory sets the length of a block
 FAR = 4  # the lag that lag 1 is compared with
 IN_MEANS = (0.15, 4.0)  # the rise, and its z, that it takes in means of rows
 IN_GROUPS = (0.25, 4.5)  # and in a table sorted by group, whose order is seldom quite random
+STEEP = 0.5
+WHITENING_FLOOR = 0.5
 SORTED = 0.9  # of a sort key's steps go the same way
 SHORTEST_RUN = 6  # rows, on average, for a label to count as the groups that a table is sorted by
 
@@ -71,7 +73,8 @@ def serial_dependence(result: Result, progress: Progress = SILENT) -> Serial | N
             return Serial(units, by_trial=True)
     if n_rows < FEWEST_ROWS:
         return None
-    if not (dataset.signal or dataset.trials or _runs_in_time(result, progress.part(0, 0.5))):
+    known = dataset.signal or dataset.trials or _has_clock(result)
+    if not (known or _runs_in_time(result, progress.part(0, 0.5))):
         return None
     memories, of_squares = _memories(result, progress.part(0.5, 1))
     memory = max(memories.max(), of_squares.max())
@@ -94,24 +97,69 @@ def _views(n_rows: int, most: int) -> list[Ints]:
     return [np.arange(most) + (n_rows - most) // 2, evenly(n_rows, most)]
 
 
+def _has_clock(result: Result) -> bool:
+    """Whether a column of times ticks evenly, as the durations that a table is sorted by do not."""
+    rows = result.rows[:MOST_TESTED_ROWS]
+    for column in result.dataset.columns:
+        if column.reason == "time" and column.slot is not None:
+            steps = np.diff(result.dataset.values[rows, column.slot].astype(float))
+            tick = np.median(steps)
+            if np.mean(np.abs(steps - tick) < tick / 4) > SORTED:
+                return True
+    return False
+
+
 def _runs_in_time(result: Result, progress: Progress) -> bool:
     data = result.prepared.data
     columns = evenly(data.shape[1], MOST_COLUMNS)
     for positions in _views(data.shape[0], MOST_TESTED_ROWS):
         progress(0)
         runs = _label_runs(result, result.rows[positions])
-        values = _unsorted(data.read(positions, columns), runs)
-        # A milder rise moves the top eigenvalue of noise by under half of its deviation.
-        bar = IN_GROUPS if runs[-1] else (0.45 / np.cbrt(len(columns)), 3.0)
-        while values.size:
-            if _variogram_rises(values, runs, *bar):
+        values, labelled = data.read(positions, columns), runs[-1] > 0
+        bar = (_least_rise(values), 3.0)
+        key = _sort_key(values, runs)
+        while len(values) >= FEWEST_ROWS:
+            runs = np.cumsum(np.append(False, (np.diff(runs) > 0) | _jumps(values)))
+            left = _unsorted(values, runs, key)
+            if left.size and _variogram_rises(left, runs, *(IN_GROUPS if labelled else bar)):
                 return True
             # Means of 4, 16, ... rows bring out a slow drift from under noise.
-            if (whole := len(values) // FAR) < FEWEST_ROWS:
-                break
-            values = values[: whole * FAR].reshape(whole, FAR, -1).mean(axis=1)
-            runs, bar = runs[: whole * FAR : FAR], IN_GROUPS if runs[-1] else IN_MEANS
+            end = len(values) // FAR * FAR
+            whole = runs[:end:FAR] == runs[FAR - 1 : end : FAR]
+            values = values[:end].reshape(-1, FAR, len(columns)).mean(axis=1)[whole]
+            runs, bar = runs[:end:FAR][whole], IN_MEANS
     return False
+
+
+def _least_rise(values: Floats) -> float:
+    """A milder rise moves the top eigenvalue of noise by under half of its deviation.
+
+    That deviation shrinks with the columns, of which those that move together count as one.
+    """
+    values = values - values.mean(axis=0)
+    values /= np.linalg.norm(values, axis=0) + 1e-300
+    effective_columns = values.shape[1] ** 2 / max(np.sum((values.T @ values) ** 2), 1)
+    return float(0.45 / np.cbrt(effective_columns))
+
+
+def _jumps(values: Floats) -> Bools:
+    """(n - 1,) the steps that stand far out, as from one unnamed group to the next."""
+    steps = np.diff(values, axis=0)
+    steps /= np.abs(steps).mean(axis=0) + 1e-300
+    # Whitened, a jump stands out even if it is small beside what the columns share.
+    products = steps.T @ steps / len(steps) + WHITENING_FLOOR * np.eye(steps.shape[1])
+    sizes = np.einsum("ij,ji->i", steps, np.linalg.solve(products, steps.T))
+    low, middle, high = np.quantile(sizes, [0.25, 0.5, 0.75])
+    return np.asarray(sizes > middle + 3 * (high - low)) & (middle > 0)
+
+
+def _sort_key(values: Floats, runs: Ints) -> int | None:
+    """The column that the rows are sorted by, within their groups."""
+    steps = np.diff(values, axis=0)[np.diff(runs) == 0]
+    ups, downs = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    one_way = np.maximum(ups, downs)
+    one_way[one_way < SORTED * (ups + downs)] = 0
+    return int(one_way.argmax()) if one_way.any() else None
 
 
 def _label_runs(result: Result, rows: Ints) -> Ints:
@@ -126,24 +174,21 @@ def _label_runs(result: Result, rows: Ints) -> Ints:
     return np.cumsum(changes)
 
 
-def _unsorted(values: Floats, runs: Ints) -> Floats:
+def _unsorted(values: Floats, runs: Ints, key: int | None) -> Floats:
     """The columns less their groups' means, a smooth trend, and any sort key's part in them."""
     from scipy.special import ndtri
 
     place = (np.arange(len(values)) + 0.5) / len(values)
     trends = [place, place**2, ndtri(place)]
-    steps = np.diff(values, axis=0)[np.diff(runs) == 0]
-    ups, downs = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
-    one_way = np.maximum(ups, downs)
-    one_way[one_way < SORTED * (ups + downs)] = 0
-    if one_way.any():
-        key = values[:, one_way.argmax()] / values[:, one_way.argmax()].std()
-        trends += [key, key**2]
+    if key is not None:
+        scaled = values[:, key] / (values[:, key].std() or 1)
+        trends += [scaled, scaled**2]
     both, sizes = np.column_stack([*trends, values]), np.bincount(runs)
     both -= (np.add.reduceat(both, np.cumsum(sizes) - sizes) / sizes[:, None])[runs]
     basis, left = both[:, : len(trends)], both[:, len(trends) :]
+    varies = (np.diff(values, axis=0)[np.diff(runs) == 0] != 0).any(axis=0)
     left = left - basis @ np.linalg.lstsq(basis, left, rcond=None)[0]
-    return np.asarray(left[:, (left.std(axis=0) > 1e-6 * values.std(axis=0)) & (ups + downs > 0)])
+    return np.asarray(left[:, varies & (left.std(axis=0) > 1e-6 * values.std(axis=0))])
 
 
 def _variogram_rises(values: Floats, runs: Ints, least_rise: float, least_z: float) -> bool:
@@ -151,6 +196,8 @@ def _variogram_rises(values: Floats, runs: Ints, least_rise: float, least_z: flo
 
     The error comes from batches of rows, so the few jumps between unnamed groups cannot pass.
     """
+    from scipy.special import stdtrit
+
     inside = runs[FAR:] == runs[:-FAR]
     if inside.sum() < FEWEST_ROWS - FAR:
         return False
@@ -166,7 +213,9 @@ def _variogram_rises(values: Floats, runs: Ints, least_rise: float, least_z: flo
     # Few batches may agree by chance, so the error is at least that of independent rows.
     floor = 0.5 * len(rises) / np.append(np.ones(values.shape[1]), values.shape[1])
     z = rise * len(rises) / np.sqrt(np.maximum((batches**2).sum(axis=0), floor))
-    steep = (rise[:-1] > 0.5) & (z[:-1] > least_z + 1)
+    steep = (rise[:-1] > STEEP) & (z[:-1] > least_z + 1)
+    if rise[-1] < STEEP:  # Student's t, at the level of three deviations
+        least_z = max(least_z, stdtrit(len(batches) - 1, 0.9987))
     return bool((rise[-1] > least_rise and z[-1] > least_z) or steep.sum() >= 2)
 
 

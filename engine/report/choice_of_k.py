@@ -43,7 +43,9 @@ def choice_of_k(work: Work, result: Result) -> str:
     of_what = " of the variance" * (bool(held) and "variance" not in how)
     others = "; ".join(f"{n} by {listing(names)}" for n, names in sorted(rules_by_k.items()))
     dissent = f" K would be {others}." * bool(others)
-    return f"The number of components kept, K = {k}, was {how}{held}{of_what}.{dissent}"
+    in_time = [each.in_time for each in work.suggestions if each.in_time]
+    care = f" As the rows run in time, {', and '.join(in_time)}." * bool(in_time)
+    return f"The number of components kept, K = {k}, was {how}{held}{of_what}.{dissent}{care}"
 
 
 def _name(title: str) -> str:

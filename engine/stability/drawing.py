@@ -6,11 +6,12 @@ from typing import Literal
 import numpy as np
 
 from engine.analysis.null_spectrum import within_chance
-from engine.analysis.serial import serial_dependence
+from engine.analysis.serial import Serial, serial_dependence
 from engine.arrays import Ints
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.result import Result
+from engine.stability.replicates import NORMAL_95
 from engine.words import count
 
 FEW_UNITS = 30
@@ -24,13 +25,16 @@ UNRELATED = (
 class Drawing:
     """`units` (n_fit,) number from 0 the rows that are drawn together; None for single rows.
 
-    `doubt` says why no axis may be claimed, however still it holds.
+    `doubt` says why no axis may be claimed, however still it holds. If `too_short`, no interval may
+    be either. `share` is how many units a resample draws, as a share of their number.
     """
 
     unit: Literal["row", "group", "block"]
     units: Ints | None
     notes: tuple[str, ...]
     doubt: str = ""
+    too_short: bool = False
+    share: float = 1.0
 
 
 def choose_drawing(
@@ -54,11 +58,26 @@ def choose_drawing(
         doubt = UNRELATED
     if serial.by_trial:
         return _in_groups(serial.units, doubt)
-    known = result.dataset.signal or trials
-    why = "The rows run in time" if known else "Each row resembles the next, as in a time series"
-    size = count(round(n_rows / serial.n_units), "row")
-    note = f"{why}, so {serial.n_units:,} blocks of about {size} were resampled, each as a whole."
-    return Drawing("block", serial.units, (note, *_few(serial.n_units, "block")), doubt)
+    size = "about " * bool(n_rows % serial.n_units) + count(round(n_rows / serial.n_units), "row")
+    note = f"The rows run as a time series, so {serial.n_units:,} blocks of {size} were resampled."
+    notes: tuple[str, ...]
+    if serial.too_short:
+        notes = (note, "The intervals span all that is possible, and the angles are too small.")
+        return Drawing("block", serial.units, notes, doubt, too_short=True)
+    notes = (note, *_few(serial.n_units, "block"))
+    return Drawing("block", serial.units, notes, doubt, share=_share_to_draw(serial))
+
+
+def _share_to_draw(serial: Serial) -> float:
+    """Blocks vary too little: they are few, and their ends cut the dependence.
+
+    Drawing fewer than there are makes up for both (after Rao and Wu 1988), as far as Student's t.
+    """
+    from scipy.special import stdtrit
+
+    n_blocks = serial.n_units
+    cut = min(serial.memory * n_blocks / len(serial.units), 1) / 2 * (1 - serial.memory**-2)
+    return float((1 - cut) * (1 - 1 / n_blocks) * (NORMAL_95 / stdtrit(n_blocks - 1, 0.975)) ** 2)
 
 
 def _are_trials(groups: Ints, rows: Ints, starts: Ints) -> bool:

@@ -63,18 +63,23 @@ class Stability:
         """(2, n_axes) 95 %: for the true eigenvalues if resampling, else of the perturbed ones."""
         if self.perturbation.kind != "resampling":
             return read_only(middle_95(self.eigenvalues))
+        result = self._replicates.space.result
+        if self._too_short:
+            return read_only(_possible(np.repeat([[0], [np.inf]], self.n_axes, axis=1), result))
         # Resampling pushes eigenvalues apart as sampling did, so its quantiles would double that
         # bias. Reflecting them undoes it; the interval is then stretched to do without that too.
-        fitted = self._replicates.space.result.variances[: self.n_axes]
+        fitted = result.variances[: self.n_axes]
         shifts = np.log(np.maximum(self.eigenvalues / fitted, LEAST_RATIO))
         low, high = middle_95(shifts)
         bias = np.median(shifts, axis=0)
         reach = np.array([np.minimum(bias, 0) - high, np.maximum(bias, 0) - low])
-        return read_only(_possible(fitted * np.exp(reach), self._replicates.space.result))
+        return read_only(_possible(fitted * np.exp(reach), result))
 
     def loading_intervals(self, component: int) -> Floats:
         """(2, n_columns) the middle 95 % of the refitted loadings."""
         self._check_probed(component)
+        if self._too_short:
+            return np.outer([-1, 1], self._replicates.space.result.prepared.data.spread)
         return self._replicates.loading_intervals(component, self.n_replicates)
 
     @property
@@ -98,6 +103,10 @@ class Stability:
 
     def verdict_on(self, components: Iterable[int]) -> str:
         return self._verdict.on(components)
+
+    @property
+    def _too_short(self) -> bool:
+        return bool(self.drawing and self.drawing.too_short)
 
     @property
     def _fan(self) -> Floats:

@@ -170,7 +170,7 @@ class Prober:
             return self._space, *rounding.to(perturbation.decimals)
         drawing, progress = self._drawing(progress.part(0, 0.3)), progress.part(0.3, 1)
         space, on_gaps = allowing_for_gaps(self._space, self._budget)
-        plan = partial(plan_bootstrap, space, drawing.units, self._budget, self._seed, progress)
+        plan = partial(plan_bootstrap, space, drawing, self._budget, self._seed, progress)
         space, refit, notes = self._once("resampling", plan)
         return space, refit, (*notes, *drawing.notes, *on_gaps)
 

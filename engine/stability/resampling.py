@@ -11,6 +11,7 @@ from engine.data.mapped import in_memory
 from engine.data.matrix import CACHE_CELLS
 from engine.parallel import cancellable, in_lanes, spans
 from engine.progress import Progress
+from engine.stability.drawing import Drawing
 from engine.stability.refit import Eigenpairs, Refit, Space
 from engine.words import count
 
@@ -46,9 +47,8 @@ def refit_seconds(n_rows: int, width: int) -> float:
 
 
 def plan_bootstrap(
-    space: Space, units: Ints | None, budget: Budget, seed: int, progress: Progress
+    space: Space, drawing: Drawing, budget: Budget, seed: int, progress: Progress
 ) -> tuple[Space, Refit, tuple[str, ...]]:
-    """`units` (n_fit,) number from 0 the groups of rows that are drawn whole."""
     result, notes = space.result, []
     if result.complete and not space.standardises and result.n_components < space.width:
         space = replace(space, n_scores=result.n_components)  # nothing is lost, and it is smaller
@@ -67,21 +67,22 @@ def plan_bootstrap(
     allowed = budget.exact_seconds_if_narrow if narrow else budget.exact_seconds
     readable = space.n_rows * space.cells_per_row <= (budget.cells_read or np.inf)
     if readable and refit_seconds(space.n_rows, space.width) <= allowed:
-        return space, _Rows(space, units, progress).refit, tuple(notes)
-    bundles = _Bundles(space, units, budget, np.random.default_rng(seed), progress)
+        return space, _Rows(space, drawing, progress).refit, tuple(notes)
+    bundles = _Bundles(space, drawing, budget, np.random.default_rng(seed), progress)
     return space, bundles.refit, (*notes, *bundles.notes)
 
 
-def draw_counts(n_units: int, random: np.random.Generator) -> Ints:
+def draw_counts(n_units: int, random: np.random.Generator, share: float = 1.0) -> Ints:
     """(n_units,) how often each is drawn into one resample."""
-    return np.bincount(random.integers(n_units, size=n_units), minlength=n_units)
+    return np.bincount(random.integers(n_units, size=round(share * n_units)), minlength=n_units)
 
 
 class _Rows:
     """Exact: each row that is drawn enters once, weighted by how often it was drawn."""
 
-    def __init__(self, space: Space, units: Ints | None, progress: Progress) -> None:
-        self._space, self._units = space, units
+    def __init__(self, space: Space, drawing: Drawing, progress: Progress) -> None:
+        units = drawing.units
+        self._space, self._units, self._share = space, units, drawing.share
         self._n_units = space.n_rows if units is None else int(units.max()) + 1
         self._rows = np.empty((space.n_rows, space.width))
         for span in spans(space.n_rows, max(CHUNK_CELLS // space.cells_per_row, 1)):
@@ -89,7 +90,7 @@ class _Rows:
             self._rows[span] = space.read(np.arange(span.start, span.stop))
 
     def refit(self, random: np.random.Generator) -> Eigenpairs:
-        counts = draw_counts(self._n_units, random)
+        counts = draw_counts(self._n_units, random, self._share)
         if self._units is not None:
             counts = counts[self._units]
         if (
@@ -125,12 +126,13 @@ class _Bundles:
     def __init__(
         self,
         space: Space,
-        units: Ints | None,
+        drawing: Drawing,
         budget: Budget,
         random: np.random.Generator,
         progress: Progress,
     ) -> None:
         self._space, size = space, space.width + 1
+        units, self._share = drawing.units, drawing.share
         positions, weights = _sample_rows(space, budget, random, progress)
         self.notes: tuple[str, ...] = ()
         if len(positions) < space.n_rows:
@@ -168,7 +170,8 @@ class _Bundles:
         self._whole[-1, -1] = space.n_rows
 
     def refit(self, random: np.random.Generator) -> Eigenpairs:
-        surplus = draw_counts(len(self._products), random) - 1.0
+        counts = draw_counts(len(self._products), random, self._share)
+        surplus = counts / counts.mean() - 1
         products = self._whole + np.tensordot(surplus, self._products, 1)
         sums, total = products[-1, :-1], products[-1, -1]
         centred = products[:-1, :-1] - np.outer(sums, sums / total)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from engine.analysis.choosing_k import suggest_by
-from engine.stability import quick_verdict
+from engine.stability import Perturbation, Prober, quick_verdict
 from tests.engine.tables import fit, series
 
 
@@ -41,12 +41,67 @@ def share(outcomes):
 
 # Stability and K
 
+SPIKES = np.array([64.0, 16, 16, 4])  # above a floor of equal eigenvalues
+SPIKED_TABLES = (
+    (30, 8, "unscaled"),
+    (500, 50, "unscaled"),
+    (200, 16, "standardised"),
+    (60, 256, "standardised"),
+    (200, 512, "standardised, quick"),
+)
 SERIES = {
     **{f"lag-1 correlation {lag_one}": lag_one for lag_one in (0, 0.3, 0.6, 0.9, 0.99)},
     "moving averages of 20": "smoothed",
     "random walks": "walk",
 }
 SERIES_SHAPES = ((100, 4), (100, 50), (600, 6), (1000, 20), (5000, 4), (2000, 50))
+
+
+def spiked_table(n_rows, n_columns, how, heavy, seed):
+    """Whether the verdict was right about each edge, and the share of intervals that covered."""
+    random = np.random.default_rng(seed)
+    spikes = SPIKES * max(1, n_columns / n_rows) ** 2
+    spectrum = np.append(spikes, np.ones(n_columns - len(spikes)))
+    if how == "unscaled":
+        axes = np.linalg.qr(random.normal(size=(n_columns, n_columns))).Q
+    else:  # with these axes every column has variance 1, so the spectrum is the correlation's
+        axes, spectrum = hadamard(n_columns) / np.sqrt(n_columns), spectrum / spectrum.mean()
+    loadings, spikes = axes * np.sqrt(spectrum), spectrum[: len(spikes)]
+    shape = (n_rows, n_columns)
+    sources = random.standard_t(5, shape) * np.sqrt(3 / 5) if heavy else random.normal(size=shape)
+    result = fit(sources @ loadings.T, scale="none" if how == "unscaled" else "standard")
+    if how.endswith("quick"):
+        found = quick_verdict(result)
+    else:
+        found = Prober(result, 6, seed).probe(Perturbation("resampling"))
+    edges = {group[0] for group in found.groups}
+    low, high = found.eigenvalue_intervals[:, :4]
+    covered = (low <= spikes) & (spikes <= high)
+    truth = loadings[:, 0] * np.sign(loadings[:, 0] @ result.axes[:, 0])
+    low, high = found.loading_intervals(0)
+    return [
+        np.mean([edge in edges for edge in (1, 3)]),
+        2 not in edges,
+        covered.mean(),
+        np.mean((low <= truth) & (truth <= high)),
+    ]
+
+
+@part
+def independent_rows():
+    for heavy in (False, True):
+        shares = [
+            np.mean([spiked_table(*table, heavy, seed) for seed in range(40)], axis=0)
+            for table in SPIKED_TABLES
+        ]
+        found, tied, eigenvalues, loadings = (
+            f"{share(each)} (worst shape {share(each.min())})" for each in np.transpose(shares)
+        )
+        data, n = f"independent rows, {'heavy' if heavy else 'Gaussian'} tails", 40 * len(shares)
+        yield Row("Found: a real gap between axes", data, n, "most", found)
+        yield Row("A tied pair stays together", data, n, "at least 90 %", tied)
+        yield Row("Eigenvalue intervals cover", data, n, "95 %", eigenvalues)
+        yield Row("PC1's loading intervals cover", data, n, "95 %", loadings)
 
 
 @part

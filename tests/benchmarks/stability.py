@@ -1,13 +1,9 @@
-"""The stability engine's speed, and how often it is right on simulated data of known spectra.
-
-Run as `python -m tests.benchmarks.stability [speed|large|simulation]`.
-"""
+"""The stability engine's speed. Run as `python -m tests.benchmarks.stability [speed|large]`."""
 
 import sys
 import time
 
 import numpy as np
-from scipy.linalg import hadamard
 
 from engine.progress import Progress
 from engine.stability import Perturbation, Prober, quick_verdict
@@ -17,19 +13,6 @@ from tests.engine.tables import correlated, fit
 RESAMPLING = Perturbation("resampling")
 N_AXES = 10
 REPLICATES = 200
-DATA_SETS = 200
-SPIKES = np.array([64.0, 16, 16, 4])  # above a floor of equal eigenvalues
-SCENARIOS = [
-    (30, 8, "unscaled"),
-    (100, 8, "unscaled"),
-    (1000, 8, "unscaled"),
-    (500, 50, "unscaled"),
-    (60, 300, "unscaled"),
-    (200, 16, "standardised"),
-    (60, 256, "standardised"),
-    (30_000, 16, "standardised, quick"),
-    (200, 512, "standardised, quick"),
-]
 
 
 def plain_loop(values, scale, replicates):
@@ -103,53 +86,8 @@ def large():
         print(f"| {shape[0]:,} x {shape[1]:,} | {cells} |")
 
 
-def trial(n_rows, n_columns, how, heavy, seed):
-    """Whether the verdict was right about each edge, and the share of intervals that covered."""
-    random = np.random.default_rng(seed)
-    spikes = SPIKES * max(1, n_columns / n_rows) ** 2
-    spectrum = np.append(spikes, np.ones(n_columns - len(spikes)))
-    if how == "unscaled":
-        axes = np.linalg.qr(random.normal(size=(n_columns, n_columns))).Q
-    else:  # with these axes every column has variance 1, so the spectrum is the correlation's
-        axes, spectrum = hadamard(n_columns) / np.sqrt(n_columns), spectrum / spectrum.mean()
-    loadings, spikes = axes * np.sqrt(spectrum), spectrum[: len(spikes)]
-    shape = (n_rows, n_columns)
-    sources = random.standard_t(5, shape) * np.sqrt(3 / 5) if heavy else random.normal(size=shape)
-    result = fit(sources @ loadings.T, scale="none" if how == "unscaled" else "standard")
-    if how.endswith("quick"):
-        found = quick_verdict(result)
-    else:
-        found = Prober(result, 6, seed).probe(RESAMPLING, REPLICATES)
-    edges = {group[0] for group in found.groups}
-    low, high = found.eigenvalue_intervals[:, :4]
-    covered = (low <= spikes) & (spikes <= high)
-    truth = loadings[:, 0] * np.sign(loadings[:, 0] @ result.axes[:, 0])
-    low, high = found.loading_intervals(0)
-    return [
-        np.mean([edge in edges for edge in (1, 3)]),
-        2 not in edges,
-        5 not in edges,
-        covered[[0, 3]].mean(),
-        covered[[1, 2]].mean(),
-        np.mean((low <= truth) & (truth <= high)),
-    ]
-
-
-def simulation():
-    print(
-        "| Data | Tails | Real gaps found | Tied pair kept | Floor kept | Distinct eigenvalues "
-        "| Tied eigenvalues | PC1's loadings |\n" + "|---" * 8 + "|"
-    )
-    for n_rows, n_columns, how in SCENARIOS:
-        for heavy in (False, True):
-            trials = [trial(n_rows, n_columns, how, heavy, seed) for seed in range(DATA_SETS)]
-            cells = " | ".join(f"{100 * share:.0f} %" for share in np.mean(trials, axis=0))
-            tails = "heavy" if heavy else "Gaussian"
-            print(f"| {n_rows:,} x {n_columns}, {how} | {tails} | {cells} |", flush=True)
-
-
 if __name__ == "__main__":
     print(machine())
-    parts = {"speed": speed, "large": large, "simulation": simulation}
+    parts = {"speed": speed, "large": large}
     for name in sys.argv[1:] or parts:
         parts[name]()
