@@ -64,6 +64,7 @@ def _folds(
     table: Floats, rows: Ints, n_folds: int, serial: Serial | None
 ) -> list[tuple[Bools, Bools]]:
     """For each fold, the rows to fit and the rows to predict. `rows` are their places in time."""
+    fold_of: Ints
     if serial is None:
         # Dealt by the rows' lengths, so that their order in the file does not matter.
         fold_of = np.argsort(np.argsort(np.einsum("ij,ij->i", table, table))) % n_folds

@@ -68,7 +68,7 @@ def serial_dependence(result: Result, progress: Progress = SILENT) -> Serial | N
     dataset, n_rows = result.dataset, len(result.rows)
     if dataset.trials:
         trial_of = np.searchsorted(dataset.trials.starts, result.rows, side="right")
-        units = np.cumsum(np.diff(trial_of, prepend=trial_of[0]) > 0)
+        units = np.cumsum(np.sign(np.diff(trial_of, prepend=trial_of[0])))
         if units[-1] + 1 >= FEWEST_TRIALS:
             return Serial(units, by_trial=True)
     if n_rows < FEWEST_ROWS:
@@ -150,7 +150,7 @@ def _jumps(values: Floats) -> Bools:
     products = steps.T @ steps / len(steps) + WHITENING_FLOOR * np.eye(steps.shape[1])
     sizes = np.einsum("ij,ji->i", steps, np.linalg.solve(products, steps.T))
     low, middle, high = np.quantile(sizes, [0.25, 0.5, 0.75])
-    return np.asarray(sizes > middle + 3 * (high - low)) & (middle > 0)
+    return np.asarray((sizes > middle + 3 * (high - low)) & (middle > 0))
 
 
 def _sort_key(values: Floats, runs: Ints) -> int | None:
