@@ -30,19 +30,42 @@ def calibrated_limit(values: Floats) -> float:
 
 
 def fence(values: Floats) -> float:
-    """Where the values break off. From the smallest, more are admitted for as long as a Pareto
-    tail through those admitted so far (Hill's estimator) reaches them.
-    """
+    """Where the ordinary ones among `values` (n,) end; infinite if none stand apart."""
     # Ties, as in counts, would pass for a tail of no length.
     logs = np.log(np.sort(values[values > 0]))
     logs = logs[np.diff(logs, append=np.inf) > 1e-9]
+    return float(np.exp(min(_end_of_tail(logs), _valley(logs))))
+
+
+def _valley(logs: Floats) -> float:
+    """Many outliers can touch the tail, and yet make a second hump. This is Otsu's threshold on the
+    ascending `logs`, if it lies in a clear dip below a minority.
+    """
+    if (n := len(logs)) < 4 * MIN_TAIL:
+        return np.inf
+    trimmed = np.maximum(logs, logs[n // 4])  # values near zero have logs without bound
+    sizes = np.arange(1, n)
+    cut = int(np.argmax(np.cumsum(trimmed - trimmed.mean())[:-1] ** 2 / (sizes * (n - sizes)))) + 1
+    upper, threshold = logs[cut:], float(logs[cut - 1 : cut + 1].mean())
+    if cut < CORE * n:
+        return np.inf
+    dip, hump = (
+        np.sum(np.abs(logs - at) < upper.std() / 2) for at in (threshold, np.median(upper))
+    )
+    return threshold if hump > 2 * dip and hump - dip > 2.5 * np.sqrt(hump + dip) else np.inf
+
+
+def _end_of_tail(logs: Floats) -> float:
+    """From the smallest of the ascending `logs`, more are admitted for as long as a Pareto tail
+    through those admitted so far (Hill's estimator) reaches them.
+    """
     n_admitted = max(int(CORE * len(logs)), MIN_TAIL + 1)
     while n_admitted < len(logs):
         tail = logs[n_admitted - max(int(TAIL * n_admitted), MIN_TAIL) - 1 : n_admitted]
         reach = FENCE + SHORT_TAIL / (len(tail) - 1)
         end = max(tail[0] + reach * np.mean(tail[1:] - tail[0]), tail[-1] + 1e-9)
         if (reached := int(np.searchsorted(logs, end))) <= n_admitted:
-            return float(np.exp(end))
+            return float(end)
         n_admitted = reached
     return np.inf
 

@@ -9,6 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.analysis.far_clusters import (
+    CLUSTER_SHARE,
+    COMPARED_ROWS,
+    in_one_direction,
+    in_small_groups,
+)
 from engine.analysis.limits import CONFIDENCE, CORE, calibrated_limit, fence
 from engine.arrays import Bools, Floats, Ints, read_only
 from engine.methods.pca import FIRST_COMPONENTS
@@ -28,9 +34,7 @@ ONE_ROW = 0.7  # of a component's variance
 MIN_ROWS = 10
 MAX_SCATTER_ROWS = 20_000
 CONCENTRATIONS, REWEIGHTINGS = 2, 4
-CLUSTER_SHARE, MIN_CLUSTER_ROWS = 0.05, 6
-SAME_DIRECTION = 0.85  # a cosine
-COMPARED_ROWS, COMPARED_CELLS = 1000, 4_000_000
+COMPARED_CELLS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,27 +112,49 @@ class Outliers:
         )
 
 
-def supported_k(result: Result) -> int:
-    """How many components stand above the noise: at least one, and few for the number of rows.
-
-    Noise reaches the upper edge of the Marchenko-Pastur law. Strong components can push weaker ones
-    under that edge, so those before a clear drop count too.
-    """
+def _noise_free_k(result: Result, most: int) -> int:
+    """How many components pass the upper edge of the Marchenko-Pastur law, which noise reaches."""
     n_rows, n_columns = result.prepared.data.shape
-    # Of a large table, only those that are always computed: asking for more must change nothing.
-    most = max(n_rows // ROWS_PER_COMPONENT, 1)
-    most = most if result.complete else min(most, FIRST_COMPONENTS)
-    shares = result.spectrum[: most + 1]
     edge = (1 + np.sqrt(n_columns / (n_rows - 1))) ** 2 / n_columns
-    leading = shares[:FIRST_COMPONENTS]
-    drops = np.flatnonzero(leading[:-1] > CLEAR_DROP * leading[1:]) + 1
-    return min(max(int(np.sum(shares > edge)), int(drops.max(initial=1))), most)
+    # Of a large table, only those that are always computed: asking for more must change nothing.
+    most = most if result.complete else min(most, FIRST_COMPONENTS)
+    return max(int(np.sum(result.spectrum[:most] > edge)), 1)
+
+
+def _before_last_drop(variances: Floats) -> int:
+    """How many of the leading `variances` are all clearly above all the rest."""
+    least, largest = np.minimum.accumulate(variances), np.maximum.accumulate(variances[::-1])[::-1]
+    return int(np.flatnonzero(least[:-1] > CLEAR_DROP * largest[1:]).max(initial=0)) + 1
+
+
+def _supported_scores(result: Result, positions: Ints, progress: Progress) -> Floats:
+    """(n, K) unit-variance scores of these rows, on the components that the data support."""
+    data = result.prepared.data
+    most = max(data.shape[0] // ROWS_PER_COMPONENT, 1)
+    k, n_leading = _noise_free_k(result, most), min(most + 1, FIRST_COMPONENTS)
+    space = Subspace.of(result, max(k, n_leading))
+    scores = np.empty((len(positions), space.k))
+    for span in row_blocks(len(positions), data.shape[1]):
+        progress(span.start / len(positions))
+        scores[span] = data.read(positions[span]) @ space.axes
+    # Strong components can push weaker ones under the edge, and outliers can fill in the drop.
+    for spreads in (space.deviations, _robust_spreads(scores)):
+        k = max(k, _before_last_drop(spreads[:n_leading] ** 2))
+    scores /= space.deviations
+    # A last component that is mostly one row is that row's fault, which belongs in Q.
+    while k > 1 and np.max(scores[:, k - 1] ** 2) > ONE_ROW * (data.shape[0] - 1):
+        k -= 1
+    return scores[:, :k]
+
+
+def _robust_spreads(scores: Floats) -> Floats:
+    return np.asarray(np.quantile(np.abs(scores - np.median(scores, axis=0)), CORE, axis=0))
 
 
 def find_outliers(result: Result, progress: Progress = SILENT) -> Outliers:
     data = result.prepared.data
     n_rows, distances = data.shape[0], np.empty((3, data.shape[0]))
-    space, ordinary = _robust_subspace(result, supported_k(result), progress.part(0, 0.3))
+    space, ordinary = _robust_subspace(result, progress.part(0, 0.3))
     k = space.k
 
     def measure(blocks: Iterator[slice]) -> None:
@@ -138,19 +164,16 @@ def find_outliers(result: Result, progress: Progress = SILENT) -> Outliers:
     in_lanes(measure, row_blocks(*data.shape), progress.part(0.3, 1))
     t2 = _left_out_t2(distances[0], ordinary)
     q = distances[1] / _unleveraged(distances[2], n_rows) ** 2  # the PRESS residual
-    t2_limit, clustered = _limit(result, space, t2, in_residuals=False)
-    notes, q_limit = [], None
+    t2_limit, q_limit, notes = calibrated_limit(t2), None, []
     if not result.complete or k < len(result.spectrum):
-        q_limit, off_axes = _limit(result, space, q, in_residuals=True)
-        clustered |= off_axes
+        q_limit = calibrated_limit(q)
     else:
         q = np.zeros(n_rows)
         notes.append(f"With {count(k, 'component')} nothing is left over, so Q has no limit.")
-    if clustered:
-        notes.append(
-            f"Over {100 * CLUSTER_SHARE:g} % of the rows lie far out in one direction. They count "
-            "as a cluster, and the limits were widened to hold them."
-        )
+    if len(members := _clustered(result, space, t2, beyond_limits(t2, q, t2_limit, q_limit))) > 1:
+        t2_limit = max(t2_limit, calibrated_limit(t2[members]))
+        q_limit = q_limit and max(q_limit, calibrated_limit(q[members]))
+        notes.append("Many far rows form clusters, so the limits were widened to hold them.")
     if n_rows < MIN_ROWS:
         notes.append(f"{count(n_rows, 'row')} are too few to tell outliers.")
     if len(result.filled_rows):
@@ -162,36 +185,27 @@ def find_outliers(result: Result, progress: Progress = SILENT) -> Outliers:
     )
 
 
-def _robust_subspace(result: Result, k: int, progress: Progress) -> tuple[Subspace, Ints]:
+def _robust_subspace(result: Result, progress: Progress) -> tuple[Subspace, Ints]:
     """The subspace, and the positions of the rows that gave it its centre and whitening.
 
     Outliers that lie together would hide each other by stretching the covariance. So it starts from
     the most central rows, by the concentration steps of Rousseeuw and Van Driessen's FAST-MCD, and
     then takes back all but those that stand apart.
     """
-    data, space = result.prepared.data, Subspace.of(result, k)
-    n_rows = data.shape[0]
-    if n_rows < MIN_ROWS:
-        return space, np.arange(n_rows)
-    random = np.random.default_rng(result.recipe.seed)
+    n_rows, random = len(result.rows), np.random.default_rng(result.recipe.seed)
     some = np.sort(random.choice(n_rows, min(n_rows, MAX_SCATTER_ROWS), replace=False))
-    scores = np.empty((len(some), k))
-    for span in row_blocks(len(some), data.shape[1]):
-        progress(span.start / len(some))
-        scores[span] = data.read(some[span]) @ space.axes / space.deviations
-    # A last component that is mostly one row is that row's fault, which belongs in Q.
-    while k > 1 and np.max(scores[:, k - 1] ** 2) > ONE_ROW * (n_rows - 1):
-        k -= 1
-    space, scores = Subspace.of(result, k), scores[:, :k]
-    offsets = np.abs(scores - np.median(scores, axis=0))
-    t2 = _squared_lengths(offsets / np.maximum(np.quantile(offsets, CORE, axis=0), MIN_VARIANCE))
+    scores = _supported_scores(result, some, progress)
+    space = Subspace.of(result, scores.shape[1])
+    if n_rows < MIN_ROWS:
+        return space, some
+    spreads = np.maximum(_robust_spreads(scores), MIN_VARIANCE)
+    t2 = _squared_lengths((scores - np.median(scores, axis=0)) / spreads)
     for step in range(CONCENTRATIONS + REWEIGHTINGS):
         if step < CONCENTRATIONS:
             kept = t2 <= (1 + ROUNDING) * np.quantile(t2, CORE)
         else:
             kept = t2 <= fence(t2)
-            far = np.flatnonzero(~kept)
-            kept[far] = _in_clusters(scores[far] - space.centre, len(far), len(scores))
+            kept |= in_one_direction(scores - space.centre, ~kept)
         space = space.about(scores[kept])
         t2 = _left_out_t2(_squared_lengths(space.whiten(scores)), np.flatnonzero(kept))
     return space, some[kept]
@@ -209,30 +223,17 @@ def _left_out_t2(t2: Floats, members: Ints) -> Floats:
     return left_out
 
 
-def _in_clusters(offsets: Floats, n_far: int, n_rows: int) -> Bools:
-    """Which `offsets` (n, any), a sample of `n_far`, point the same way as many of the `n_rows`."""
-    directions = offsets / np.sqrt(_squared_lengths(offsets))[:, None]
-    step = max(-(-len(directions) // COMPARED_ROWS), 1)
-    alike = directions @ directions[::step].T > SAME_DIRECTION
-    sizes = alike.sum(axis=0) * n_far / max(len(directions), 1)
-    centres = (sizes >= MIN_CLUSTER_ROWS) & (sizes > CLUSTER_SHARE * n_rows)
-    return np.asarray(alike[:, centres].any(axis=1))
-
-
-def _limit(
-    result: Result, space: Subspace, values: Floats, in_residuals: bool
-) -> tuple[float, bool]:
-    """The limit for T² or Q, and whether it was widened to hold a cluster."""
-    limit = calibrated_limit(values)
-    far = np.flatnonzero(values > (1 + ROUNDING) * limit)
-    if len(far) <= CLUSTER_SHARE * len(values):
-        return limit, False
-    most = min(COMPARED_ROWS, max(COMPARED_CELLS // len(result.columns), 20))
-    some = np.sort(far[np.argsort(values[far])][:: -(-len(far) // most)])
-    scores, residuals = space.split(result.prepared.data.read(some))
-    offsets = residuals if in_residuals else space.whiten(scores)
-    members = some[_in_clusters(offsets, len(far), len(values))]
-    return (calibrated_limit(values[members]), True) if len(members) > 1 else (limit, False)
+def _clustered(result: Result, space: Subspace, t2: Floats, beyond: Bools) -> Ints:
+    """Positions of rows that are `beyond` a limit only by being in a cluster; perhaps a sample."""
+    if beyond.mean() <= CLUSTER_SHARE:
+        return np.empty(0, np.intp)
+    most = min(COMPARED_ROWS, max(COMPARED_CELLS // len(result.columns), 100))
+    some = np.sort(np.argsort(t2)[:: -(-len(t2) // most)])
+    points, far = result.prepared.data.read(some), beyond[some]
+    scores, residuals = space.split(points)
+    members = in_one_direction(space.whiten(scores), far, apart=True)
+    members |= in_one_direction((scores - space.centre) * space.deviations, far, apart=True)
+    return some[members | in_one_direction(residuals, far) | in_small_groups(points, far)]
 
 
 def contributions(result: Result, found: Outliers, positions: Ints) -> Floats:

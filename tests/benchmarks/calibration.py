@@ -165,7 +165,7 @@ def outliers():
         fitted, new = (", ".join(f"{100 * x:.1f}" for x in each) for each in rates.mean(axis=1).T)
         target = "1 to 2 %" if kind == "normal" else "at most 5 %"
         measured = f"{fitted} % (new rows: {new} %)"
-        yield Row("An ordinary row is an outlier", f"Rank 3, {kind}", 120, target, measured)
+        yield Row("An ordinary row is an outlier", kind.capitalize(), 120, target, measured)
     for name, n_planted in {
         "One row": 1,
         "Three rows together": 3,

@@ -1,8 +1,9 @@
-"""Simulated tables of rank 3 plus noise, ordinary or with planted outliers."""
+"""Simulated tables of low rank plus noise, ordinary or with planted outliers."""
 
 import numpy as np
 
-KINDS = ("normal", "skewed", "lognormal", "heavy cells", "heavy rows", "clusters", "small cluster")
+KINDS = ("normal", "skewed", "lognormal", "heavy cells", "heavy rows")
+KINDS += ("clusters", "small cluster", "loose cluster", "many clusters")
 NOISE = 0.5
 
 
@@ -18,6 +19,13 @@ def ordinary(kind, n_rows, n_columns, random):
         scores += 5 * random.normal(size=(4, 3))[random.choice(4, n_rows, p=[0.5, 0.25, 0.15, 0.1])]
     elif kind == "small cluster":
         scores[:, 0] += 12 * (random.random(n_rows) < 0.08)
+    elif kind == "loose cluster":
+        loose = random.random(n_rows) < 0.15
+        scores[loose, 0] += 10
+        noise[loose] *= 3
+    elif kind == "many clusters":
+        groups = random.choice(12, n_rows, p=random.dirichlet(np.full(12, 2)))
+        scores, noise = scores / 10, noise + 5 * random.normal(size=(12, n_columns))[groups]
     values = scores @ mixing + NOISE * noise
     if kind == "lognormal":
         values = np.exp(values / values.std(axis=0))

@@ -62,6 +62,7 @@ def test_few_ordinary_rows_are_flagged_whether_fitted_or_new(kind, n_rows, n_col
         assert (new.k, new.t2_limit, new.q_limit) == (fitted.k, fitted.t2_limit, fitted.q_limit)
         rates.append([fitted.beyond.mean(), new.beyond.mean()])
     low, high = (0.004, 0.02) if kind == "normal" else (0, 0.05)
+    high = 0.08 if kind == "many clusters" and n_rows < n_columns else high  # some hold one row
     assert all(low <= rate <= high for rate in np.mean(rates, axis=0))
 
 
@@ -74,6 +75,13 @@ def test_planted_outliers_are_caught(along, n_planted, together, n_columns):
     beyond = find_outliers(fit(values)).beyond
     assert beyond[:n_planted].all()
     assert beyond[n_planted:].mean() < 0.03
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_fifth_of_the_rows_can_be_flagged_although_they_blur_the_spectrum(seed):
+    values = correlated(500, 10, seed=seed)
+    values[:100] += 3 * np.random.default_rng(seed + 9).normal(size=(100, 10))
+    assert find_outliers(fit(values)).beyond[:100].mean() > 0.9
 
 
 def test_bounded_data_give_none():
