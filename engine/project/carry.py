@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.arrays import Ints, read_only
 from engine.data.dataset import Column, Dataset, Role
@@ -74,6 +75,6 @@ def _carry_rows(old: Dataset, rows: Ints, new: Dataset, notes: list[str]) -> Int
     return rows[:0]
 
 
-def _cells(column: Column) -> "np.typing.NDArray[np.str_]":
+def _cells(column: Column) -> NDArray[np.str_]:
     assert column.text
     return np.array([*column.text.names, ""])[column.text.codes]

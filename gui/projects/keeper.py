@@ -71,7 +71,9 @@ class Keeper(QObject):
             self._choose(
                 "Linked data has changed",
                 f"{listing(opening.changed)} has changed since {path.name} was saved.",
-                "\n\n".join([f"{offer} The project’s file stays as it is.", *opening.notes]),
+                "\n".join(
+                    [f"{offer} The project’s file stays as it is.\n", *opening.notes]
+                ).strip(),
                 {"Use the Changed Data": partial(take_up, stamp, opening)},
             )
 

@@ -30,11 +30,11 @@ def launch():
 
 def main(n_actions=5000, seed=1):
     faulthandler.enable()
-    pulse.running_server()
+    server = pulse.running_server()
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     with tempfile.TemporaryDirectory() as folder, open_window() as first:
         first.hide()
-        monkey, started = Monkey(launch, Path(folder), seed), time.perf_counter()
+        monkey, started = Monkey(launch, Path(folder), seed, server), time.perf_counter()
         try:
             for stage in range(1, STAGES + 1):
                 faulthandler.dump_traceback_later(HANG_S, exit=True)

@@ -1,9 +1,13 @@
-"""A seeded user who does anything at any time, and checks now and then that nothing is stale."""
+"""A seeded user who does anything at any time, and checks now and then that nothing is stale.
+
+Nothing that it pasted, recorded or captured may be lost either; see `witness`.
+"""
 
 import random
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -20,20 +24,24 @@ from PySide6.QtWidgets import (
     QDialog,
     QFileDialog,
     QLineEdit,
+    QMessageBox,
     QSlider,
     QTabBar,
     QToolButton,
     QWidget,
 )
 
+from engine.errors import InputError
 from engine.pipeline import reduce
 from engine.samples import SAMPLES
 from gui.mishaps import MISHAPS
+from gui.panels.record_dialog import RecordDialog
 from gui.plot.view import PlotView
 from gui.separating import separation_of
-from gui.trajectories import fitting_latents
+from gui.trajectories import bin_again, fitting_latents
 from gui.workspace import TABS
-from tests.gui.user import LEFT, PLAIN, RIGHT, SHIFT, drag, drop, move, settle
+from tests.gui.user import LEFT, PLAIN, RIGHT, SHIFT, as_text, drag, drop, move, settle, wait_until
+from tests.gui.witness import Witness, forms_in, forms_of, forms_of_take, renewed_copies
 
 CONTROLS = (QAbstractButton, QComboBox, QAbstractSpinBox, QSlider, QTabBar, QAbstractItemView)
 # One looks on the network, one waits for a click, and closing has its own action.
@@ -52,6 +60,13 @@ WEIGHTS = {
     "pause": 4,
     "check": 3,
     "close": 0.3,
+    "paste": 3,
+    "record": 1.5,
+    "capture": 1.5,
+    "reshape": 3,
+    "use_bars": 3,
+    "crash": 0.6,
+    "check_kept": 8,
 }
 
 
@@ -70,10 +85,27 @@ def write_files(folder):
 
 
 class Monkey:
-    def __init__(self, launch, folder, seed):
+    def __init__(self, launch, folder, seed, sound_server=None):
+        """Without a `sound_server`, it neither records nor captures."""
         self.launch, self.folder, self.random = launch, folder, random.Random(seed)
-        self.window, self.log, self.done, self.errors = launch(), [], Counter(), []
+        self.log, self.done, self.errors = [], Counter(), []
+        self.sound_server, self.witness, self._pasted = sound_server, Witness(), set()
+        self._start()
         write_files(folder)
+
+    def _start(self):
+        window = self.window = self.launch()
+        window.session.announced.connect(self.witness.hear)
+        window.session.opened.connect(self._note_pasted)
+        window.offer.discard.pressed.connect(
+            lambda: self.witness.release(forms_in(window.recovery.orphans[0]))
+        )
+
+    def _note_pasted(self):
+        source = self.session.dataset.provenance
+        if source and source.pasted in self._pasted:
+            self._pasted.remove(source.pasted)
+            self.witness.pieces.append(source.pasted)
 
     def run(self, n_actions):
         hook, sys.excepthook = sys.excepthook, lambda _, error, __: self.errors.append(error)
@@ -175,6 +207,71 @@ class Monkey:
             self.log[-1] += f" {path.name}"
             drop(self.window, path, wait=False, asked=lambda _: None)
 
+    def _noise(self):
+        return np.random.default_rng(self.random.getrandbits(32))
+
+    def paste(self):
+        cells = dict(zip("abcd", self._noise().normal(size=(4, 24)).round(5), strict=True))
+        text = as_text({"trial": np.arange(24) // 8, "time": np.arange(24) % 8, **cells})
+        self._pasted.add(text)
+        QApplication.clipboard().setText(text)
+        self.trigger("Paste Table")
+
+    def _hear_noise(self, so_far):
+        """Plays noise until some has arrived, which tells this sound from every other."""
+
+        def has_arrived():
+            with suppress(InputError):
+                return np.count_nonzero(so_far().values) > 8000
+
+        with self.sound_server.feed(self._noise().uniform(-0.5, 0.5, (400_000, 2))):
+            wait_until(has_arrived)
+        self.witness.pieces.append(np.array(so_far().values))
+
+    def record(self):
+        if not self.sound_server:
+            return
+        self.trigger("Record…")
+        while self.dialogs() and not isinstance(self.dialogs()[-1], RecordDialog):
+            self.answer()
+        for dialog in self.dialogs():
+            dialog.record.click()
+            self._hear_noise(dialog._recorder.so_far)
+            dialog.record.click()
+
+    def capture(self):
+        if not self.sound_server:
+            return
+        self.trigger("Live Stream")
+        settle(self.window)
+        live = self.window.workspace.live.content
+        if live.feed.running:
+            live.controls.start.click()
+        live.controls.choice.kind.buttons["sound"].click()
+        settle(self.window)
+        live.controls.start.click()
+        self._hear_noise(live.feed.stream.dataset)
+        for _ in range(self.random.randrange(3)):  # a double click on Stop starts again
+            live.controls.start.click()
+
+    def reshape(self):
+        if self.random.random() < 0.3:
+            self.session.toggle_transposed()
+        else:
+            bin_again(self.session, bin_ms=self.random.choice([5, 10, 20]))
+        settle(self.window)
+
+    def use_bars(self):
+        if bars := [each for each in (self.window.takes, self.window.offer) if each.isVisible()]:
+            self.use_control(self.random.choice(bars))
+
+    def crash(self):
+        recovery = self.window.recovery
+        renewed_copies(recovery, self.window)
+        while recovery._locks:
+            recovery._locks.popitem()[1].unlock()
+        self._restart()
+
     def use_menu(self):
         passed_over = {*SPARED, *TABS, *(each.title for each in SAMPLES)}
         self.trigger(self.random.choice(sorted(self.window.menus.named.keys() - passed_over)))
@@ -217,18 +314,35 @@ class Monkey:
         elif isinstance(dialog, QFileDialog) or self.random.random() < 0.15:
             dialog.reject()
         else:
+            if isinstance(dialog, QMessageBox) and (refuse := dialog.button(QMessageBox.Discard)):
+                refuse.pressed.connect(lambda: self._give_up(dialog.text()))
             self.use_control(dialog)
         if not self.window.isVisible():
             self.close()
 
+    def _give_up(self, question):
+        """Only what the question was about."""
+        if question.startswith("Save your work"):
+            self.witness.release(forms_of(self.session.document))
+        else:
+            self.witness.release(forms_of_take(self.window.takes.chosen))
+
     def close(self):
         """Whatever is running, and then start again."""
+        self.witness.pieces.clear()
+        self._restart()
+
+    def _restart(self):
         self.window.close_without_asking()
         self.window.deleteLater()
-        self.window = self.launch()
+        self._start()
+
+    def check_kept(self):
+        self.witness.check(self.window)
 
     def check(self):
         session, explore = self.session, self.window.workspace.explore
+        self.check_kept()
         settle(self.window)
         if not (document := session.document):
             return
