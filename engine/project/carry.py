@@ -65,7 +65,7 @@ def _carry_rows(old: Dataset, rows: Ints, new: Dataset, notes: list[str]) -> Int
             if gone := sorted(set(names) - set(cells)):
                 notes.append(f"Excluded rows that are gone: {listing(gone)}.")
             return np.flatnonzero(np.isin(cells, names))
-    if old.n_rows == new.n_rows and all(np.array_equal(*map(_cells, pair)) for pair in labels):
+    if old.n_rows == new.n_rows and all((_cells(a) == _cells(b)).all() for a, b in labels):
         notes.append("Excluded rows are matched by number, as no label names each row.")
         return rows
     notes.append(
