@@ -37,7 +37,8 @@ class Centred:
     Only a supervised method is given `groups`. `names` are the columns', for a method's notes.
 
     With filled gaps, `moments` are those expected of the whole table, and `unseen` is what the
-    fills lack of the short side's cross products: a square matrix, or only its diagonal.
+    fills lack of the short side's cross products: a square matrix, or only its diagonal. With a
+    square one, `modelled` is the covariance according to the model that made the fills.
     """
 
     matrix: Matrix
@@ -46,6 +47,7 @@ class Centred:
     groups: Groups | None = field(default=None, metadata={"stored": False})
     names: tuple[str, ...] = field(default=(), metadata={"stored": False})
     unseen: Floats | None = None
+    modelled: Floats | None = None
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -31,7 +31,7 @@ USUAL_GAP_PERCENT = 50
 
 @dataclass(frozen=True, eq=False)
 class Imputation:
-    """`matrix` has its fills, from a model with `rank` factors; `n_censored` obey a limit.
+    """`matrix` has its fills, from `model`; `n_censored` obey a limit.
 
     What the fills leave out, in squares of `unit` (n_columns,) and over n - 1: `variances`
     (n_columns,) down the columns and, for a narrow table, `covariance` (n_columns, n_columns).
@@ -39,7 +39,7 @@ class Imputation:
     """
 
     matrix: Matrix
-    rank: int
+    model: Model
     n_censored: int
     unit: Floats
     variances: Floats
@@ -64,6 +64,14 @@ class Imputation:
             return self.covariance * np.outer(unit, unit)
         variances = self.variances * unit**2
         return variances if self.row_shares is None else self.row_shares * variances.sum()
+
+    def modelled(self, scale: Floats) -> Floats | None:
+        """`Centred.modelled` for this scale."""
+        if self.covariance is None:
+            return None
+        unit = self.unit / scale
+        loadings = self.model.loadings * unit[:, None]
+        return loadings @ loadings.T + np.diag(self.model.noise * unit**2)
 
 
 def automatic_gap_percent(shares: Floats, n_rows: int) -> int:
@@ -139,7 +147,7 @@ def fill_gaps(
     values = np.concatenate([piece.values for lane in lanes for piece in lane])[order]
     return Imputation(
         replace(matrix, fills=Fills(cells[order], values)),
-        model.rank,
+        model,
         gaps.n_censored,
         moments.deviation,
         variances,

@@ -98,8 +98,9 @@ class _Preparation:
                 f"The variance of {self.names[moments.deviation.argmax()]} is beyond what can be "
                 "computed in these units. Standardise the columns, or change the units."
             )
-        unseen = self.imputation.unseen(scale) if self.imputation else None
-        data = Centred(self.matrix, moments, scale, unseen=unseen)
+        data = Centred(self.matrix, moments, scale)
+        if filled := self.imputation:
+            data = replace(data, unseen=filled.unseen(scale), modelled=filled.modelled(scale))
         return Prepared(data, tuple(self.names), read_only(self.filled_rows), tuple(self.notes))
 
     def _measure(self, progress: Progress) -> Moments:
@@ -173,8 +174,8 @@ class _Preparation:
 
     def _note_fills(self, n_gaps: int, imputation: Imputation) -> None:
         how = (
-            f"by EM with {count(imputation.rank, 'factor')}"
-            if imputation.rank
+            f"by EM with {count(imputation.model.rank, 'factor')}"
+            if imputation.model.rank
             else "with means, as no factor model fitted the known cells better"
         )
         bounds = "within each column’s known range"

@@ -47,6 +47,22 @@ class _Imputed(Space):
     def covariance(self) -> Floats:
         return super().covariance() + self._change[1]
 
+    def eigenvalue_slack(self) -> Floats:
+        """A component too weak for the model is in the known cells only, and so looks weaker
+        still. The intervals also reach to where a Newton step, free of the model, would put it.
+        """
+        result, magnifier = self.result, self._change[0]
+        if (modelled := result.prepared.data.modelled) is None:
+            return super().eigenvalue_slack()
+        if self.n_scores is not None:
+            modelled = (
+                result.axes[:, : self.n_scores].T @ modelled @ result.axes[:, : self.n_scores]
+            )
+        free = modelled + magnifier.T @ (super().covariance() - modelled) @ magnifier
+        ratios = super().fit_covariance(free)[0] / result.variances[: self.n_axes]
+        # Only upwards: leaving a component out of the model never makes it look larger.
+        return np.array([np.zeros(self.n_axes), np.log(np.maximum(ratios, 1))])
+
     def read(self, positions: Ints) -> Floats:
         return super().read(positions) @ self._change[0]
 

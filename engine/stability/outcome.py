@@ -73,6 +73,7 @@ class Stability:
         low, high = middle_95(shifts)
         bias = np.median(shifts, axis=0)
         reach = np.array([np.minimum(bias, 0) - high, np.maximum(bias, 0) - low])
+        reach += self._replicates.space.eigenvalue_slack()[:, : self.n_axes]
         return read_only(_possible(fitted * np.exp(reach), result))
 
     def loading_intervals(self, component: int) -> Floats:

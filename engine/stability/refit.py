@@ -71,6 +71,10 @@ class Space:
             return self.result.loadings @ self.result.loadings.T
         return np.diag(self.result.variances[: self.n_scores])
 
+    def eigenvalue_slack(self) -> Floats:
+        """(2, n_axes) how far intervals must reach, in logarithms, for what resampling misses."""
+        return np.zeros((2, self.n_axes))
+
     def read(self, positions: Ints) -> Floats:
         """(len, width) centred rows."""
         if self._has_scores:

@@ -143,6 +143,58 @@ def planted_series():
 # Gaps
 
 
+@part
+def gaps(n_tables=50):
+    def simulated(seed, shape, strengths, missing):
+        random = np.random.default_rng(seed)
+        loadings = random.normal(size=(shape[1], len(strengths))) * strengths
+        values = random.normal(size=(shape[0], len(strengths))) @ loadings.T
+        values += random.normal(size=shape)
+        values[random.random(shape) < missing] = np.nan
+        covariance = loadings @ loadings.T + np.eye(shape[1])
+        deviations = np.sqrt(covariance.diagonal())
+        truth = np.linalg.eigvalsh(covariance / np.outer(deviations, deviations))[::-1]
+        return fit(values), truth[:3]
+
+    def probed(result):
+        return Prober(result, 3).probe(Perturbation("resampling"), 100)
+
+    for missing in (0.3, 0.5):
+        gappy = f"{100 * missing:.0f} % gaps"
+        for name, shape, strengths in (
+            ("3 factors", (200, 12), (1.4, 0.85, 0.55)),
+            ("2 weak factors", (200, 12), (0.5, 0.35)),
+            ("3 factors", (40, 120), (1.4, 0.85, 0.55)),
+        ):
+            covered = []
+            for seed in range(n_tables):
+                result, truth = simulated(seed, shape, strengths, missing)
+                low, high = probed(result).eigenvalue_intervals
+                covered.append((low <= truth) & (truth <= high))
+            yield Row(
+                "The 95 % intervals of PC1, PC2 and PC3 cover the truth",
+                f"{name}, {shape[0]} x {shape[1]}, {gappy}",
+                n_tables,
+                "85 % or more",
+                ", ".join(map(share, np.transpose(covered))),
+            )
+        noises = [simulated(seed, (200, 12), (), missing)[0] for seed in range(n_tables)]
+        for claim, found in (
+            ("PC1 can be read alone", [probed(each).groups[0] == (0,) for each in noises]),
+            (
+                "Parallel analysis finds a component",
+                [bool(suggest_by("parallel", each).k) for each in noises],
+            ),
+        ):
+            yield Row(
+                claim,
+                f"Unrelated columns, 200 x 12, {gappy}",
+                n_tables,
+                "10 % or less",
+                share(found),
+            )
+
+
 # Outliers and clusters
 
 
