@@ -15,7 +15,7 @@ from engine.progress import Progress
 RANKS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 23, 32)
 PENALTY = 1.25  # log-likelihood that a parameter must earn; noise alone earns about AIC's 1
 PATIENCE = 2
-SETTLED = 0.02  # gain in log-likelihood from one round
+SETTLED = 1e-5  # gain in log-likelihood from one round, for each known cell
 ROUNDS_WORK = 3e8  # in the units of `_Em.rounds`; small tables can afford to run to the end
 FEWEST_ROUNDS, MOST_ROUNDS = 4, 100
 POOLED_CELLS = 4  # each column's noise leans on that of the others, as if by so many cells
@@ -126,7 +126,7 @@ class _Em:
             progress(done / rounds)
             model, before = self._maximise(*posterior), likelihood
             likelihood, *posterior = self.expect(model)
-            if abs(likelihood - before) < SETTLED:
+            if abs(likelihood - before) < SETTLED * self.counts.sum():
                 break
         return model, likelihood
 

@@ -204,3 +204,13 @@ def test_other_methods(window, session, run, method, options):
     session.edit("Change Option", options=options)
     settle(window)
     assert_allclose(run("scores.csv", session.k), session.result.scores, atol=1e-9)
+
+
+def test_the_limit_on_gaps(window, session, run, tmp_path):
+    values = correlated(40, 4)
+    values[:12, 2] = values[10:, 3] = np.nan
+    np.savetxt(tmp_path / "gappy.csv", values, delimiter=",", header="a,b,c,d", comments="")
+    drop(window, tmp_path / "gappy.csv")
+    session.edit("Change Gap Limit", max_gaps=20)
+    assert "--max-gaps 20" in copied(window) and session.result.columns == ("a", "b")
+    assert_allclose(run("scores.csv", session.k), session.result.scores[:, : session.k])

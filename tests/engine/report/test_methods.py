@@ -94,3 +94,11 @@ def test_rules_that_disagree_with_k_are_stated_too():
     assert "in agreement with the elbow of the scree plot and parallel analysis;" in text
     assert "K would be 3 by the Kaiser rule." in text
     assert "cross-validation" not in text
+
+
+def test_the_limit_on_gaps_and_the_imputation_are_stated():
+    values = correlated(40, 5)
+    values[:4, 0] = values[:16, 4] = np.nan
+    text = paragraph(values, max_gaps=30)
+    for fact in ("with over 30 % gaps: c4 (40.0 %)", "by EM with", "conditional variance"):
+        assert fact in text
