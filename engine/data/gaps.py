@@ -95,7 +95,7 @@ def gap_shares(dataset: Dataset, progress: Progress) -> Floats:
     if not dataset.values.size or dataset.values.dtype.kind != "f":
         return np.zeros(width)
     whole = Matrix(dataset.values, np.arange(n_rows), np.arange(width))
-    return survey(whole, progress).column_gaps / n_rows
+    return np.asarray(survey(whole, progress).column_gaps / n_rows)
 
 
 def sample_lines(shape: tuple[int, int]) -> int:
@@ -118,7 +118,6 @@ def fill_gaps(
         Centred(matrix, moments, moments.deviation), found, limits, progress.part(0.1, 0.1)
     )
     lines = _sampled(gaps.data, progress.part(0.1, 0.2))
-    sample = gaps.read(lines, EVERY)[0] if matrix.tall else gaps.read(EVERY, lines)[0].T
     n_rows, n_columns = matrix.shape
 
     def estimate(slabs: Iterator[Slab]) -> tuple[list[Fills], Floats]:
@@ -132,7 +131,14 @@ def fill_gaps(
         return pieces, sums
 
     with single_threaded_blas():
-        model = learn(sample, progress.part(0.2, 0.7))
+        learning = progress.part(0.2, 0.7)
+        if gaps.n_censored:  # guesses from the column alone weaken its correlations
+            gaps.guess_from(
+                learn(gaps.lines(lines), learning.part(0, 0.4)), learning.part(0.4, 0.6)
+            )
+            learning = learning.part(0.6, 1)
+        sample = gaps.lines(lines)
+        model = learn(sample, learning)
         lanes, sums = zip(*matrix.sweep(estimate, progress.part(0.7, 0.95)), strict=True)
         variances, by_row = np.split(np.sum(sums, axis=0) / (n_rows - 1), [n_columns])
         covariance = None
@@ -203,6 +209,25 @@ class _Gaps:
             censored, places = self._limits.find(cells)
             block[down[censored], across[censored]] = self._guesses[places]
         return block, down, across, cells
+
+    def lines(self, chosen: Ints) -> Floats:
+        tall = self.data.matrix.tall
+        return self.read(chosen, EVERY)[0] if tall else self.read(EVERY, chosen)[0].T
+
+    def guess_from(self, model: Model, progress: Progress) -> None:
+        """Move each censored cell to where the rest of its line puts it."""
+        matrix, limits, width = self.data.matrix, self._limits, self.data.matrix.source.shape[1]
+        assert limits is not None
+        columns = positions_in(matrix.slots, width)
+
+        def guess(slabs: Iterator[Slab]) -> None:
+            for slab in slabs:
+                fills = self.estimate(model, *slab)[0]
+                found, places = limits.find(fills.cells)
+                own = columns[fills.cells[found] % width]
+                self._guesses[places] = self._standardised(fills.values[found], own)
+
+        matrix.sweep(guess, progress)
 
     def estimate(self, model: Model, rows: slice, columns: slice) -> tuple[Fills, Floats]:
         """A slab's fills in original units, and its cells' standardised conditional variances."""

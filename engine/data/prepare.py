@@ -133,7 +133,7 @@ class _Preparation:
         gappy = self._drop_gappy(found, ~empty & ~constant)
         if empty.any() or constant.any() or gappy:
             found = survey(self.matrix, progress.part(0.1, 0.2))
-        blank = found.row_gaps == len(self.names)
+        blank = self._blank(found)
         self._drop_rows(blank, "with no values")
         gaps = found.row_gaps[~blank]
         found = replace(found, row_gaps=gaps, column_gaps=found.column_gaps - blank.sum())
@@ -146,9 +146,17 @@ class _Preparation:
             self.filled_rows = self.matrix.rows[gaps > 0]
             self._note_fills(int(gaps.sum()), self.imputation)
 
+    def _blank(self, found: Survey) -> Bools:
+        """The rows that say nothing. One that is all below its limits says that it is low."""
+        blank: Bools = found.row_gaps == len(found.low)
+        if self.limits is not None and blank.any():
+            rows, slots = np.divmod(self.limits.cells, self.matrix.source.shape[1])
+            blank &= ~np.isin(self.matrix.rows, rows[np.isin(slots, self.matrix.slots)])
+        return blank
+
     def _drop_gappy(self, found: Survey, left: Bools) -> bool:
         """Leave out the columns that are mostly gaps. `left` are those of `found` still in."""
-        n_blank = int(np.count_nonzero(found.row_gaps == len(left)))
+        n_blank = int(self._blank(found).sum())
         n_rows, gaps = self.matrix.shape[0] - n_blank, found.column_gaps[left] - n_blank
         most = self.recipe.max_gaps
         if most is None:

@@ -60,12 +60,22 @@ class ColumnsModel(TableModel):
         if column == GAPS:
             return self._gaps_cell(own, role)
         if role == ItemRole.DisplayRole and column != ROLE:
+            if column == CONTENT and self._is_left_out(row):
+                return "left out"
             return own.name if column == NAME else own.reason or "numbers"
         if role == ItemRole.AccessibleTextRole and column == ROLE:
             return str(self.role_at(row))
         if role == ItemRole.ForegroundRole and column == CONTENT:
             return QColor(self._session.theme.muted)
         return None
+
+    def _is_left_out(self, row: int) -> bool:
+        """Whether the fit passed over this measurement, as constant or mostly gaps."""
+        result, (position, column) = self._session.result, self.shown[row]
+        if result is None or result.dataset is not self._session.dataset:
+            return False
+        measured = result.recipe.roles[position] == Role.MEASUREMENT
+        return measured and column.slot not in result.prepared.data.matrix.slots
 
     def _gaps_cell(self, column: Column, role: int) -> str | None:
         if role != ItemRole.DisplayRole or self.gaps is None or column.slot is None:

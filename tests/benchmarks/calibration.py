@@ -173,9 +173,9 @@ def gaps(n_tables=50):
                 covered.append((low <= truth) & (truth <= high))
             yield Row(
                 "The 95 % intervals of PC1, PC2 and PC3 cover the truth",
-                f"{name}, {shape[0]} x {shape[1]}, {gappy}",
+                f"{name}, {shape[0]} × {shape[1]}, {gappy}",
                 n_tables,
-                "85 % or more",
+                "at least 85 %",
                 ", ".join(map(share, np.transpose(covered))),
             )
         noises = [simulated(seed, (200, 12), (), missing)[0] for seed in range(n_tables)]
@@ -188,9 +188,9 @@ def gaps(n_tables=50):
         ):
             yield Row(
                 claim,
-                f"Unrelated columns, 200 x 12, {gappy}",
+                f"Unrelated columns, 200 × 12, {gappy}",
                 n_tables,
-                "10 % or less",
+                "at most 10 %",
                 share(found),
             )
 

@@ -186,6 +186,18 @@ def test_what_each_spelling_allows(cell, low, high):
     assert low <= cells_of(dataset)[9, 0] <= high
 
 
+def test_censoring_a_third_keeps_the_low_rows_and_the_shares():
+    random = np.random.default_rng(0)
+    whole = (random.normal(size=(400, 1)) + random.normal(20, 0.5, (400, 4))).round(3)
+    limits = np.quantile(whole, 0.33, axis=0).round(3)
+    cells = np.where(whole < limits, [f"<{limit}" for limit in limits], whole.astype(str))
+    assert (whole < limits).all(axis=1).sum() > 20
+    dataset = pasted("\n".join(map("\t".join, ["abcd", *cells])))
+    result = reduce(dataset, Recipe(dataset.roles))
+    assert len(result.rows) == 400
+    assert result.variances[0] == pytest.approx(by_svd(whole)[0][0], rel=0.04)
+
+
 def test_truncated_moments_match_scipy():
     low, high = np.array([[-1.0, 0, 9, -30], [2, 0.5, 12, -29]])
     mean, variance = truncated_normal(np.full(4, 0.3), np.full(4, 4.0), low, high)

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtTest import QTest
 
 from engine.data.dataset import Role
-from gui.panels.columns import GAPS, ROLE, RoleSwitch
+from gui.panels.columns import CONTENT, GAPS, ROLE, RoleSwitch
 from tests.gui.user import (
     CTRL,
     SAMPLE_FILES,
@@ -75,6 +75,7 @@ def test_gaps_are_shown_and_their_limit_moves(columns, window, session, sidebar,
     wait_until(lambda: not columns.table.isColumnHidden(GAPS))
     shown = [columns.model.index(row, GAPS).data() for row in range(4)]
     assert shown == ["none", "none", "25.0 %", "75.0 %"]
+    assert columns.model.index(3, CONTENT).data() == "left out"
     assert session.result.columns == ("a", "b", "c") and sidebar.fit.max_gaps.isVisible()
     type_into(sidebar.fit.max_gaps.controls["max_gaps"], "80")
     assert len(session.result.columns) == 4
