@@ -123,7 +123,7 @@ def _parallel(result: Result, progress: Progress) -> Answer:
     )
     in_time = ""
     if serial:
-        kept = "course within each trial" if serial.by_trial else "autocorrelation"
+        kept = "autocorrelation" if serial.trials is None else "course within each trial"
         in_time = f"the simulated tables of parallel analysis kept each column's {kept}"
         meaning += f" The rows run in time, so each column kept its {kept}."
     if null.shrunk:

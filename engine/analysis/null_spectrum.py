@@ -57,7 +57,7 @@ def null_spectrum(
     for done in range(n_tables):
         progress(done / n_tables)
         spectra.append(_random_spectrum(small_freedom, kept, random))
-    limits = np.quantile(spectra, LEVEL, axis=0)
+    limits = _limits(spectra)
     if factor > 1:
         # Shrinking loses the columns that tower over the rest, so only the excess is carried over.
         excess = limits - _along_columns(small_freedom, kept)
@@ -97,8 +97,9 @@ def serial_null_spectrum(
         table[span] = data.read(rows[span], np.sort(columns))
     table -= table.mean(axis=0)
     table /= np.linalg.norm(table) or 1
-    units = np.unique(serial.units[rows], return_inverse=True)[1]
-    if not serial.by_trial:
+    if serial.trials is not None:
+        units = np.unique(serial.trials[rows], return_inverse=True)[1]
+    else:
         table, units = dct(table, axis=0, norm="ortho"), np.arange(len(rows))
     n_tables = int(np.clip(4 * BUDGET_CELLS // table.size, FEWEST_SURROGATES, MOST_TABLES))
     spectra = []
@@ -109,7 +110,7 @@ def serial_null_spectrum(
         lines = lines if len(rows) > len(columns) else lines.T
         spectra.append(np.linalg.eigvalsh(lines.T @ lines)[::-1])
     limits = np.full(min(data.shape), np.inf)
-    limits[: min(table.shape)] = np.quantile(spectra, LEVEL, axis=0, method="weibull")
+    limits[: min(table.shape)] = _limits(spectra)
     return NullSpectrum(limits, n_tables, table.shape != data.shape)
 
 
@@ -146,6 +147,12 @@ def within_chance(result: Result, serial: Serial, progress: Progress) -> bool:
         if not null.shrunk:
             break
     return True
+
+
+def _limits(spectra: list[Floats]) -> Floats:
+    """The `LEVEL` quantile, raised by its own error, lest one unlucky seed err on every table."""
+    error = np.sqrt(LEVEL * (1 - LEVEL) / len(spectra))
+    return np.asarray(np.quantile(spectra, min(LEVEL + 2 * error, 1), axis=0))
 
 
 def _along_columns(freedom: int, variances: Floats) -> Floats:

@@ -17,6 +17,7 @@ from engine.result import Result
 
 FEWEST_ROWS = 24
 FEWEST_TRIALS = 8  # fewer are taken as one series, and cut into blocks
+LONG_TRIAL = 50  # memories
 FEWEST_BLOCKS = 10
 FEWEST_EFFECTIVE_ROWS = 12
 MOST_ROWS = 1 << 15
@@ -40,12 +41,14 @@ class Serial:
 
     `memory` is how many successive rows are worth one independent row. `effective_rows` is the
     number of those in the two slowest leading components, as chance relates only slow with slow.
+    `trials` (n_fit,) are set where surrogates must keep trials whole.
     """
 
     units: Ints
     by_trial: bool
     memory: float = 0.0
     effective_rows: float = np.inf
+    trials: Ints | None = None
 
     @property
     def n_units(self) -> int:
@@ -66,11 +69,12 @@ class Serial:
 def serial_dependence(result: Result, progress: Progress = SILENT) -> Serial | None:
     """None if the rows can be taken as independent."""
     dataset, n_rows = result.dataset, len(result.rows)
+    trials = np.zeros(1, np.intp)
     if dataset.trials:
         trial_of = np.searchsorted(dataset.trials.starts, result.rows, side="right")
-        units = np.cumsum(np.sign(np.diff(trial_of, prepend=trial_of[0])))
-        if units[-1] + 1 >= FEWEST_TRIALS:
-            return Serial(units, by_trial=True)
+        trials = np.cumsum(np.sign(np.diff(trial_of, prepend=trial_of[0])))
+        if trials[-1] + 1 >= FEWEST_TRIALS:
+            return Serial(trials, by_trial=True, trials=trials)
     if n_rows < FEWEST_ROWS:
         return None
     known = dataset.signal or dataset.trials or _has_clock(result)
@@ -82,7 +86,10 @@ def serial_dependence(result: Result, progress: Progress = SILENT) -> Serial | N
     length = max(4 * memory, np.cbrt(n_rows * memory**2))
     n_blocks = max(int(n_rows / length), FEWEST_BLOCKS)
     pair = np.sqrt(np.prod(np.sort(memories)[-2:]))
-    return Serial(np.arange(n_rows) * n_blocks // n_rows, False, float(memory), n_rows / pair)
+    # Smoothing leaves all units noisier at a trial's ends, which matters if trials are short.
+    short = trials[-1] >= 2 and n_rows < LONG_TRIAL * memory * (trials[-1] + 1)
+    blocks = np.arange(n_rows) * n_blocks // n_rows
+    return Serial(blocks, False, float(memory), n_rows / pair, trials if short else None)
 
 
 def evenly(length: int, most: int) -> Ints:

@@ -3,6 +3,7 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from engine.stability import Prober
+from gui.panels.loadings import LoadingsPanel
 from gui.views.angle_sweep import AngleSweep
 from gui.views.stability_plots import LoadingIntervals
 from tests.gui.user import (
@@ -240,3 +241,15 @@ def test_small_and_odd_tables(window, explore, tab, table, capfd):
     for view in every_plot(tab):
         assert any("PC1" in each for each in texts(view))
     assert "Traceback" not in capfd.readouterr().err
+
+
+def test_pasted_random_walks_are_too_short_to_tell_in_both_tabs(window, tab):
+    walks = np.random.default_rng(0).normal(size=(5, 400)).cumsum(axis=1)
+    paste(window, as_text(dict(zip("abcde", walks, strict=True))))
+    assert "too short to tell" in window.findChild(LoadingsPanel).verdict.text()
+    visit(window)
+    assert "too short to tell" in tab.controls.verdict.text()
+    assert "10 blocks of 40 rows" in tab.controls.basis.text()
+    for view in every_plot(tab):
+        settle(window)
+        assert not view.grab().isNull()
