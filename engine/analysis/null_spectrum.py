@@ -12,6 +12,7 @@ from engine.progress import Progress
 from engine.result import Result
 
 LEVEL = 0.95
+MARGIN = 2  # standard errors of a simulated quantile
 MOST_SIDE = 300
 MOST_CELLS = 400_000
 FEWEST_ROWS = 12
@@ -152,7 +153,7 @@ def within_chance(result: Result, serial: Serial, progress: Progress) -> bool:
 def _limits(spectra: list[Floats]) -> Floats:
     """The `LEVEL` quantile, raised by its own error, lest one unlucky seed err on every table."""
     error = np.sqrt(LEVEL * (1 - LEVEL) / len(spectra))
-    return np.asarray(np.quantile(spectra, min(LEVEL + 2 * error, 1), axis=0))
+    return np.asarray(np.quantile(spectra, min(LEVEL + MARGIN * error, 1), axis=0))
 
 
 def _along_columns(freedom: int, variances: Floats) -> Floats:

@@ -61,8 +61,8 @@ class Serial:
             return ""
         return (
             f"The series is too short to tell: it changes so slowly that its {len(self.units):,} "
-            f"rows are worth about {max(int(self.effective_rows), 1)} independent ones, and "
-            "unrelated series would show such axes too."
+            f"rows are worth about {max(int(self.effective_rows), 1)} independent ones. "
+            "Chance could make such axes."
         )
 
 

@@ -62,6 +62,7 @@ def test_shrunken_null_tables_stand_for_full_ones(shape, decay, monkeypatch):
     tables = (tables - tables.mean(axis=1, keepdims=True)) / tables.std(axis=1, keepdims=True)
     spectra = np.linalg.svd(tables * np.sqrt(variances), compute_uv=False) ** 2 / shape[0]
     expected = np.quantile(spectra, 0.95, axis=0)[:10]
+    monkeypatch.setattr(null_spectrum, "MARGIN", 0)  # to compare percentile with percentile
     full = null_spectrum.null_spectrum(shape[0], variances, random, SILENT)
     assert_allclose(full.limits[:10], expected, rtol=0.04)
     monkeypatch.setattr(null_spectrum, "MOST_SIDE", 40)
@@ -69,6 +70,14 @@ def test_shrunken_null_tables_stand_for_full_ones(shape, decay, monkeypatch):
     assert shrunk.shrunk
     assert (shrunk.limits[:10] > 0.97 * expected).all()
     assert (shrunk.limits[:10] < 1.2 * expected).all()
+
+
+def test_chance_seldom_passes_the_limit_whatever_the_seed():
+    tables = np.random.default_rng(0).normal(size=(4000, 6, 50))
+    largest = np.linalg.eigvalsh([np.corrcoef(each) for each in tables])[:, -1]
+    for seed in range(10):
+        null = null_spectrum.null_spectrum(50, np.ones(6), np.random.default_rng(seed), SILENT)
+        assert 0.01 < np.mean(largest > null.limits[0]) < 0.055
 
 
 def test_the_closed_form_equals_hiding_each_cell():
