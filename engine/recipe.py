@@ -56,4 +56,4 @@ class Recipe:
     variance_target: float | None = None
     at_least: int = 3
     flipped: frozenset[int] = frozenset()
-    max_gaps: int | None = field(default=None, metadata={"formerly": 100})
+    max_gaps: int | None = None

@@ -1,27 +1,19 @@
 """What the Compare tab derives from the session: one fit for each pane, one after another."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from engine.analysis.trust import Trust, trustworthiness
+from engine.analysis.trust import trustworthiness
 from engine.pipeline import reduce
 from engine.progress import Progress
+from engine.project.work import Contender, Judged
 from engine.recipe import Recipe
-from engine.result import Result
 from gui.derive import Derived
-from gui.document import Contender, Document
+from gui.document import Document
 from gui.follow import Same
 from gui.session import Session
 
 FEWEST_PANES, MOST_PANES = 2, 4
 SUGGESTED = ("pca", "tsne", "umap", "isomap")
-
-
-@dataclass(frozen=True, eq=False)
-class Judged:
-    """`trust` is of the first two components, and is None while the layout is a draft."""
-
-    result: Result
-    trust: Trust | None = None
 
 
 def contenders(session: Session) -> tuple[Contender, ...]:

@@ -7,21 +7,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from engine.data.dataset import Column, Dataset, Role
-from engine.options import Options
-from engine.recipe import Recipe
+from engine.project.work import Setup
 from engine.stability import Perturbation
 from gui.colouring import ColourChoice
 from gui.takes import Take
 
 LaneForm = Literal["waves", "spectra", "both"]
-
-
-@dataclass(frozen=True)
-class Contender:
-    """A method in the Compare tab."""
-
-    method: str
-    options: Options = field(default_factory=dict)
 
 
 class Backing:
@@ -51,29 +42,12 @@ class Backing:
 
 
 @dataclass(frozen=True, eq=False)
-class Document:
-    """`change` names the step that led here; `upright` is the document before transposing.
+class Document(Setup):
+    """One step of the history; `change` names the step that led here."""
 
-    `separate` is the time of the last press of Separate, and `muted` counts sources from 0.
-    `new_rows` is a second file to project onto the fit.
-    """
-
-    dataset: Dataset
-    recipe: Recipe
-    change: str
     upright: "Document | None" = None
-    separation_options: Options = field(default_factory=dict)
-    separate: int | None = None
-    muted: frozenset[int] = frozenset()
-    new_rows: Dataset | None = None
-    latent_options: Options = field(default_factory=dict)
-    compared: tuple[Contender, ...] = ()
-    backing: Backing = field(default_factory=Backing, metadata={"stored": False})
-
-    @property
-    def source(self) -> Dataset:
-        """The data as it was read."""
-        return (self.upright or self).dataset.raw
+    change: str = ""
+    backing: Backing = field(default_factory=Backing)
 
     @property
     def before_trials(self) -> tuple[Dataset, tuple[Role, ...]] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from engine.report.work import Work
+from engine.project.work import Work
 from engine.words import count, listing
 from gui.analyses import loadings_verdict, sweeping
 from gui.figure import FigureSize

@@ -10,10 +10,10 @@ from PySide6.QtGui import QGuiApplication, QImage
 
 from engine.errors import InputError
 from engine.progress import Progress
+from engine.project.work import Work
 from engine.report.command import command_line, file_warning
 from engine.report.methods import methods_paragraph
 from engine.report.page import Figure, write_report
-from engine.report.work import Work
 from gui.analyses import finding_outliers, projecting, suggestions, trial_column
 from gui.figure import encode_png, render_image
 from gui.files import ask_to_save, export_name, write_in_background
@@ -65,18 +65,12 @@ def work_of(session: Session) -> Work:
     """The settings, with the results that are finished for exactly those settings."""
     document, result = session.document, session.result
     assert document
-    upright = document.upright
     with nothing_slow(session):
         outliers, projected = finding_outliers(session).ready, projecting(session).ready
         return Work(
-            document.dataset,
-            document.recipe,
-            upright=(upright.dataset, upright.recipe.roles) if upright else None,
+            **document.decided,
             perturbation=session.display.perturbation,
             trial_column=trial_column(session),
-            separation_options=document.separation_options,
-            muted=document.muted,
-            latent_options=document.latent_options,
             result=result,
             suggestions=suggestions(session),
             outliers=outliers[1] if outliers else None,

@@ -135,7 +135,9 @@ class Session(QObject):
         """
 
         def opened(dataset: Dataset) -> None:
-            document = Document(dataset, Recipe(dataset.roles, scale), f"Open {dataset.name}")
+            document = Document(
+                dataset, Recipe(dataset.roles, scale), change=f"Open {dataset.name}"
+            )
             backing, source = document.backing, dataset.provenance
             backing.take = take
             if not take and source and source.pasted is not None:
@@ -285,7 +287,9 @@ class Session(QObject):
         def turned(dataset: Dataset) -> None:
             own = document.recipe
             recipe = Recipe(dataset.roles, own.scale, own.gaps, max_gaps=own.max_gaps)
-            self._push(Document(dataset, recipe, "Transpose", document, backing=document.backing))
+            self._push(
+                Document(dataset, recipe, document, change="Transpose", backing=document.backing)
+            )
 
         work = partial(transpose, document.dataset, document.recipe.roles)
         self.jobs.start("load", "Transposing", work, turned, self.report)

@@ -1,6 +1,6 @@
 """What widgets hold for themselves, such as a camera or the page in sight, for a project to keep.
 
-The names and the captions are in saved projects, so a changed one needs its old form read too.
+The ids of the views and of their choices are in saved projects, and so never change.
 """
 
 from collections.abc import Callable
@@ -45,30 +45,36 @@ def views_of(session: Session, window: QWidget) -> dict[str, object]:
 
 
 def keep_control(
-    session: Session, name: str, widget: QTabWidget | Segmented | QComboBox | QAbstractButton
+    session: Session,
+    name: str,
+    widget: QTabWidget | Segmented | QComboBox | QAbstractButton,
+    ids: str = "",
 ) -> None:
-    """Keep a common control by its caption, and put it back as a click would."""
+    """Keep a common control, and put it back as a click would. `ids` has a word for each choice."""
+    choices = ids.split()
 
     def get() -> object:
-        if isinstance(widget, QTabWidget):
-            return widget.tabText(widget.currentIndex())
         if isinstance(widget, Segmented):
-            return widget.buttons[widget.value].text()
-        return widget.currentText() if isinstance(widget, QComboBox) else widget.isChecked()
+            return dict(zip(widget.buttons, choices, strict=True))[widget.value]
+        if isinstance(widget, QAbstractButton):
+            return widget.isChecked()
+        return dict(zip(range(widget.count()), choices, strict=True))[widget.currentIndex()]
 
     def put(value: Any) -> None:
-        if isinstance(widget, QTabWidget):
-            for index in range(widget.count()):
-                if widget.tabText(index) == value and widget.isTabVisible(index):
-                    widget.setCurrentIndex(index)
-        elif isinstance(widget, Segmented):
-            for segment in widget.buttons.values():
-                if segment.text() == value and segment.isVisible():
-                    segment.click()
+        if isinstance(widget, QAbstractButton):
+            if widget.isChecked() != value:
+                widget.click()
+        elif value in choices:
+            choose(widget, choices.index(value))
+
+    def choose(widget: QTabWidget | Segmented | QComboBox, index: int) -> None:
+        if isinstance(widget, Segmented):
+            if (segment := list(widget.buttons.values())[index]).isVisible():
+                segment.click()
         elif isinstance(widget, QComboBox):
-            widget.setCurrentText(value)
-            widget.activated.emit(widget.currentIndex())
-        elif widget.isChecked() != value:
-            widget.click()
+            widget.setCurrentIndex(index)
+            widget.activated.emit(index)
+        elif widget.isTabVisible(index):
+            widget.setCurrentIndex(index)
 
     ViewState(session, widget, name, get, put)

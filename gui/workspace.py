@@ -69,7 +69,8 @@ class Workspace(QWidget):
         self._live_title.setFixedSize(WIDTH, 32)
         self._live_title.setIndent(14)
         self.tabs.currentChanged.connect(self._suit_sidebar)
-        keep_control(session, "tab", self.tabs)
+        ids = "explore compare stability reconstruct separate trajectories live data"
+        keep_control(session, "tab", self.tabs, ids)
         self.sidebar.columns_wanted.connect(lambda: self.tabs.setCurrentWidget(self.data))
         self.setLayout(row(self.sidebar, self.tabs, spacing=0))
 

@@ -18,8 +18,11 @@ def assert_same(found, wanted, but=("backing", "change"), place=""):
     elif isinstance(wanted, Mapping):
         assert_same(list(found.items()), list(wanted.items()), but, place)
     elif isinstance(wanted, tuple | list):
-        assert (type(found), len(found)) == (type(wanted), len(wanted)), place
+        # A project has one kind of sequence, so a field that takes either comes back a tuple.
+        assert type(found) in (tuple, type(wanted)) and len(found) == len(wanted), place
         for each, other in zip(found, wanted, strict=True):
             assert_same(each, other, but, place)
+    elif isinstance(wanted, frozenset):
+        assert_same(sorted(found, key=repr), sorted(wanted, key=repr), but, place)
     else:
         assert found == wanted or (found != found and wanted != wanted), place

@@ -31,10 +31,10 @@ from engine.methods.table import METHODS
 from engine.options import Option, Options
 from engine.pipeline import reduce
 from engine.progress import Progress
+from engine.project.work import Work
 from engine.readers import choices_for, read
 from engine.recipe import Recipe
 from engine.report.page import write_report
-from engine.report.work import Work
 from engine.result import Result
 from engine.words import listing
 from engine.writers.folder import Write

@@ -16,6 +16,7 @@ from engine.data.transpose import transpose
 from engine.errors import InputError
 from engine.options import Options
 from engine.progress import Progress
+from engine.project.work import Setup
 from engine.readers import default_scale, read
 from engine.readers.choices import READING_CHOICES
 from engine.recipe import MAX_GAPS, Gaps, Recipe, Scale
@@ -82,7 +83,7 @@ def load_table(
     options: argparse.Namespace,
     progress: Progress,
     cut: Callable[[argparse.Namespace, Dataset, Progress], Dataset],
-) -> tuple[Dataset, Recipe, tuple[Dataset, tuple[Role, ...]] | None]:
+) -> tuple[Dataset, Recipe, Setup | None]:
     """With `--transpose`, a name means a column of the file, or else one of the turned table.
 
     The third value is then the table before it was turned, with its roles.
@@ -95,8 +96,8 @@ def load_table(
     if options.transpose:
         before = {role: [name for name in named[role] if name in own] for role in named}
         named = {role: [name for name in named[role] if name not in own] for role in named}
-        upright = dataset, _roles(dataset, before)
-        dataset = transpose(*upright)
+        upright = Setup(dataset, Recipe(_roles(dataset, before)))
+        dataset = transpose(dataset, upright.recipe.roles)
     recipe = Recipe(
         _roles(dataset, named),
         Scale(options.scale or default_scale(options.file)),

@@ -1,7 +1,7 @@
 """The centred and scaled matrix that methods fit. It exists only a slab at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,8 +44,8 @@ class Centred:
     matrix: Matrix
     moments: Moments
     scale: Floats
-    groups: Groups | None = field(default=None, metadata={"stored": False})
-    names: tuple[str, ...] = field(default=(), metadata={"stored": False})
+    groups: Groups | None = None
+    names: tuple[str, ...] = ()
     unseen: Floats | None = None
     modelled: Floats | None = None
 

@@ -1,149 +1,160 @@
-"""Frozen objects as plain records, and back. What was shared in memory is shared again.
+"""Objects as plain records and back, by `schema.toml`. What was shared is shared again.
 
-Each record refers only to earlier ones. No code is stored, and only listed classes are built.
+A plain value is None, a bool, number, text or array, a list of plain values, or a dict of them.
+A dict with a `KIND` is a record; any other is a map from names. Only listed classes are built.
 """
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import Field, fields, is_dataclass
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
 from engine.arrays import Numbers
 from engine.data.dataset import Dataset
-from engine.project.types import Types
 
 Record = dict[str, Any]
-_PLAIN = (str, int, bool, type(None))
+KIND = "@kind"
+SCHEMA: dict[str, Record] = tomllib.loads(Path(__file__).with_name("schema.toml").read_text())
+"""For each kind of record, its `class`, and under each stored key the attribute that it holds."""
+
+_KINDS = {layout["class"]: kind for kind, layout in SCHEMA.items()}
+_ENGINE = __name__.removesuffix("project.codec")
+
+
+class NotInSchema(Exception):
+    """A kind or a key that only a later version can have written."""
 
 
 @cache
-def stored_fields(kind: type) -> tuple[Field[Any], ...]:
-    """All but caches, whose names start with an underscore, and those marked as not stored."""
-    return tuple(
-        each
-        for each in fields(kind)
-        if not each.name.startswith("_") and each.metadata.get("stored", True)
-    )
+def class_of(kind: str) -> Any:
+    module, name = SCHEMA[kind]["class"].split(":")
+    return getattr(import_module(_ENGINE + module), name)
 
 
-def class_at(place: str) -> Any:
-    module, name = place.split(":")
-    return getattr(import_module(module), name)
+@cache
+def _kind_of(own: type) -> str:
+    """A class that is not listed is stored as its nearest base that is."""
+    places = (f"{each.__module__.removeprefix(_ENGINE)}:{each.__name__}" for each in own.__mro__)
+    return _KINDS[next(filter(_KINDS.__contains__, places), own.__name__)]
 
 
-def _memory_of(array: Numbers) -> object:
+def map_record(pairs: list[list[Any]]) -> Record:
+    """Keys that JSON would change, or that could pass for a mark, keep the map as pairs."""
+    if all(isinstance(key, str) and not key.startswith("@") for key, _ in pairs):
+        return dict(pairs)
+    return {KIND: "map", "pairs": pairs}
+
+
+def memory_of(array: Numbers) -> object:
     """Equal for views of the very same cells."""
     return array.ctypes.data, array.shape, array.strides, array.dtype
 
 
-class Encoder:
+def to_records(root: object, link: Callable[[Dataset], Record | None]) -> Any:
     """`link` gives a record to stand for a data set's values, or None to have them stored."""
+    made: dict[object, Record] = {}
 
-    def __init__(self, types: Types, link: Callable[[Dataset], Record | None]) -> None:
-        self.records: list[Record] = []
-        self.arrays: list[Numbers] = []
-        self._names = {place: name for name, place in types.items()}
-        self._link = link
-        # Each value is held too, so that nothing else can be given its address.
-        self._seen: dict[object, tuple[object, Record]] = {}
-
-    def encode(self, value: Any) -> Any:
-        if type(value) in _PLAIN:
+    def plain(value: Any) -> Any:
+        if isinstance(value, Enum | np.generic):
+            return plain(value.value if isinstance(value, Enum) else value.item())
+        if value is None or isinstance(value, str | int):
             return value
-        if isinstance(value, Enum):
-            return {"enum": [self._name_of(value), value.value]}
-        if isinstance(value, np.generic):
-            return self.encode(value.item())
         if isinstance(value, float):
-            return value if math.isfinite(value) else {"float": str(value)}
+            return value if math.isfinite(value) else {KIND: "float", "text": str(value)}
         if isinstance(value, np.ndarray):
-            return self._array(value)
+            return made.get(memory_of(value), value)
         if is_dataclass(value):
-            return self._object(value)
+            return made.get(id(value)) or made.setdefault(id(value), record(value))
         if isinstance(value, Mapping):
-            return {"map": [self.encode(pair) for pair in value.items()]}
+            return map_record([plain(pair) for pair in value.items()])
         if isinstance(value, Path):
-            return {"path": str(value)}
+            return str(value)
         if isinstance(value, bytes):
-            return {"bytes": value.hex()}
+            return np.frombuffer(value, np.uint8)
         if isinstance(value, slice):
-            return {"slice": self.encode((value.start, value.stop, value.step))}
-        if type(value) not in (tuple, list, frozenset):
-            raise TypeError(f"A project cannot hold {type(value).__name__}.")
-        items = [self.encode(each) for each in value]
-        return items if isinstance(value, tuple) else {type(value).__name__: items}
+            return [value.start, value.stop]
+        return [plain(each) for each in value]
 
-    def _name_of(self, value: object) -> str:
-        kind = type(value)
-        if name := self._names.get(f"{kind.__module__}:{kind.__name__}"):
-            return name
-        raise TypeError(f"A project cannot hold {kind.__name__}.")
+    def record(value: object) -> Record:
+        if isinstance(value, Dataset) and (linked := link(value)):
+            made[memory_of(value.values)] = {KIND: "link", **linked}
+        own: type = type(value)
+        kind = _kind_of(own)
+        return {KIND: kind, **filled(SCHEMA[kind], value)}
 
-    def _add(self, key: object, value: object, record: Record) -> None:
-        self._seen[key] = value, {"ref": len(self.records)}
-        self.records.append(record)
-
-    def _object(self, value: Any) -> Record:
-        if id(value) not in self._seen:
-            if isinstance(value, Dataset) and (link := self._link(value)):
-                self._add(_memory_of(value.values), value.values, {"link": link})
-            kind: type = type(value)
-            names = [each.name for each in stored_fields(kind)]
-            parts = {name: self.encode(getattr(value, name)) for name in names}
-            self._add(id(value), value, {"type": self._name_of(value), "fields": parts})
-        return self._seen[id(value)][1]
-
-    def _array(self, array: Numbers) -> Record:
-        key = _memory_of(array)
-        if key not in self._seen:
-            self._add(key, array, {"array": len(self.arrays)})
-            self.arrays.append(array)
-        return self._seen[key][1]
-
-
-class Decoder:
-    """Raises KeyError, IndexError, TypeError or ValueError at a record that makes no sense."""
-
-    def __init__(
-        self, types: Types, array: Callable[[int], Numbers], follow: Callable[[Record], Numbers]
-    ) -> None:
-        self.built: list[Any] = []
-        self._class_of = cache(lambda name: class_at(types[name]))
-        self._array, self._follow = array, follow
-        self._builders: dict[str, Callable[[Any], Any]] = {
-            "ref": self.built.__getitem__,
-            "enum": lambda pair: self._class_of(pair[0])(pair[1]),
-            "float": float,
-            "path": Path,
-            "bytes": bytes.fromhex,
-            "slice": lambda items: slice(*self.decode(items)),
-            "map": lambda items: dict(self.decode(items)),
-            "list": lambda items: list(self.decode(items)),
-            "frozenset": lambda items: frozenset(self.decode(items)),
+    def filled(layout: Record, value: object) -> Record:
+        return {
+            key: filled(held, value) if isinstance(held, dict) else plain(getattr(value, held))
+            for key, held in layout.items()
+            if key != "class"
         }
 
-    def add(self, record: Record) -> None:
-        if "array" in record:
-            self.built.append(self._array(record["array"]))
-        elif "link" in record:
-            self.built.append(self._follow(record["link"]))
-        else:
-            parts = {name: self.decode(node) for name, node in record["fields"].items()}
-            kind = self._class_of(record["type"])
-            # A field that is newer than the file may name the value that keeps the old meaning.
-            old = {f.name: f.metadata["formerly"] for f in fields(kind) if "formerly" in f.metadata}
-            self.built.append(kind(**old | parts))
+    return plain(root)
 
-    def decode(self, node: Any) -> Any:
+
+def from_records(root: Any, follow: Callable[[Record], Numbers]) -> Any:
+    """Raises KeyError, TypeError or ValueError at a record that makes no sense."""
+    built: dict[int, Any] = {}
+
+    def value_of(node: Any) -> Any:
         if isinstance(node, list):
-            return tuple(map(self.decode, node))
-        if isinstance(node, dict):
-            ((kind, content),) = node.items()
-            return self._builders[kind](content)
-        return node
+            return tuple(map(value_of, node))
+        if not isinstance(node, dict):
+            return node
+        if KIND not in node:
+            return {name: value_of(each) for name, each in node.items()}
+        if id(node) not in built:
+            built[id(node)] = build(node[KIND], node)
+        return built[id(node)]
+
+    def build(kind: str, record: Record) -> Any:
+        if kind == "map":
+            return dict(value_of(record["pairs"]))
+        if kind == "float":
+            return float(record["text"])
+        if kind == "link":
+            return follow(record)
+        if kind not in SCHEMA:
+            raise NotInSchema
+        types, held = _field_types(kind), _attributes(SCHEMA[kind], record)
+        return class_of(kind)(**{name: _as(types[name], value_of(each)) for name, each in held})
+
+    return value_of(root)
+
+
+def _attributes(layout: Record, record: Record) -> Iterator[tuple[str, Any]]:
+    for key, node in record.items():
+        if isinstance(held := layout.get(key), dict):
+            yield from _attributes(held, node)
+        elif held:
+            yield held, node
+        elif key != KIND:
+            raise NotInSchema
+
+
+@cache
+def _field_types(kind: str) -> dict[str, Any]:
+    return {each.name: each.type for each in fields(class_of(kind))}
+
+
+def _as(wanted: Any, value: Any) -> Any:
+    """The types that the file does not tell apart come from the field's annotation."""
+    kind = get_origin(wanted) or wanted
+    if kind in (Path, frozenset, list) or _is_enum(kind):
+        return kind(value)
+    if kind is tuple and _is_enum(member := get_args(wanted)[0]):
+        return tuple(map(member, value))
+    if kind is slice:
+        return slice(*value)
+    return value.tobytes() if kind is bytes else value
+
+
+def _is_enum(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Enum)

@@ -1,8 +1,8 @@
 """The sentences that defend K: how it was chosen, and what every rule would have kept."""
 
 from engine.analysis.choosing_k import RULES
+from engine.project.work import Work
 from engine.recipe import DEFAULT_VARIANCE_TARGET
-from engine.report.work import Work
 from engine.result import Result
 from engine.words import listing, percent
 

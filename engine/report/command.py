@@ -16,6 +16,7 @@ from engine.methods.method import GROUPS
 from engine.methods.table import METHODS
 from engine.neural.conversion import cut_from
 from engine.neural.latents import OPTIONS as LATENT_OPTIONS
+from engine.project.work import Work
 from engine.recipe import Gaps
 from engine.report.flags import (
     changed_roles,
@@ -24,7 +25,6 @@ from engine.report.flags import (
     option_flags,
     role_flags,
 )
-from engine.report.work import Work
 from engine.stability.prober import MOST_AXES
 from engine.stability.trials import own_trial_column
 from engine.words import listing
@@ -168,7 +168,8 @@ def _cleaning(work: Work) -> list[str]:
     }
     flags = [*number_flags("--remove", _from_one(cleaning.removed)), *option_flags(changed)]
     # Unless told otherwise, the command separates the channels that its next step takes.
-    _, taken = work.upright or cut_from(work.dataset) or (raw, work.recipe.roles)
+    cut = cut_from(work.dataset)
+    taken = cut[1] if cut and not work.upright else (work.upright or work).recipe.roles
     if list(raw.measured_slots(taken)) != cleaning.separation.channels.slots:
         named = changed_roles(raw, cleaning.roles)
         if not any(named.values()):
@@ -189,13 +190,15 @@ def _roles(work: Work) -> list[str]:
     named = changed_roles(work.dataset, work.recipe.roles)
     if not work.upright:
         return role_flags(named, _names(work.dataset))
-    own = _names(work.upright[0])
+    own = _names(work.upright.dataset)
     if shared := [name for names in named.values() for name in names if name in own]:
         raise InputError(
             f"A command cannot tell the turned table's {listing(shared)} from the file's column "
             "of that name. Rename it in the file."
         )
-    return role_flags(changed_roles(*work.upright), own) + role_flags(named, own)
+    return role_flags(
+        changed_roles(work.upright.dataset, work.upright.recipe.roles), own
+    ) + role_flags(named, own)
 
 
 def _flips(work: Work) -> list[str]:

@@ -15,9 +15,9 @@ from engine.neural.conversion import trial_options
 from engine.neural.latents import Latents
 from engine.neural.latents.dimension import N_FOLDS
 from engine.options import Option, Options, Value
+from engine.project.work import Work
 from engine.recipe import Scale
 from engine.report.choice_of_k import choice_of_k
-from engine.report.work import Work
 from engine.result import Result
 from engine.stability import Stability
 from engine.words import count, listing, percent

@@ -14,10 +14,10 @@ import resources
 from engine.analysis.choosing_k import k_note
 from engine.errors import InputError
 from engine.progress import SILENT, Progress
+from engine.project.work import Work
 from engine.report.command import command_line, file_warning
 from engine.report.methods import methods_paragraph
 from engine.report.tables import Table, tables_for
-from engine.report.work import Work
 from engine.writers.atomic import replacing
 
 HEADINGS = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats
-from engine.report.work import Work
+from engine.project.work import Work
 from engine.result import Result
 from engine.stability import Stability
 from engine.words import count, percent

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QBoxLayout, QMenu, QWidgetAction
 
 from engine.methods.table import METHODS
 from engine.options import Value
+from engine.project.work import Contender
 from gui.comparing import FEWEST_PANES, change_pane, comparing, contenders, remove_pane
-from gui.document import Contender
 from gui.follow import Follower
 from gui.panels.export_button import export_button
 from gui.panels.method_controls import MethodOptions, MethodPicker

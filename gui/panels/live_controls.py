@@ -49,8 +49,8 @@ class LiveControls(Card):
             row(2, self.status, *(boxed(self._figure(title)) for title in FIGURES), spacing=8),
         )
         self.status.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        keep_control(session, "live axes", self.axes)
-        keep_control(session, "live forgetting", self.forgetting)
+        keep_control(session, "live.axes", self.axes, "adapting frozen")
+        keep_control(session, "live.forgetting", self.forgetting, "2-s 10-s 30-s 5-min never")
         self._timer = QTimer(self, interval=TELL_EVERY_MS)
         self._timer.timeout.connect(self._tell)
         on_show(self, self._tell)

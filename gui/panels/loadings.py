@@ -25,7 +25,9 @@ FORMS: dict[type[PlotView], str] = {
 class LoadingsPanel(PlotChoice):
     def __init__(self, session: Session) -> None:
         self.verdict = label(look="caption", wrap=True)
-        super().__init__(session, FORMS, below=(self.verdict,))
+        super().__init__(
+            session, "explore.loadings-form", "bars curves heat-map", FORMS, below=(self.verdict,)
+        )
         Follower(
             self, session, self._suit_the_data, lambda: session.linear and session.linear.columns
         )

@@ -14,7 +14,9 @@ class OutliersPanel(PlotChoice):
         self.select = button("", self._select_beyond, "link")
         self.notes = label(look="caption", wrap=True)
         forms = {OutlierPlot: "T² and Q", Contributions: "Causes"}
-        super().__init__(session, forms, (self.select,), (self.notes,))
+        super().__init__(
+            session, "explore.outliers-form", "t-and-q causes", forms, (self.select,), (self.notes,)
+        )
         Follower(self, session, self._update, lambda: finding_outliers(session).state)
 
     def _update(self) -> None:

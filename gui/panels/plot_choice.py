@@ -21,6 +21,8 @@ class PlotChoice(QWidget):
     def __init__(
         self,
         session: Session,
+        view_id: str,
+        form_ids: str,
         forms: Mapping[type[PlotView], str],
         extras: tuple[Part, ...] = (),
         below: tuple[Part, ...] = (),
@@ -31,7 +33,7 @@ class PlotChoice(QWidget):
         self._stack = QStackedWidget()
         self.form = Segmented(forms)
         self.form.chosen.connect(self.show_form)
-        keep_control(session, f"{next(iter(forms)).title.lower()} form", self.form)
+        keep_control(session, view_id, self.form, form_ids)
         self.export = export_button(session, lambda: self.view)
         top = row(self.form, STRETCH, *extras, self.export)
         layout = column(top, self._stack, *below, margin=8)

@@ -46,7 +46,7 @@ class RebuiltRowPanel(Card):
         self.shape = Picker("The rows' shape as images, height by width", 11, self._pick_shape)
         self.form = Segmented(FORMS)
         self.form.chosen.connect(self._show_form)
-        keep_control(session, "rebuilt form", self.form)
+        keep_control(session, "reconstruct.form", self.form, "image curve table")
         self.export = export_button(session, lambda: self.view)
         stepping = row(self.previous, self.number, self.next, spacing=2)
         tools = row(4, label("Row", "muted"), stepping, self.name, self.shape, self.form)

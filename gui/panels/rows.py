@@ -113,7 +113,7 @@ class RowsPanel(QWidget):
         self.table.viewport().installEventFilter(self)
         self.only_selected = QCheckBox("Selected only")
         self.only_selected.toggled.connect(self._load)
-        keep_control(session, "selected rows only", self.only_selected)
+        keep_control(session, "explore.selected-rows-only", self.only_selected)
         self.footnote = label(look="muted")
         copy = partial(copy_rows, session)
         self.copy = button("Copy", copy, "link", "Copy the selected rows, or all of them (Ctrl+C)")

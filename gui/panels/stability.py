@@ -204,7 +204,9 @@ class AnglesPanel(PlotChoice):
     def __init__(self, session: Session) -> None:
         self.notes = label(look="caption", wrap=True)
         forms = {AnglePlot: "Angles", AngleSweep: "Against noise"}
-        super().__init__(session, forms, below=(self.notes,))
+        super().__init__(
+            session, "stability.angles-form", "angles against-noise", forms, below=(self.notes,)
+        )
         self.turned.connect(self._update)
         Follower(self, session, self._update)
 
@@ -222,7 +224,9 @@ class IntervalsPanel(PlotChoice):
             LoadingIntervals: "Loadings",
             AxisMixing: "Mixing",
         }
-        super().__init__(session, forms, (self.axis,))
+        super().__init__(
+            session, "stability.intervals-form", "eigenvalues loadings mixing", forms, (self.axis,)
+        )
         self.turned.connect(self._update)
         Follower(self, session, self._update, lambda: (self._names(), session.display.probed_axis))
 

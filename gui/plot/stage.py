@@ -23,6 +23,8 @@ CLICK_SLACK_PX = 4
 class Stage(PaintedView):
     """Subclasses set `lens` as they draw, and answer `clicked` and `lassoed`."""
 
+    camera_id: str  # under which a project keeps the camera
+
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
         self.camera = Camera()
@@ -36,7 +38,7 @@ class Stage(PaintedView):
         self._clock = FrameClock(self, self._tick)
         self._posed_for: object = None
         if not print_ratio:
-            ViewState(session, self, f"{self.title.lower()} camera", self._pose, self._strike_pose)
+            ViewState(session, self, self.camera_id, self._pose, self._strike_pose)
 
     def _pose(self) -> tuple[float, ...]:
         camera = self.camera

@@ -102,16 +102,18 @@ class Keeper(QObject):
             ask_to_save(self._window, name, partial(self._write, then), "Save project")
 
     def _write(self, then: Then, path: Path) -> None:
-        from engine.project.archive import stamp_of
+        from engine.project.archive import stamp_of, write_project
         from gui.projects.contents import take_project
 
         session = self._session
+        document, display = session.document, session.display
         project = take_project(session, self._window)
+        assert document
         if path.suffix.lower() != SUFFIX:
             session.failed.emit(f"Nothing was saved: a project’s name must end in {SUFFIX}.")
             return
 
-        place, stamps = _real(path), project.document.backing.stamps
+        place, stamps = _real(path), document.backing.stamps
 
         def work(progress: Progress) -> list[str]:
             # Windows take turns, so that none saves between another's look and its write.
@@ -121,7 +123,7 @@ class Keeper(QObject):
             try:
                 if (found := stamp_of(place)) is not None and found != stamps.get(place, found):
                     raise _SavedElsewhere(found)
-                links = project.write(path, progress)
+                links = write_project(path, project, progress)
                 stamps[place] = stamp_of(place)
             finally:
                 lock.unlock()
@@ -151,8 +153,8 @@ class Keeper(QObject):
             )
 
         def written(links: list[str]) -> None:
-            project.document.backing.mark(project.document, path.absolute(), project.display)
-            session.takes.mark_saved(project.document)
+            document.backing.mark(document, path.absolute(), display)
+            session.takes.mark_saved(document)
             remember(path)
             linked = f". The data is linked, not copied, so keep {listing(links)}." * bool(links)
             session.announced.emit(f"Saved {path}{linked}")

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QWidget
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.project import SUFFIX
+from engine.project.work import Work
 from engine.recipe import Recipe
 from gui.derive import explain
 from gui.document import Document
@@ -113,12 +114,13 @@ class Recovery(QObject):
         return session.document, session.display, stability_at_hand(session) is not None
 
     def _writer_of_work(self) -> Callable[[Path, Progress], object]:
+        from engine.project.archive import write_project
         from gui.projects.contents import take_project
 
         project = take_project(self._session, self._window)
-        if project.document.dataset.values.nbytes >= SMALL_BYTES:
+        if project.dataset.values.nbytes >= SMALL_BYTES:
             project = project.without_results()
-        return partial(project.write, linked_from_bytes=SMALL_BYTES)
+        return lambda path, progress: write_project(path, project, progress, SMALL_BYTES)
 
     def _write(self, name: str, state: object, write: Callable[[Path, Progress], object]) -> None:
         def work(progress: Progress) -> int:
@@ -170,12 +172,12 @@ def _name_of(take: Take) -> str:
 
 
 def _write_take(take: Take, path: Path, progress: Progress) -> None:
-    from gui.projects.contents import Project
+    from engine.project.archive import write_project
 
     if not (document := take.document):
         try:
             dataset = take.collect(progress)
         except InputError:  # nothing has arrived yet
             return
-        document = Document(dataset, Recipe(dataset.roles, take.scale), "")
-    Project(document).write(path, progress, SMALL_BYTES)
+        document = Document(dataset, Recipe(dataset.roles, take.scale))
+    write_project(path, Work(**document.decided), progress, SMALL_BYTES)

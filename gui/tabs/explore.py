@@ -36,7 +36,8 @@ class ExploreTab(ResultTab):
         self.details.addTab(self.covariance, "Matrix")
         self.details.addTab(self.outliers, "Outliers")
         self.details.addTab(self.rows, "Rows")
-        keep_control(session, "explore page", self.details)
+        pages = "grid images loadings matrix outliers rows"
+        keep_control(session, "explore.page", self.details, pages)
         details = boxed(column(self.details, margin=1), "card")
         top = Split(
             "explore across", Qt.Orientation.Horizontal, (self.projection, 660), (details, 370)

@@ -46,7 +46,7 @@ class IcaTab(QStackedWidget):
         self.details.addTab(self.scatter, "Scatter")
         self.details.addTab(self.matrices, "Matrices")
         self.details.addTab(self.scores, "Scores")
-        keep_control(session, "ica page", self.details)
+        keep_control(session, "separate.page", self.details, "party scatter matrices scores")
         details = boxed(column(self.details, margin=1), "card")
         self.addWidget(self.notice)
         self.addWidget(

@@ -29,7 +29,7 @@ class ReconstructTab(ResultTab):
         self.details.addTab(self.components, "Components")
         self.details.addTab(self.walk, "Walk")
         self.details.addTab(self.nearest, "Nearest")
-        keep_control(session, "reconstruct page", self.details)
+        keep_control(session, "reconstruct.details", self.details, "components walk nearest")
         self.offer = boxed(
             row(
                 6,

@@ -39,7 +39,7 @@ class TrajectoriesTab(QStackedWidget):
         self.details.addTab(self.time, "Time")
         self.details.addTab(self.binning, "Trials")
         self.details.addTab(self.dimension, "Dimension")
-        keep_control(session, "trajectories page", self.details)
+        keep_control(session, "trajectories.page", self.details, "time trials dimension")
         details = boxed(column(self.details, margin=1), "card")
         self.addWidget(self.notice)
         self.addWidget(

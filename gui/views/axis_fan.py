@@ -28,7 +28,7 @@ _TURN = np.linspace(0, 2 * np.pi, 49)
 
 
 class AxisFan(Stage):
-    title = "Perturbed axes"
+    title, camera_id = "Perturbed axes", "stability.camera"
 
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)

@@ -16,6 +16,7 @@ from gui.session import Session
 class ComparedView(ScoresView):
     def __init__(self, session: Session, print_ratio: float | None = None, pane: int = 0) -> None:
         self.pane, self.title = pane, f"Comparison {pane + 1}"
+        self.camera_id = f"compare.camera-{pane + 1}"
         super().__init__(session, print_ratio)
 
     def blank_twin(self, print_ratio: float) -> Self:

@@ -41,7 +41,7 @@ def trail(latents: Floats, n_projected: int, n_samples: int, most: int, n_around
 
 
 class LiveStage(Stage):
-    title = "Live trajectory"
+    title, camera_id = "Live trajectory", "live.camera"
 
     def __init__(self, session: Session, feed: LiveFeed) -> None:
         super().__init__(session)

@@ -26,7 +26,7 @@ TITLES = ("T²: far out along the components", "Q: far from them")
 
 
 class OutlierPlot(CloudView):
-    title = "Outliers"
+    title, camera_id = "Outliers", "explore.outliers-camera"
 
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)

@@ -8,7 +8,7 @@ from gui.plot.scores_view import ScoresView
 
 
 class ProjectionView(ScoresView):
-    title = "Projection"
+    title, camera_id = "Projection", "explore.camera"
 
     @property
     def shown(self) -> tuple[int, ...]:

@@ -24,7 +24,7 @@ REACH_PX = 8
 
 
 class TrajectorySpace(Stage):
-    title = "Trajectories"
+    title, camera_id = "Trajectories", "trajectories.camera"
 
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)

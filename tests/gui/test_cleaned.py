@@ -12,10 +12,11 @@ from engine.audio.cleaning import clean
 from engine.commands.runner import run_command
 from engine.data.dataset import Role
 from engine.progress import SILENT
+from engine.project.archive import write_project
+from engine.project.work import Contender
 from engine.report.methods import methods_paragraph
 from gui.analyses import probing
 from gui.comparing import change_pane, comparing
-from gui.document import Contender
 from gui.files import export_name
 from gui.panels.live_sources import SourceChoice
 from gui.projects.contents import take_project
@@ -171,7 +172,7 @@ def test_trials_stay_cleaned_when_binned_again_and_reopened(
     assert_allclose(session.dataset.values[:, :5], binned(expected), rtol=1e-4)
     assert_allclose(run_copied(window, capsys)["shares"], fitting_latents(session).ready.shares)
     assert "Source 1 was removed" in methods_paragraph(work_of(session))
-    take_project(session, window).write(tmp_path / "trials.eigenlens", SILENT)
+    write_project(tmp_path / "trials.eigenlens", take_project(session, window))
     other = new_window()
     drop(other, tmp_path / "trials.eigenlens")
     assert copied(other) == copied(window)
@@ -196,7 +197,9 @@ def test_a_project_comes_back_cleaned(
             toggle_mute(session, 0)
             settle(window)
     project, path = take_project(session, window), tmp_path / "work.eigenlens"
-    (project.without_results() if large else project).write(path, SILENT, 1 if large else None)
+    write_project(
+        path, project.without_results() if large else project, SILENT, 1 if large else None
+    )
     other = new_window()
     drop(other, path)
     assert separation_of(other.session) is other.session.dataset.cleaning.separation

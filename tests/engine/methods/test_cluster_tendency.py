@@ -3,8 +3,8 @@ import pytest
 from sklearn import datasets
 
 from engine.methods.clusters import NO_CLUSTERS
+from engine.project.work import Work
 from engine.report.methods import methods_paragraph
-from engine.report.work import Work
 from tests.engine.methods.cluster_tables import blob, planted
 from tests.engine.tables import fit
 

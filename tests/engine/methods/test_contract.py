@@ -19,9 +19,8 @@ from engine.methods.table import METHODS
 from engine.pipeline import reduce
 from engine.progress import SILENT, Progress
 from engine.project.archive import read_project, write_project
-from engine.project.types import ENGINE_TYPES
+from engine.project.work import Work
 from engine.recipe import Recipe
-from engine.result import Result
 from tests.engine.tables import table
 from tests.same import assert_same
 
@@ -198,8 +197,8 @@ def test_a_flip_needs_no_new_fit_and_new_rows_land_on_their_twins(method):
 @each_method
 def test_it_survives_a_project(method, tmp_path):
     result, path = fit(skewed(), method), tmp_path / "work.eigenlens"
-    write_project(path, "", result, ENGINE_TYPES)
-    opened = read_project(path, Result, ENGINE_TYPES)
+    write_project(path, Work(result.dataset, result.recipe, result=result))
+    opened = read_project(path).result
     assert_same(opened, result)
     assert opened.serves(result.recipe)
 

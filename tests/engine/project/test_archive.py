@@ -17,21 +17,20 @@ from engine.neural.conversion import as_trials
 from engine.pipeline import reduce
 from engine.progress import Progress
 from engine.project.archive import read_project, write_project
-from engine.project.types import ENGINE_TYPES
+from engine.project.work import Work
 from engine.readers import read
 from engine.recipe import Recipe
-from engine.result import Result
 from engine.samples import SAMPLES, sample
 from tests.same import assert_same
 
 
-def write(path, content, **options):
-    return write_project(path, "A title", content, ENGINE_TYPES, **options)
+def write(path, dataset, **options):
+    return write_project(path, Work(dataset, Recipe(dataset.roles)), **options)
 
 
-def saved_and_opened(path, content):
-    write(path, content)
-    return read_project(path, type(content), ENGINE_TYPES)
+def saved_and_opened(path, dataset):
+    write(path, dataset)
+    return read_project(path).dataset
 
 
 @pytest.fixture
@@ -85,7 +84,8 @@ def test_real_files_come_back_and_their_trials_can_be_binned_again(name, shared,
 def test_a_result_shares_its_data_again_and_cannot_be_written_to(path):
     dataset = sample("penguins").load()
     result = reduce(dataset, Recipe(dataset.roles))
-    opened = saved_and_opened(path, result)
+    write_project(path, Work(dataset, result.recipe, result=result))
+    opened = read_project(path).result
     assert_same(opened, result)
     assert opened.prepared.data.matrix.source is opened.dataset.values
     assert not opened.scores.flags.writeable
@@ -107,9 +107,9 @@ def test_odd_arrays_and_names_come_back(values, path):
 
 
 def test_a_newer_version_is_refused(iris, path):
-    rewrite(path, "header.json", lambda data: json.dumps(json.loads(data) | {"version": 2}))
-    with pytest.raises(InputError, match=r"work\.eigenlens.*newer Eigenlens, in version 2"):
-        read_project(path, Dataset, ENGINE_TYPES)
+    rewrite(path, "header.json", lambda data: json.dumps(json.loads(data) | {"version": 3}))
+    with pytest.raises(InputError, match=r"work\.eigenlens.*newer Eigenlens, in version 3"):
+        read_project(path)
 
 
 def test_a_file_cut_anywhere_or_with_a_changed_number_is_refused(iris, path):
@@ -119,20 +119,38 @@ def test_a_file_cut_anywhere_or_with_a_changed_number_is_refused(iris, path):
     for data in (changed, b"a,b\n1,2\n", *(whole[:cut] for cut in range(0, len(whole), 499))):
         path.write_bytes(data)
         with pytest.raises(InputError, match="damaged or cut short"):
-            read_project(path, Dataset, ENGINE_TYPES)
+            read_project(path)
 
 
-def test_only_listed_classes_are_built_and_nothing_is_unpickled(iris, path):
-    with pytest.raises(InputError, match="not an Eigenlens project"):
-        read_project(path, Result, ENGINE_TYPES)
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(b'"@kind":"column"', b'"@kind":"fractions:Fraction"'), (b'"seed":', b'"later":1,"seed":')],
+)
+def test_an_unknown_kind_or_key_is_called_newer_and_is_not_built(iris, path, old, new):
+    rewrite(path, "project.json", lambda data: data.replace(old, new))
+    with pytest.raises(InputError, match="newer Eigenlens"):
+        read_project(path)
+
+
+def test_nothing_is_unpickled_and_only_work_is_opened(iris, path):
     objects = io.BytesIO()
     np.save(objects, np.array([{}], object))
-    rewrite(path, "arrays/0.npy", lambda _: objects.getvalue())
+    rewrite(path, "data/dataset/values.npy", lambda _: objects.getvalue())
     with pytest.raises(InputError, match="Python objects"):
-        read_project(path, Dataset, ENGINE_TYPES)
-    rewrite(path, "records.jsonl", lambda _: '{"type": "fractions:Fraction", "fields": {}}')
+        read_project(path)
+    rewrite(path, "project.json", lambda _: '{"@kind": "contender", "method": "pca"}')
     with pytest.raises(InputError, match="not an Eigenlens project"):
-        read_project(path, object, ENGINE_TYPES)
+        read_project(path)
+
+
+def test_users_own_keys_cannot_pass_for_marks_or_places(iris, path):
+    keys = ("@kind", "@array", "../up", "a/b", "", 3)
+    views = {"marks": {key: np.arange(at) for at, key in enumerate(keys)}}
+    views["names"] = {key: np.ones(at) for at, key in enumerate(keys[2:-1])}
+    write_project(path, Work(iris, Recipe(iris.roles), views=views))
+    assert_same(read_project(path).views, views)
+    with ZipFile(path) as archive:
+        assert not [name for name in archive.namelist() if ".." in name]
 
 
 @pytest.mark.parametrize(
@@ -147,24 +165,26 @@ def test_a_full_disk_or_a_cancel_leaves_the_old_file(iris, path, failure, raised
     with pytest.raises(raised):
         write(path, sample("digits").load(), progress=Progress(fail_halfway))
     assert list(path.parent.iterdir()) == [path]
-    assert_same(read_project(path, Dataset, ENGINE_TYPES), iris)
+    assert_same(read_project(path).dataset, iris)
 
 
 KILLED = """
 import os, pathlib, signal, sys
 from engine.progress import Progress
 from engine.project.archive import write_project
-from engine.project.types import ENGINE_TYPES
+from engine.project.work import Work
+from engine.recipe import Recipe
 from engine.samples import sample
 die = Progress(lambda fraction, *_: fraction > 0.5 and os.kill(os.getpid(), signal.SIGKILL))
-write_project(pathlib.Path(sys.argv[1]), "", sample("digits").load(), ENGINE_TYPES, die)
+digits = sample("digits").load()
+write_project(pathlib.Path(sys.argv[1]), Work(digits, Recipe(digits.roles)), die)
 """
 
 
 def test_a_kill_in_mid_save_leaves_the_old_file(iris, path):
     ended = subprocess.run([sys.executable, "-c", KILLED, path], cwd=Path(__file__).parents[3])
     assert ended.returncode == -signal.SIGKILL
-    assert_same(read_project(path, Dataset, ENGINE_TYPES), iris)
+    assert_same(read_project(path).dataset, iris)
 
 
 @pytest.fixture
@@ -183,7 +203,7 @@ def test_large_data_is_linked_and_may_move_with_its_project(linked, tmp_path):
     dataset, source, path = linked
     assert path.stat().st_size < source.stat().st_size / 100
     moved = (tmp_path / "study").rename(tmp_path / "moved") / "projects" / path.name
-    assert_same(read_project(moved, Dataset, ENGINE_TYPES), dataset)
+    assert_same(read_project(moved).dataset, dataset)
 
 
 def test_a_link_to_missing_or_changed_data_is_refused(linked):
@@ -192,10 +212,10 @@ def test_a_link_to_missing_or_changed_data_is_refused(linked):
     changed[1234, 56] += 1e-9
     np.save(source, changed)
     with pytest.raises(InputError, match=r"big\.npy have changed"):
-        read_project(path, Dataset, ENGINE_TYPES)
+        read_project(path)
     source.unlink()
     with pytest.raises(InputError, match=r"big\.npy, which is missing"):
-        read_project(path, Dataset, ENGINE_TYPES)
+        read_project(path)
 
 
 def test_data_that_its_file_no_longer_holds_is_copied(linked):
@@ -203,4 +223,4 @@ def test_data_that_its_file_no_longer_holds_is_copied(linked):
     source.unlink()
     for each in (dataset, replace(dataset, provenance=None)):
         assert write(path, each, linked_from_bytes=1) == []
-        assert_same(read_project(path, Dataset, ENGINE_TYPES), each)
+        assert_same(read_project(path).dataset, each)

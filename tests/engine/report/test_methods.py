@@ -6,9 +6,9 @@ import pytest
 import resources
 from engine.analysis.choosing_k import RULES, Suggestion
 from engine.methods.table import METHODS
+from engine.project.work import Work
 from engine.recipe import Gaps, Scale
 from engine.report.methods import methods_paragraph
-from engine.report.work import Work
 from main import main
 from tests.engine.tables import correlated, fit
 

@@ -14,9 +14,9 @@ from engine.analysis.choosing_k import suggest_by, suggest_k
 from engine.analysis.serial import serial_dependence
 from engine.data.dataset import Column, Role
 from engine.pipeline import reduce
+from engine.project.work import Work
 from engine.recipe import Recipe
 from engine.report.methods import methods_paragraph
-from engine.report.work import Work
 from engine.samples import sample
 from engine.stability import Perturbation, Prober, quick_verdict
 from tests.engine.tables import correlated, fit, series, table

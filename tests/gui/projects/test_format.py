@@ -1,32 +1,32 @@
-"""The files in tests/projects were saved by released versions. They are never saved again."""
-
-import json
-from dataclasses import MISSING, is_dataclass
-from pathlib import Path
-
 import numpy as np
 import pytest
 
-from engine.project.codec import class_at, stored_fields
-from gui.projects.contents import TYPES
+from engine.project.archive import read_project
+from gui.projects.contents import take_project
 from gui.separating import separation_of
 from gui.trajectories import bin_again, fitting_latents
 from tests.gui.user import drop, settle, wait_until
+from tests.projects.shown import FOLDER, RELEASED, assert_shows_its_numbers
+from tests.same import assert_same
 
-FOLDER = Path(__file__).parents[2] / "projects"
-RELEASED = json.loads((FOLDER / "fields.json").read_text())
+
+def with_sets(views):
+    return {key: frozenset(at) if key.endswith("hidden") else at for key, at in views.items()}
 
 
-@pytest.mark.parametrize("name", sorted(TYPES.keys() | RELEASED.keys()))
-def test_what_was_once_stored_can_still_be_built(name):
-    """A new class goes into fields.json. A field that is new must have a default."""
-    kind, released = class_at(TYPES[name]), set(RELEASED[name])
-    if not is_dataclass(kind):
-        assert released <= {member.value for member in kind}
-        return
-    fields = stored_fields(kind)
-    needed = {each.name for each in fields if each.default is each.default_factory is MISSING}
-    assert needed <= released <= {each.name for each in fields}
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_a_released_project_is_shown_with_nothing_refitted(window, session, path, monkeypatch):
+    saved = read_project(path)
+    fits = ["comparing.reduce", "separating.separate", "trajectories.fit_latents"]
+    for fit in [*fits, "fitter.reduce"] if saved.result else fits:
+        monkeypatch.setattr(f"gui.{fit}", lambda *_, **__: pytest.fail("It was fitted again."))
+    drop(window, path)
+    assert not window.banner.isVisible()
+    wait_until(lambda: "tab" not in session.saved_views)
+    settle(window)
+    shown = take_project(session, window)
+    assert_shows_its_numbers(shown, path)
+    assert_same({key: shown.views[key] for key in saved.views}, with_sets(saved.views))
 
 
 def test_a_table_of_version_1(window, session, explore, view):

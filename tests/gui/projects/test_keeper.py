@@ -7,7 +7,7 @@ from engine.data.dataset import Role
 from engine.project.archive import read_project
 from engine.stability import Perturbation
 from gui.analyses import probing
-from gui.projects.contents import TYPES, Project, take_project
+from gui.projects.contents import take_project
 from gui.separating import separation_of, toggle_mute
 from gui.trajectories import bin_again, fitting_latents, scrub, select_trials, set_latent_option
 from tests.gui.user import (
@@ -48,7 +48,7 @@ def reopened(window, new_window, path, monkeypatch):
         drop(other, path)
         before, after = (take_project(each.session, each) for each in (window, other))
         assert_same(after, before, but=("backing", "change", "views"))
-        assert before.views.items() <= after.views.items()
+        assert_same({key: after.views[key] for key in before.views}, before.views)
         assert other.windowTitle() == "work.eigenlens – Eigenlens"
         return other
 
@@ -129,7 +129,7 @@ def test_views_that_were_never_in_sight_survive_a_second_save(window, explore, w
     open_tab(explore.details, explore.rows)
     open_tab(window.workspace.tabs, window.workspace.data)
     other = reopened()
-    assert take_project(other.session, other).views["explore page"] == "Rows"
+    assert take_project(other.session, other).views["explore.page"] == "rows"
 
 
 def test_closing_asks_only_once_there_is_work(window, session, wine, path):
@@ -201,7 +201,7 @@ def overtaken(window, session, wine, new_window, path):
 
 
 def k_in(path):
-    return read_project(path, Project, TYPES).document.recipe.k
+    return read_project(path).recipe.k
 
 
 def test_two_windows_can_keep_both_saves(window, overtaken, path):
