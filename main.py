@@ -5,13 +5,13 @@ import gc
 import sys
 from pathlib import Path
 
-from engine.commands import COMMANDS
+from engine.cli import COMMANDS
 
 
 def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
     if arguments and arguments[0] in COMMANDS:
-        from engine.commands.runner import run_command
+        from engine.cli.runner import run_command
 
         return run_command(arguments[0], arguments[1:])
     parser = _parser()
@@ -23,9 +23,9 @@ def main(argv: list[str] | None = None) -> int:
         return 0
     gc.disable()  # it would slow the imports; the window collects from a timer
     try:
-        from gui.app import run
+        from gui.shell.app import run
     except ImportError as error:
-        from gui.startup import give_up
+        from gui.shell.startup import give_up
 
         give_up(str(error))
     return run(options.files)

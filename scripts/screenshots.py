@@ -6,9 +6,9 @@ from PIL import Image
 from PySide6.QtTest import QTest
 
 from engine.samples import sample
-from gui.comparing import FEWEST_PANES, MOST_PANES, add_pane
-from gui.rebuilding import choose
-from gui.window import Window
+from gui.shell.window import Window
+from gui.tabs.compare.state import FEWEST_PANES, MOST_PANES, add_pane
+from gui.tabs.shared.rebuilding import choose
 from tests.benchmarks.screen import open_window, settle
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"

@@ -18,10 +18,10 @@ OPEN_THE_WINDOW = """
 import json, sys
 from PySide6.QtWidgets import QApplication, QTextBrowser
 import main
-from engine.audio.party import built_in_voices
+from engine.samples.party import built_in_voices
 from engine.samples import SAMPLES
-from gui.app import set_up
-from gui.window import Window
+from gui.shell.app import set_up
+from gui.shell.window import Window
 
 app = QApplication([])
 set_up(app)
@@ -87,7 +87,7 @@ def test_the_wheel_carries_its_licences(installed):
 
 
 def test_the_installed_manual_has_every_page_and_picture(installed):
-    where = "from gui.panels.manual import manual_folder; print(manual_folder())"
+    where = "from gui.shell.manual import manual_folder; print(manual_folder())"
     folder = Path(installed.run(sys.executable, "-c", where).strip())
     assert folder.is_relative_to(installed.packages)
     pages, pictures = [*CHECKOUT.glob("docs/*.md")], [*CHECKOUT.glob("docs/images/*")]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.analysis.held_out_cells import FOLDS, held_out_errors
-from engine.analysis.null_spectrum import (
+from engine.analysis.cross_validation import FOLDS, held_out_errors
+from engine.analysis.parallel_analysis import (
     LEVEL,
     null_spectrum,
     raised_for_gaps,
@@ -14,12 +14,12 @@ from engine.analysis.null_spectrum import (
     within_chance,
 )
 from engine.analysis.serial import serial_dependence
-from engine.arrays import Bools
-from engine.parallel import single_threaded_blas
-from engine.progress import SILENT, Progress
-from engine.recipe import Scale
-from engine.result import Result
-from engine.words import count
+from engine.core.arrays import Bools
+from engine.core.progress import SILENT, Progress
+from engine.core.threads import single_threaded_blas
+from engine.core.wording import count
+from engine.data.recipe import Scale
+from engine.methods.result import Result
 
 Answer = tuple[int | None, str] | tuple[int | None, str, str]
 

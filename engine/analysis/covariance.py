@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, read_only
+from engine.core.arrays import Floats, Ints, read_only
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
 from engine.data.centred import Centred
-from engine.errors import InputError
-from engine.progress import SILENT, Progress
-from engine.result import Result
+from engine.methods.result import Result
 
 
 def covariance(

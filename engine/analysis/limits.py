@@ -6,7 +6,7 @@ judges them. A long but unbroken tail is not set aside, and does widen it.
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.core.arrays import Floats
 
 CONFIDENCE = 0.99
 LEVEL = 1 - (1 - CONFIDENCE) / 2  # T² and Q share the false alarms

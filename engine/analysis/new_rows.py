@@ -9,17 +9,17 @@ import numpy as np
 
 from engine.analysis.limits import CONFIDENCE
 from engine.analysis.outliers import Subspace, beyond_limits, find_outliers, row_blocks
-from engine.arrays import Bools, Floats, Ints, read_only
+from engine.core.arrays import Bools, Floats, Ints, read_only
+from engine.core.errors import InputError
+from engine.core.memory import require_memory
+from engine.core.progress import SILENT, Progress
+from engine.core.threads import in_lanes
+from engine.core.wording import count, listing
+from engine.data.censoring import possible_range
 from engine.data.dataset import Column, Dataset, Role
-from engine.data.limits import possible_range
 from engine.data.matrix import Matrix
 from engine.data.moments import survey
-from engine.errors import InputError
-from engine.memory import require_memory
-from engine.parallel import in_lanes
-from engine.progress import SILENT, Progress
-from engine.result import Result
-from engine.words import count, listing
+from engine.methods.result import Result
 
 RIDGE = 1e-9  # keeps a row with fewer known cells than components solvable
 FURTHEST = 1e140  # from the mean, after scaling; the squares of larger cells could overflow

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.core.arrays import Floats, Ints
+from engine.core.progress import SILENT, Progress
+from engine.core.threads import spans
 from engine.data.mapped import from_rows, in_memory, spills
-from engine.parallel import spans
-from engine.progress import SILENT, Progress
-from engine.recipe import Scale
-from engine.result import Result
+from engine.data.recipe import Scale
+from engine.methods.result import Result
 
 BLOCK_CELLS = 500_000
 ROUNDING = 1e-11  # an error under this share of the data's spread is rounding

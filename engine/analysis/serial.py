@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Bools, Floats, Ints
+from engine.core.arrays import Bools, Floats, Ints
+from engine.core.progress import SILENT, Progress
+from engine.core.threads import spans
 from engine.data.dataset import Role
-from engine.parallel import spans
-from engine.progress import SILENT, Progress
-from engine.result import Result
+from engine.methods.result import Result
 
 FEWEST_ROWS = 24
 FEWEST_TRIALS = 8  # fewer are taken as one series, and cut into blocks

@@ -1,0 +1,1 @@
+"""Data sets, the roles of their columns, and the preprocessing that leads to a fit."""

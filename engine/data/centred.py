@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, Numbers
+from engine.core.arrays import Floats, Ints, Numbers
+from engine.core.memory import require_memory
+from engine.core.progress import Progress
+from engine.core.threads import spans
 from engine.data.mapped import spills, storing
 from engine.data.matrix import EVERY, Matrix, Slab
 from engine.data.moments import EPSILON, Moments
-from engine.memory import require_memory
-from engine.parallel import spans
-from engine.progress import Progress
 
 # A mean within this many deviations of zero can be taken off a product instead of off the data,
 # at the cost of about one digit.

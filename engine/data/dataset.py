@@ -1,20 +1,18 @@
 """A table as it was read: rows are samples, and every column is kept."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, Numbers
-from engine.data.limits import Limits
+from engine.core.arrays import Floats, Ints, Numbers
+from engine.core.options import Options
+from engine.data.censoring import Limits
 from engine.data.mapped import in_memory, is_lost
 from engine.data.provenance import Provenance
-
-if TYPE_CHECKING:
-    from engine.audio.cleaning import Cleaning
-    from engine.neural.trials import Trials
 
 
 class Role(StrEnum):
@@ -73,6 +71,49 @@ class Signal:
 
 
 @dataclass(frozen=True, eq=False)
+class Trials:
+    """Trial `i` has the rows from `starts[i]` up to `starts[i + 1]`; `numbers` are the file's own.
+
+    times_s: (n_rows,) each bin's middle, counted from the aligning event. All trials share one
+        grid, `bin_s` apart, but may cover different stretches of it.
+    conditions: one code for each trial; none is empty.
+    events: for each name, (n_trials,) times on the same clock, NaN where it did not happen.
+    unsmoothed: (n_rows, n_slots) the data set's values before smoothing.
+    source, options: what was binned and how, so that it can be binned again.
+    """
+
+    starts: Ints
+    numbers: Ints
+    conditions: Categories
+    times_s: Floats
+    bin_s: float
+    events: Mapping[str, Floats]
+    unsmoothed: Floats
+    source: object
+    options: Options
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def rows_of(self, trial: int) -> slice:
+        return slice(int(self.starts[trial]), int(self.starts[trial + 1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaning:
+    """The sources of a `separation` that were `removed`, counted from 0, from the `raw` recording.
+
+    `roles` and `options` are those of the separation, whose class belongs to `engine.signals`.
+    """
+
+    raw: "Dataset"
+    separation: Any
+    removed: frozenset[int]
+    roles: tuple[Role, ...]
+    options: Options
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """`values` (n_rows, n_numeric_columns) is read-only, of any real dtype; NaN marks a gap.
 
@@ -90,11 +131,11 @@ class Dataset:
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
     signal: Signal | None = None
-    trials: "Trials | None" = None
+    trials: Trials | None = None
     image_shape: tuple[int, ...] | None = None
     provenance: Provenance | None = None
     limits: Limits | None = None
-    cleaning: "Cleaning | None" = None
+    cleaning: Cleaning | None = None
 
     @property
     def raw(self) -> "Dataset":

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Bools, Floats
-from engine.parallel import spans
-from engine.progress import Progress
+from engine.core.arrays import Bools, Floats
+from engine.core.progress import Progress
+from engine.core.threads import spans
 
 RANKS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 23, 32)
 PENALTY = 1.25  # log-likelihood that a parameter must earn; noise alone earns about AIC's 1

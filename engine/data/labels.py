@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.arrays import Ints
+from engine.core.arrays import Ints
+from engine.core.errors import InputError
+from engine.core.options import Value
+from engine.core.wording import listing
 from engine.data.centred import Groups
 from engine.data.dataset import Column, Dataset, Role
-from engine.errors import InputError
-from engine.options import Value
-from engine.words import listing
 
 MOST_GROUPS = 1000
 _GROUPING_NAME = re.compile(

@@ -22,7 +22,7 @@ from typing import IO
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 
 POLL_S = 0.05
 GRACE_S = 3.0  # for blocks that were handed out before the numbers were given up

@@ -19,12 +19,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from engine.arrays import Ints, Numbers
+from engine.core.arrays import Ints, Numbers
+from engine.core.errors import InputError
+from engine.core.memory import fits_in_memory, size_text
+from engine.core.progress import Progress
+from engine.core.threads import spans
 from engine.data.lease import Lease
-from engine.errors import InputError
-from engine.memory import fits_in_memory, size_text
-from engine.parallel import spans
-from engine.progress import Progress
 
 # Below this an array is copied, which frees it from its file.
 MAPPED_FROM_BYTES = 1 << 30

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from engine.arrays import Bools, Floats, Ints, Numbers
+from engine.core.arrays import Bools, Floats, Ints, Numbers
+from engine.core.progress import Progress
+from engine.core.threads import even_spans, in_lanes
 from engine.data.mapped import is_by_column, is_mapped, take
-from engine.parallel import even_spans, in_lanes
-from engine.progress import Progress
 
 Value = TypeVar("Value")
 Slab = tuple[slice, slice]
@@ -85,3 +85,15 @@ class Matrix:
         cuts = even_spans(long, depth)
         slabs = [(cut, EVERY) if self.tall else (EVERY, cut) for cut in cuts]
         return in_lanes(work, slabs, progress)
+
+
+def gathered(matrix: Matrix, read: Callable[[slice, slice], Floats], progress: Progress) -> Floats:
+    """What `read(rows, columns)` gives for each slab of `matrix`, as one array."""
+    whole = np.empty(matrix.shape)
+
+    def fill(slabs: Iterator[Slab]) -> None:
+        for slab in slabs:
+            whole[slab] = read(*slab)
+
+    matrix.sweep(fill, progress)
+    return whole

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Bools, Floats, Ints
+from engine.core.arrays import Bools, Floats, Ints
+from engine.core.progress import Progress
 from engine.data.matrix import Matrix, Slab
-from engine.progress import Progress
 
 EPSILON = float(np.finfo(np.float64).eps)
 CORRELATION_DEPTH = 640  # rows enough for full speed, and few enough for pixels to sum in float32

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from engine.words import listing
+from engine.core.wording import listing
 
 LEVEL_SEPARATOR = " · "
 """Joins the rows of a header into one name."""

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from engine.errors import InputError
-from engine.options import Option, Options
+from engine.core.errors import InputError
+from engine.core.options import Option, Options
 
 
 @dataclass(frozen=True)

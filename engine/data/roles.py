@@ -10,12 +10,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.arrays import Numbers, read_only
+from engine.core.arrays import Numbers, read_only
+from engine.core.progress import SILENT, Progress
+from engine.core.wording import listing
 from engine.data.dataset import Column, Dataset, Role
 from engine.data.mapped import in_memory
 from engine.data.names import unique_names, words_of
-from engine.progress import SILENT, Progress
-from engine.words import listing
 
 
 def _words(text: str) -> frozenset[str]:

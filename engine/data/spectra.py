@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.core.arrays import Floats
 
 FEWEST_COLUMNS = 20
 _PLACE = re.compile(r"(\D*?)(-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)\s*(\D.*)?")

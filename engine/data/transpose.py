@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.arrays import Numbers, read_only
+from engine.core.arrays import Numbers, read_only
+from engine.core.errors import InputError
+from engine.core.memory import require_memory
+from engine.core.progress import SILENT, Progress
+from engine.core.wording import count, listing
 from engine.data.dataset import Categories, Column, Dataset, Role
 from engine.data.mapped import from_rows, is_mapped, take
 from engine.data.names import LEVEL_SEPARATOR, unique_names
-from engine.errors import InputError
-from engine.memory import require_memory
-from engine.progress import SILENT, Progress
-from engine.words import count, listing
 
 MOST_COLUMNS = 200_000
 _BLOCK_CELLS = 500_000

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.arrays import Floats, Numbers
+from engine.core.arrays import Floats, Numbers
+from engine.core.progress import Progress
+from engine.core.threads import even_spans, in_lanes
 from engine.data.matrix import CACHE_CELLS
-from engine.parallel import even_spans, in_lanes
-from engine.progress import Progress
 
 FEWEST_BLOCK_ROWS = 512
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.arrays import Floats, Numbers
-from engine.errors import InputError
-from engine.parallel import in_lanes, spans
-from engine.progress import SILENT, Progress
+from engine.core.arrays import Floats, Numbers
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
+from engine.core.threads import in_lanes, spans
 
 KERNEL_PERIODS = 3.3  # of the cutoff; a Hamming window then falls off within half of it each way
 SHORTEST_TRANSFORM = 1 << 14

@@ -4,19 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Floats, Numbers, read_only
-from engine.errors import InputError
+from engine.core.arrays import Floats, Numbers, read_only
+from engine.core.errors import InputError
+from engine.core.memory import require_memory
+from engine.core.progress import SILENT, Progress
+from engine.core.threads import single_threaded_blas
+from engine.core.wording import count, listing
 from engine.ica.blocks import project
-from engine.ica.objectives import Contrast, Likelihood, Objective
-from engine.ica.search import Search
-from engine.ica.statistics import Whitened
-from engine.ica.unmixing import Unmixing
+from engine.ica.model import Unmixing
+from engine.ica.picard import Contrast, Likelihood, Objective, Search, Whitened
 from engine.ica.whitening import mean_and_covariance, whiten
-from engine.memory import require_memory
-from engine.parallel import single_threaded_blas
-from engine.progress import SILENT, Progress
-from engine.signs import signs_of
-from engine.words import count, listing
+from engine.linalg.signs import signs_of
 
 ALGORITHMS: dict[int | str, str] = {"infomax": "Infomax", "fastica": "FastICA"}
 MOST_SOURCES = 256

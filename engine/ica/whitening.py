@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats, Numbers
-from engine.errors import InputError
+from engine.core.arrays import Floats, Numbers
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.threads import in_lanes
 from engine.ica.blocks import centred_block, row_blocks
-from engine.parallel import in_lanes
-from engine.progress import Progress
-from engine.signs import signs_of
+from engine.linalg.signs import signs_of
 
 NEGLIGIBLE_SHARE = 1e-13  # of the top eigenvalue of the correlations: the error in forming them
 ROUNDING_MARGIN = 4  # dither triples the power of rounding

@@ -1,0 +1,1 @@
+"""Streams: their sources, their capture, and the fit that follows them."""

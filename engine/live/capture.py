@@ -3,20 +3,54 @@
 from collections import deque
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from engine.arrays import Floats, read_only
-from engine.audio.recording import recording, silence_broken
+from engine.core.arrays import Floats, read_only
+from engine.core.errors import InputError
+from engine.core.wording import count, listing
 from engine.data.dataset import Column, Dataset, Signal
 from engine.data.names import unique_names
-from engine.errors import InputError
-from engine.live.ring import Ring
 from engine.live.source import Source
-from engine.words import count, listing
+from engine.signals.recording import recording, silence_broken
 
 MOST_BYTES = 128_000_000
 LONGEST_S = 600
 FEWEST_SAMPLES = 1000  # a slow stream is kept for longer
 _MOST_BREAKS = 10_000
+
+
+class Ring:
+    """Holds the last `capacity` of the `n_written` rows. The caller does any locking."""
+
+    def __init__(self, capacity: int, width: int, dtype: DTypeLike = np.float64) -> None:
+        self.capacity = capacity
+        self.n_written = 0
+        self._rows: Floats = np.empty((capacity, width), dtype)
+
+    def __len__(self) -> int:
+        return min(self.n_written, self.capacity)
+
+    def reserve(self) -> None:
+        """Claim all of the memory now, before the first write, rather than as it fills."""
+        self._rows.fill(0)
+
+    def write(self, rows: Floats) -> None:
+        kept = rows[-self.capacity :]
+        self.n_written += len(rows)
+        start = (self.n_written - len(kept)) % self.capacity
+        before_wrap = min(len(kept), self.capacity - start)
+        self._rows[start : start + before_wrap] = kept[:before_wrap]
+        self._rows[: len(kept) - before_wrap] = kept[before_wrap:]
+
+    def rows(self, start: int, stop: int) -> Floats:
+        """Those still held of the rows from `start` up to `stop`, counted from the first ever."""
+        held = np.arange(max(start, self.n_written - len(self)), stop)
+        return self._rows[held % self.capacity]
+
+    def copy(self) -> Floats:
+        """(len(self), width), oldest first."""
+        end = self.n_written % self.capacity
+        return np.concatenate([self._rows[end : len(self)], self._rows[:end]])
 
 
 class Capture:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.core.arrays import Floats
 
 N_AXES = 3
 SPARE_AXES = 5  # the subspace iteration converges by the gap to the first axis that it leaves out

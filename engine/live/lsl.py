@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.errors import InputError
+from engine.core.arrays import Floats
+from engine.core.errors import InputError
 from engine.live.source import Chunk, Source, SourceLost, numbered_channels
 
 SEARCH_S = 1.0

@@ -5,10 +5,10 @@ from abc import abstractmethod
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.core.arrays import Floats
+from engine.core.errors import InputError
 from engine.data.dataset import Column, Dataset, Role
 from engine.data.names import words_of
-from engine.errors import InputError
 from engine.live.source import Chunk, Source, numbered_channels
 
 LONGEST_BACKLOG_S = 2.0
@@ -54,7 +54,7 @@ class Simulation(PacedSource):
     notes = ("The values are the firing rates of simulated neurons, in spikes a second.",)
 
     def __init__(self, n_channels: int, rate_hz: float, seed: int = 0) -> None:
-        from engine.neural.simulation import ReachingStream
+        from engine.samples.reaching import ReachingStream
 
         super().__init__("Simulated reaches", rate_hz, numbered_channels(n_channels))
         self._reaches = ReachingStream(n_channels, rate_hz, seed)

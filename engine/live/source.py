@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from engine.arrays import Floats
-from engine.errors import InputError
+from engine.core.arrays import Floats
+from engine.core.errors import InputError
 
 MOST_CHANNELS = 1024
 

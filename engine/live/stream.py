@@ -8,14 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.core.arrays import Floats
+from engine.core.threads import single_threaded_blas
+from engine.core.wording import listing
 from engine.data.dataset import Dataset
-from engine.live.capture import Capture, as_dataset
+from engine.live.capture import Capture, Ring, as_dataset
 from engine.live.fit import N_AXES, RunningFit
-from engine.live.ring import Ring
 from engine.live.source import Chunk, Source, SourceLost
-from engine.parallel import single_threaded_blas
-from engine.words import listing
 
 POLL_S = 0.008
 RETRY_S = 0.5

@@ -6,13 +6,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.core.arrays import Floats, Ints
+from engine.core.options import Option
+from engine.core.progress import Progress
 from engine.data.centred import Centred
 from engine.data.matrix import Matrix
+from engine.data.recipe import DEFAULT_VARIANCE_TARGET, Recipe
 from engine.ica.fit import MOST_SOURCES
-from engine.options import Option
-from engine.progress import Progress
-from engine.recipe import DEFAULT_VARIANCE_TARGET, Recipe
 
 SHARE_ROUNDING = 1e-12
 

@@ -1,3 +1,1 @@
-"""The project file. Only `SUFFIX` is needed before one is opened or saved."""
-
-SUFFIX = ".eigenlens"
+"""Saved work: what it consists of, its file, and the formats before today's."""

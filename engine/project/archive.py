@@ -14,16 +14,16 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 import numpy as np
 from numpy.lib import format as npy_format
 
-from engine.arrays import Numbers, read_only
+from engine.core.arrays import Numbers, read_only
+from engine.core.atomic import replacing
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
 from engine.data.provenance import SourceFile
-from engine.errors import InputError
-from engine.progress import SILENT, Progress
 from engine.project.codec import KIND, NotInSchema, Record, from_records, memory_of, to_records
 from engine.project.links import Changed, blocks_of, follow, link_to
 from engine.project.migration import from_format_1
 from engine.project.work import Work
 from engine.readers.npy import read_array, read_header
-from engine.writers.atomic import replacing
 
 VERSION = 2
 LINKED_FROM_BYTES = 256 << 20

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Ints, read_only
+from engine.core.arrays import Ints, read_only
+from engine.core.wording import count, listing
 from engine.data.dataset import Column, Dataset, Role
-from engine.recipe import Recipe
-from engine.words import count, listing
+from engine.data.recipe import Recipe
 
 
 def column_in(new: Dataset, old: Dataset, index: int) -> int | None:

@@ -16,7 +16,7 @@ from typing import Any, get_args, get_origin
 
 import numpy as np
 
-from engine.arrays import Numbers
+from engine.core.arrays import Numbers
 from engine.data.dataset import Dataset
 
 Record = dict[str, Any]

@@ -10,11 +10,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from engine.arrays import Numbers
+from engine.core.arrays import Numbers
+from engine.core.errors import InputError
+from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.mapped import is_lost, require_intact
-from engine.errors import InputError
-from engine.progress import Progress
 from engine.project.codec import Record
 from engine.readers import read_many
 

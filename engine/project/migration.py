@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Numbers
+from engine.core.arrays import Numbers
 from engine.project.codec import KIND, Record, map_record
 
 _ADDED = {"recipe": {"max-gaps": 100}}  # where today's default would change the meaning

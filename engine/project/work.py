@@ -7,16 +7,15 @@ from typing import Any
 from engine.analysis.choosing_k import Suggestion
 from engine.analysis.new_rows import Projected
 from engine.analysis.outliers import Outliers
-from engine.analysis.trust import Trust
-from engine.audio.cleaning import Cleaning
-from engine.audio.separation import Separation
-from engine.data.dataset import Dataset
+from engine.analysis.stability import Perturbation, Stability
+from engine.analysis.trustworthiness import Trust
+from engine.core.options import Options
+from engine.data.dataset import Cleaning, Dataset
 from engine.data.provenance import Provenance
-from engine.neural.latents import Dimension, Latents
-from engine.options import Options
-from engine.recipe import Recipe
-from engine.result import Result
-from engine.stability import Perturbation, Stability
+from engine.data.recipe import Recipe
+from engine.methods.result import Result
+from engine.signals.separation import Separation
+from engine.trials.latents import Dimension, Latents
 
 
 @dataclass(frozen=True)

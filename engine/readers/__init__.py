@@ -8,15 +8,14 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from engine.core.errors import InputError
+from engine.core.options import NO_OPTIONS, Option, Options
+from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
-from engine.data.image_shapes import with_image_shape
+from engine.data.images import with_image_shape
 from engine.data.provenance import Provenance, SourceFile, Unreadable
-from engine.errors import InputError
-from engine.options import NO_OPTIONS, Option, Options
-from engine.progress import SILENT, Progress
-from engine.project import SUFFIX as PROJECT_SUFFIX
+from engine.data.recipe import Scale
 from engine.readers.choices import DECIMAL, HEADER_ROW, MATRIX, SHEET, TEXT_CHOICES
-from engine.recipe import Scale
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
 
@@ -33,6 +32,7 @@ IMAGE_SUFFIXES: tuple[str, ...] = (
 
 # Each module has `read(path, progress) -> Dataset`. Those in `_WITH_CHOICES` take the user's
 # choices too, and say in the data set's provenance, or in `Unreadable`, which ones they offer.
+PROJECT_SUFFIX = ".eigenlens"
 _MODULES = {
     **dict.fromkeys(_TEXT, "text"),
     **dict.fromkeys((suffix + ".gz" for suffix in _TEXT), "text"),

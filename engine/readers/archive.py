@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Numbers
+from engine.core.arrays import Numbers
+from engine.core.errors import InputError
+from engine.core.options import Option, Options
+from engine.core.progress import Progress
+from engine.core.wording import listing
 from engine.data.dataset import Dataset
 from engine.data.provenance import Provenance, Unreadable
-from engine.errors import InputError
-from engine.options import Option, Options
-from engine.progress import Progress
 from engine.readers.matrix import REAL_KINDS, TEXT_KINDS, dataset_from, dataset_from_vectors
-from engine.words import listing
 
 _NAMER_STARTS = ("col", "feature", "wave")
 _MOST_NAMES_LISTED = 30

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from engine.core.errors import InputError
+from engine.core.options import Option, Options, settle_options
 from engine.data.provenance import Provenance, Unreadable
-from engine.errors import InputError
-from engine.options import Option, Options, settle_options
 
 ENCODING = Option(
     "encoding",

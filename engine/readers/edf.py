@@ -9,9 +9,14 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Floats, read_only
+from engine.core.arrays import Floats, read_only
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
+from engine.core.threads import spans
+from engine.core.wording import count, listing
 from engine.data.dataset import Column, Dataset, Role, Signal
-from engine.data.edf_file import (
+from engine.data.names import unique_names
+from engine.signals.edf_file import (
     BDF_MARK,
     BLOCK_BYTES,
     HEADER_BYTES,
@@ -22,11 +27,6 @@ from engine.data.edf_file import (
     parse_channels,
     text_of,
 )
-from engine.data.names import unique_names
-from engine.errors import InputError
-from engine.parallel import spans
-from engine.progress import SILENT, Progress
-from engine.words import count, listing
 
 SINGLE_PRECISION_STEPS = 1 << 17  # up to here, float32 holds a value to a hundredth of a step
 BIOSEMI_TRIGGER_BITS = 0xFFFF  # the higher ones report on the amplifier

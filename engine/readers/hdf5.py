@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from engine.errors import InputError
-from engine.progress import Progress
+from engine.core.errors import InputError
+from engine.core.progress import Progress
 
 MOST_VALUES = 500_000_000
 

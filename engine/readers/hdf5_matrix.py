@@ -8,14 +8,14 @@ from typing import Any
 import h5py
 import numpy as np
 
-from engine.arrays import Numbers
+from engine.core.arrays import Numbers
+from engine.core.errors import InputError
+from engine.core.memory import require_memory
+from engine.core.options import Options
+from engine.core.progress import Progress
+from engine.core.threads import spans
 from engine.data.dataset import Dataset, number_text
 from engine.data.mapped import BLOCK_BYTES, map_source, stays_on_disk, storing
-from engine.errors import InputError
-from engine.memory import require_memory
-from engine.options import Options
-from engine.parallel import spans
-from engine.progress import Progress
 from engine.readers.archive import Stored, open_archive
 from engine.readers.hdf5 import contents, opened
 from engine.readers.matrix import REAL_KINDS

@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats, Numbers
+from engine.core.arrays import Floats, Numbers
+from engine.core.errors import InputError
+from engine.core.memory import require_memory
+from engine.core.options import Options
+from engine.core.progress import Progress
+from engine.core.wording import listing
 from engine.data.dataset import Categories, Dataset
 from engine.data.names import words_of
-from engine.errors import InputError
-from engine.memory import require_memory
-from engine.neural.building import build
-from engine.neural.clocks import names_a_clock
-from engine.neural.tensors import Stack, Stacks
-from engine.options import Options
-from engine.progress import Progress
 from engine.readers.archive import Candidate, Stored, open_chosen, tables_in
 from engine.readers.hdf5 import check_values, contents, opened
 from engine.readers.matrix import REAL_KINDS, categories_of
-from engine.words import listing
+from engine.trials.building import build
+from engine.trials.clocks import names_a_clock
+from engine.trials.tensors import Stack, Stacks
 
 Fields = dict[str, Any]
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Numbers
+from engine.core.arrays import Numbers
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Categories, Column, Dataset, number_text
-from engine.data.image_shapes import shape_of_slices
+from engine.data.images import shape_of_slices
 from engine.data.mapped import from_rows, in_memory, is_mapped
 from engine.data.roles import assemble
-from engine.errors import InputError
-from engine.progress import SILENT, Progress
 
 REAL_KINDS = "biuf"
 TEXT_KINDS = "USMm"

@@ -7,12 +7,12 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy_format
 
-from engine.arrays import Numbers
+from engine.core.arrays import Numbers
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.threads import spans
 from engine.data.dataset import Dataset
 from engine.data.mapped import map_source, stays_on_disk, storing
-from engine.errors import InputError
-from engine.parallel import spans
-from engine.progress import Progress
 from engine.readers.matrix import dataset_from
 
 _BLOCK_BYTES = 4 << 20

@@ -4,11 +4,11 @@ from functools import partial
 from pathlib import Path
 from zipfile import ZipFile
 
-from engine.arrays import Numbers
+from engine.core.arrays import Numbers
+from engine.core.errors import InputError
+from engine.core.options import Options
+from engine.core.progress import Progress
 from engine.data.dataset import Dataset
-from engine.errors import InputError
-from engine.options import Options
-from engine.progress import Progress
 from engine.readers.archive import Stored, open_archive
 from engine.readers.npy import read_array, read_header
 

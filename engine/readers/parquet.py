@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from engine.core.errors import InputError
+from engine.core.memory import require_memory
+from engine.core.progress import Progress
+from engine.core.threads import cancellable, spans
+from engine.core.wording import listing
 from engine.data.dataset import Categories, Column, Dataset
 from engine.data.mapped import Store, storing
 from engine.data.roles import assemble
-from engine.errors import InputError
-from engine.memory import require_memory
-from engine.parallel import cancellable, spans
-from engine.progress import Progress
-from engine.words import listing
 
 _BATCH_CELLS = 1 << 19
 _FEWEST_COLUMNS_AT_ONCE = 8  # each holds a few megabytes of pages while it is being read

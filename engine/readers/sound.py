@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from engine.arrays import Floats
-from engine.audio.recording import MOST_SAMPLES, recording, silence_broken
-from engine.audio.resample import resample, resampled_length
+from engine.core.arrays import Floats
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.wording import count, listing
 from engine.data.dataset import Dataset
-from engine.errors import InputError
-from engine.progress import Progress
-from engine.words import count, listing
+from engine.signals.recording import MOST_SAMPLES, recording, silence_broken
+from engine.signals.resample import resample, resampled_length
 
 HIGHEST_RATE_HZ = 768_000
 

@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from engine.core.errors import InputError
+from engine.core.memory import require_memory
+from engine.core.options import Options
+from engine.core.progress import Progress
+from engine.core.wording import listing
 from engine.data.dataset import Categories, Column, Dataset
 from engine.data.provenance import Provenance
 from engine.data.roles import assemble
-from engine.errors import InputError
-from engine.memory import require_memory
-from engine.options import Options
-from engine.progress import Progress
 from engine.readers.choices import DECIMAL, ENCODING, HEADER_ROW, SEPARATOR, TEXT_CHOICES, Decisions
 from engine.readers.delimited.cells import BlockParser, Part
 from engine.readers.delimited.columns import (
@@ -40,7 +41,6 @@ from engine.readers.delimited.source import (
 from engine.readers.delimited.spelling import SYMBOLS, DecimalMark, decimal_mark, is_date
 from engine.readers.delimited.tidy import repair_notes, without_footer
 from engine.readers.threads import in_thread, in_threads
-from engine.words import listing
 
 _HEAD_BYTES = 32 << 10
 _HEAD_EXTRA_LINES = 5

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from engine.progress import Progress
+from engine.core.progress import Progress
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -5,29 +5,30 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from engine.arrays import Ints
-from engine.audio.separation import OPTIONS as SEPARATION_OPTIONS
-from engine.commands.cleaning_flags import FLAG_NAMES, SEPARATE
-from engine.commands.trial_flags import SOURCE
+from engine.analysis.stability.prober import MOST_AXES
+from engine.analysis.stability.trials import own_trial_column
+from engine.core.arrays import Ints
+from engine.core.errors import InputError
+from engine.core.wording import listing
 from engine.data.dataset import Dataset
 from engine.data.labels import groupings
-from engine.errors import InputError
+from engine.data.recipe import Gaps
 from engine.methods.method import GROUPS
-from engine.methods.table import METHODS
-from engine.neural.conversion import cut_from
-from engine.neural.latents import OPTIONS as LATENT_OPTIONS
+from engine.methods.registry import METHODS
 from engine.project.work import Work
-from engine.recipe import Gaps
 from engine.report.flags import (
+    FLAG_NAMES,
+    SEPARATE,
+    SOURCE,
     changed_roles,
     flag,
     number_flags,
     option_flags,
     role_flags,
 )
-from engine.stability.prober import MOST_AXES
-from engine.stability.trials import own_trial_column
-from engine.words import listing
+from engine.signals.separation import OPTIONS as SEPARATION_OPTIONS
+from engine.trials.conversion import cut_from
+from engine.trials.latents import OPTIONS as LATENT_OPTIONS
 
 MOST_CHARACTERS = 500_000
 

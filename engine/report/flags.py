@@ -1,15 +1,28 @@
-"""Settings as command-line arguments: the inverse of `engine.commands.table_flags`."""
+"""Settings as command-line arguments: the inverse of `engine.cli.table_flags`."""
 
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from engine.arrays import Ints
-from engine.commands.option_flags import flag_of
+from engine.core.arrays import Ints
+from engine.core.options import Option, Options, flag_of
 from engine.data.dataset import Dataset, Role
-from engine.options import Option, Options
+from engine.signals.separation import OPTIONS
 
 ITEMS_IN_A_FLAG = 500  # systems limit the length of one argument
+
+
+SOURCE = "source_"
+
+
+SEPARATE = "separate_"
+
+
+FLAG_NAMES = {
+    each.name: SEPARATE * (each.name in ("method", "max_iterations")) + each.name
+    for each in OPTIONS
+}
+"""Those of `eigenlens separate`, with a prefix where the fit has a flag of the same name."""
 
 
 def flag(name: str, value: object) -> list[str]:

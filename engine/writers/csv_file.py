@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Numbers
+from engine.core.arrays import Numbers
+from engine.core.atomic import replacing
+from engine.core.progress import Progress
+from engine.core.threads import in_lanes, spans
 from engine.data.dataset import Categories
 from engine.data.mapped import in_memory
-from engine.parallel import in_lanes, spans
-from engine.progress import Progress
-from engine.writers.atomic import replacing
 
 Cells = Numbers | Categories
 

@@ -6,9 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.arrays import Numbers
+from engine.core.arrays import Numbers
+from engine.core.atomic import replacing
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
+from engine.core.wording import listing
 from engine.data.dataset import Dataset
-from engine.data.edf_file import (
+from engine.signals.edf_file import (
     RANGE_FIELDS,
     RECORD_COUNT,
     Channel,
@@ -16,10 +20,6 @@ from engine.data.edf_file import (
     field_place,
     sample_bytes,
 )
-from engine.errors import InputError
-from engine.progress import SILENT, Progress
-from engine.words import listing
-from engine.writers.atomic import replacing
 
 FIELD_WIDTH = 8
 

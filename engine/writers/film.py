@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.arrays import Numbers
-from engine.errors import InputError
-from engine.progress import Progress
-from engine.writers.atomic import replacing
+from engine.core.arrays import Numbers
+from engine.core.atomic import replacing
+from engine.core.errors import InputError
+from engine.core.progress import Progress
 
 FRAMES_PER_S = 25  # a GIF counts in hundredths of a second
 Frame = Callable[[int], Numbers]

@@ -16,9 +16,9 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from engine.errors import InputError
-from engine.progress import Progress
-from engine.words import listing
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.wording import listing
 from engine.writers.unrecorded import unrecorded_run
 
 Notes = tuple[str, ...]

@@ -6,11 +6,11 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from engine.analysis.reconstruction import row_blocks
-from engine.arrays import Numbers
-from engine.data.pixels import FILE_NAME, Pixels, to_bytes
-from engine.errors import InputError
-from engine.progress import SILENT, Progress
-from engine.result import Result
+from engine.core.arrays import Numbers
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
+from engine.data.images import FILE_NAME, Pixels, to_bytes
+from engine.methods.result import Result
 from engine.writers.folder import new_run
 
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.arrays import Floats, Numbers
-from engine.audio.cleaning import cleaned_values
-from engine.audio.loudness import headroom
-from engine.audio.rooms import RoomUnmixing
-from engine.audio.separation import TITLES, Channels, Separation
+from engine.core.arrays import Floats, Numbers
+from engine.core.atomic import replacing
+from engine.core.progress import Progress
+from engine.core.wording import listing, percent
 from engine.data.dataset import Categories
 from engine.ica import Unmixing
-from engine.progress import Progress
-from engine.words import listing, percent
-from engine.writers.atomic import replacing
+from engine.signals.cleaning import cleaned_values
+from engine.signals.loudness import headroom
+from engine.signals.rooms import RoomUnmixing
+from engine.signals.separation import TITLES, Channels, Separation
 from engine.writers.csv_file import Cells, write_csv
 from engine.writers.edf import edf_suffix, write_edf
 from engine.writers.folder import Notes, Write

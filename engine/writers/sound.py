@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.errors import InputError
-from engine.progress import SILENT, Progress
-from engine.writers.atomic import replacing
+from engine.core.arrays import Floats
+from engine.core.atomic import replacing
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
 
 _BLOCK_FRAMES = 1 << 16
 # libsndfile drops a comment that overruns its buffer for text.

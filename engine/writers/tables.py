@@ -1,4 +1,4 @@
-"""The tables that a result exports."""
+"""The tables that results export."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,13 +7,58 @@ import numpy as np
 
 from engine.analysis.new_rows import Projected
 from engine.analysis.outliers import Outliers, find_outliers
-from engine.arrays import Floats, Ints
+from engine.analysis.reconstruction import rebuild_rows
+from engine.analysis.stability import Stability
+from engine.core.arrays import Floats, Ints
+from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Categories, Column, Dataset, Role
-from engine.progress import SILENT, Progress
-from engine.result import Result
+from engine.methods.result import Result
+from engine.trials.latents import Latents
+from engine.trials.latents.activity import rows_of
 from engine.writers.csv_file import Cells, write_csv
 
 Table = list[tuple[str, Cells]]
+
+
+def write_latents(latents: Latents, path: Path, progress: Progress = SILENT) -> None:
+    """trial, condition, time_s and the components, for the trials that were fitted."""
+    trials = latents.dataset.trials
+    assert trials
+    rows = rows_of(trials, latents.kept)
+    owners = np.searchsorted(trials.starts, rows, "right") - 1
+    columns: list[tuple[str, Cells]] = [
+        ("trial", trials.numbers[owners]),
+        ("condition", Categories(trials.conditions.codes[owners], trials.conditions.names)),
+        ("time_s", trials.times_s[rows]),
+        *zip(latents.names, latents.values[rows].T, strict=True),
+    ]
+    write_csv(path, columns, progress)
+
+
+def write_rebuilt(result: Result, k: int, path: Path, progress: Progress = SILENT) -> None:
+    """CSV in original units: the row number, then labels and measurements in the file's order.
+
+    Measurements that the fit left out, such as constant ones, are copied as they are.
+    """
+    progress = progress.part(0, 1, "Writing the rebuilt data")
+    dataset, rows = result.dataset, result.rows
+    rebuilt = rebuild_rows(result, k, progress.part(0, 0.2))
+    fitted = dict(zip(result.columns, rebuilt.T, strict=True))
+    table: list[tuple[str, Cells]] = []
+    for column, role in zip(dataset.columns, result.recipe.roles, strict=True):
+        progress(0.2)
+        if role == Role.IGNORED:
+            continue
+        if column.name in fitted:
+            table.append((column.name, fitted[column.name]))
+        elif column.text is None:
+            table.append((column.name, dataset.numbers(column)[rows]))
+        else:
+            table.append((column.name, Categories(column.text.codes[rows], column.text.names)))
+    counter, taken = "row", {name.casefold() for name, _ in table}
+    while counter in taken:
+        counter += "_number"
+    write_csv(path, [(counter, rows + 1), *table], progress.part(0.2, 1))
 
 
 def _scores(result: Result, k: int, progress: Progress) -> Table:
@@ -131,3 +176,48 @@ def _label_cells(dataset: Dataset, rows: Ints, column: Column) -> Cells:
     if column.text is None:
         return dataset.numbers(column)[rows]
     return Categories(column.text.codes[rows], column.text.names)
+
+
+def _probed_axes(result: Result, found: Stability, k: int, progress: Progress) -> Table:
+    """A row for every probed axis, as this is a table that K is chosen from."""
+    indices = np.arange(found.n_axes)
+    names = tuple(result.component_name(index) for index in range(found.n_axes))
+    sizes = [len(group) for group in found.groups]
+    spans = []
+    for index in range(found.n_axes):
+        progress(index / found.n_axes)
+        spans.append(np.median(found.subspace_angles_deg(index + 1)))
+    return [
+        ("component", Categories(indices, names)),
+        ("group", np.repeat(np.arange(len(sizes)) + 1, sizes)),
+        ("eigenvalue", result.variances[indices]),
+        ("eigenvalue_low", found.eigenvalue_intervals[0]),
+        ("eigenvalue_high", found.eigenvalue_intervals[1]),
+        ("axis_angle_deg", np.median(found.axis_angles_deg, axis=0)),
+        ("axis_angle_95_deg", np.quantile(found.axis_angles_deg, 0.95, axis=0)),
+        ("subspace_angle_deg", np.array(spans)),
+    ]
+
+
+def _loading_intervals(result: Result, found: Stability, k: int, progress: Progress) -> Table:
+    table: Table = [("column", Categories(np.arange(len(result.columns)), result.columns))]
+    for index in range(min(k, found.n_axes)):
+        progress(index / k)
+        name, (low, high) = result.component_name(index), found.loading_intervals(index)
+        loadings = result.loadings_on([index])[:, 0]
+        table += [(name, loadings), (f"{name}_low", low), (f"{name}_high", high)]
+    return table
+
+
+STABILITY_TABLES: dict[str, Callable[[Result, Stability, int, Progress], Table]] = {
+    "stability": _probed_axes,
+    "loading_intervals": _loading_intervals,
+}
+
+
+def write_stability(
+    name: str, result: Result, found: Stability, k: int, path: Path, progress: Progress = SILENT
+) -> None:
+    """Write the table `name` of `STABILITY_TABLES` as CSV."""
+    table = STABILITY_TABLES[name](result, found, k, progress.part(0, 0.5))
+    write_csv(path, table, progress.part(0.5, 1))

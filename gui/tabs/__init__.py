@@ -1,0 +1,1 @@
+"""One folder for each tab. None imports another; what several need is in `shared`."""

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from engine.analysis.choosing_k import suggest_by
-from engine.stability import Perturbation, Prober, quick_verdict
+from engine.analysis.stability import Perturbation, Prober, quick_verdict
 from tests.engine.tables import fit, series
 
 
@@ -239,7 +239,7 @@ def outliers():
 
 @part
 def clusters():
-    from engine.methods.clusters import NO_CLUSTERS
+    from engine.methods.cluster.clusters import NO_CLUSTERS
     from tests.engine.methods.cluster_tables import blob, planted
     from tests.engine.tables import fit
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from engine.methods.table import METHODS
+from engine.methods.registry import METHODS
 from tests.benchmarks import peers
 from tests.benchmarks.inputs import N_GROUPS
 from tests.benchmarks.peers import N_LATENTS, K

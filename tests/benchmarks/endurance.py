@@ -11,7 +11,7 @@ import psutil
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from gui.window import Window
+from gui.shell.window import Window
 from tests.benchmarks.screen import open_window
 from tests.gui import pulse
 from tests.gui.monkey import Monkey

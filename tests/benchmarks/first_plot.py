@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.csv
 from PySide6.QtCore import QEventLoop, QTimer
 
-from engine.pipeline import reduce
+from engine.data.recipe import Recipe
+from engine.methods.pipeline import reduce
 from engine.readers import read
-from engine.recipe import Recipe
 from tests.benchmarks.screen import PaintCounter, open_window, settle
 from tests.benchmarks.timing import PAUSE_S, best_of, machine, peak_bytes
 

@@ -52,7 +52,7 @@ def separating(window, path):
 
 
 def finding_latents(window, path, method, k):
-    from gui.trajectories import bin_again
+    from gui.tabs.trajectories.state import bin_again
 
     _open(window, path)
     session = window.session
@@ -81,7 +81,7 @@ def reopening(window, path):
 
 
 def reporting(window, path):
-    from gui.reporting import ReportExport
+    from gui.shell.report import ReportExport
 
     _open(window, path)
     page = path.with_suffix(".html")

@@ -11,11 +11,11 @@ from functools import partial
 import numpy as np
 from elephant.gpfa import gpfa_core
 
-from engine.neural.latents import gpfa
-from engine.neural.latents.activity import principal_axes
-from engine.neural.latents.climbing import Limits
-from engine.neural.simulation import simulate_reaching
-from engine.progress import SILENT
+from engine.core.progress import SILENT
+from engine.samples.reaching import simulate_reaching
+from engine.trials.latents import gpfa
+from engine.trials.latents.accelerated_em import Limits
+from engine.trials.latents.activity import principal_axes
 from tests.benchmarks.timing import best_of, machine
 
 N_TRIALS = 56

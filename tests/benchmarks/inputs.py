@@ -9,7 +9,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import soundfile
 
-from engine.neural.simulation import simulate_reaching
+from engine.samples.reaching import simulate_reaching
 
 SEED = 8128
 N_GROUPS = 7

@@ -16,8 +16,8 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from engine.pipeline import reduce
-from engine.recipe import Recipe
+from engine.data.recipe import Recipe
+from engine.methods.pipeline import reduce
 from tests.benchmarks.pca import FASHION, fashion, simulated
 from tests.benchmarks.timing import best_of, machine
 from tests.engine.methods.test_lda import ACCURACY, labelled

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from engine.audio.party import Party, built_in_voices, default_room, mix, random_mixing
-from engine.audio.resample import resample
-from engine.audio.separation import pick_channels, separate
-from gui.plot.lanes import duration_s, show_span
+from engine.samples.party import Party, built_in_voices, default_room, mix, random_mixing
+from engine.signals.resample import resample
+from engine.signals.separation import pick_channels, separate
+from gui.tabs.separate.lanes import duration_s, show_span
 from tests.benchmarks.screen import frames_per_second, open_window, settle, watch_stalls
 from tests.benchmarks.timing import machine, peak_bytes
 from tests.gui.pulse import SoundServer

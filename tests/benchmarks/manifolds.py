@@ -10,9 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from engine.pipeline import reduce
-from engine.progress import SILENT, Progress
-from engine.recipe import Recipe, Scale
+from engine.core.progress import SILENT, Progress
+from engine.data.recipe import Recipe, Scale
+from engine.methods.pipeline import reduce
 from tests.benchmarks.pca import fashion
 from tests.benchmarks.timing import best_of, machine
 from tests.benchmarks.tsne import digits

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from engine.methods.nearby.neighbours import nearest
-from engine.progress import SILENT
+from engine.core.progress import SILENT
+from engine.methods.neighbors.nearest import nearest
 from tests.benchmarks.pca import fashion
 from tests.benchmarks.timing import best_of, longest_silence_s, machine
 

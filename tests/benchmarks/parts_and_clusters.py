@@ -15,10 +15,11 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import NMF, PCA
 from sklearn.mixture import GaussianMixture
 
-from engine.methods import kmeans, mixture_em, som
-from engine.pipeline import reduce
-from engine.progress import SILENT
-from engine.recipe import Recipe, Scale
+from engine.core.progress import SILENT
+from engine.data.recipe import Recipe, Scale
+from engine.methods.cluster import kmeans, mixture_em
+from engine.methods.manifold import som
+from engine.methods.pipeline import reduce
 from tests.benchmarks.pca import fashion
 from tests.benchmarks.timing import best_of, longest_silence_s, machine
 from tests.engine.tables import table

@@ -13,8 +13,8 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from engine.pipeline import reduce
-from engine.recipe import Recipe
+from engine.data.recipe import Recipe
+from engine.methods.pipeline import reduce
 from tests.benchmarks.timing import best_of, longest_silence_s, machine, peak_bytes
 from tests.engine.tables import table
 

@@ -17,9 +17,9 @@ from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from engine.methods import mixture_em
-from engine.neural.conversion import as_trials
+from engine.methods.cluster import mixture_em
 from engine.readers import read
+from engine.trials.conversion import as_trials
 from tests.benchmarks import manifolds, stability, tsne
 from tests.benchmarks.inputs import N_GROUPS
 

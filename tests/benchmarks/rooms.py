@@ -12,12 +12,12 @@ import pyroomacoustics as pra
 import soundfile
 from scipy.signal import fftconvolve
 
-from engine.audio.demixer import Demixer
-from engine.audio.iva import iterate, whole_band
-from engine.audio.rooms import separate_room
-from engine.audio.scores import score
-from engine.audio.stft import filtered, short_time_spectra
 from engine.data.dataset import Truth
+from engine.signals.auxiva import iterate, whole_band
+from engine.signals.bss_eval import score
+from engine.signals.demixer import Demixer
+from engine.signals.rooms import separate_room
+from engine.signals.stft import filtered, short_time_spectra
 from tests.benchmarks.timing import best_of, longest_silence_s, machine, peak_bytes
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"

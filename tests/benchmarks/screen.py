@@ -11,8 +11,8 @@ from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, QSettings, Qt, Q
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from gui.app import set_up
-from gui.window import Window
+from gui.shell.app import set_up
+from gui.shell.window import Window
 
 
 @contextmanager

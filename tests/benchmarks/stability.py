@@ -5,8 +5,8 @@ import time
 
 import numpy as np
 
-from engine.progress import Progress
-from engine.stability import Perturbation, Prober, quick_verdict
+from engine.analysis.stability import Perturbation, Prober, quick_verdict
+from engine.core.progress import Progress
 from tests.benchmarks.timing import best_of, machine
 from tests.engine.tables import correlated, fit
 

@@ -9,7 +9,7 @@ import time
 import tracemalloc
 from itertools import pairwise
 
-from engine.progress import Progress
+from engine.core.progress import Progress
 
 PAUSE_S = 0.2  # lets the last call's BLAS threads stop spinning
 # Runs in a process of its own, whose last line is its peak resident memory in kB.

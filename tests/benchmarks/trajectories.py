@@ -3,9 +3,9 @@
 Run as `python -m tests.benchmarks.trajectories`, with a display.
 """
 
-from engine.neural.conversion import as_trials
-from engine.neural.simulation import simulate_reaching
-from engine.recipe import Scale
+from engine.data.recipe import Scale
+from engine.samples.reaching import simulate_reaching
+from engine.trials.conversion import as_trials
 from tests.benchmarks.screen import dragging, open_window, settle
 from tests.benchmarks.timing import machine
 

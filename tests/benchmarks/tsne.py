@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from engine.pipeline import reduce
-from engine.progress import Progress
-from engine.recipe import Recipe, Scale
+from engine.core.progress import Progress
+from engine.data.recipe import Recipe, Scale
+from engine.methods.pipeline import reduce
 from tests.benchmarks.pca import fashion
 from tests.benchmarks.timing import best_of, longest_silence_s, machine
 from tests.engine.methods.maps import divergence, recall, reference_affinities

@@ -3,8 +3,8 @@
 import numpy as np
 
 from engine.data.dataset import Column, Dataset
-from engine.pipeline import reduce
-from engine.recipe import Recipe
+from engine.data.recipe import Recipe
+from engine.methods.pipeline import reduce
 
 
 def table(values):

@@ -6,8 +6,8 @@ from sklearn.manifold import Isomap
 
 import resources
 from engine.data.dataset import Role
-from engine.pipeline import reduce
-from engine.recipe import Recipe, Scale
+from engine.data.recipe import Recipe, Scale
+from engine.methods.pipeline import reduce
 from engine.samples import SAMPLES
 
 BY_KEY = {sample.key: sample for sample in SAMPLES}

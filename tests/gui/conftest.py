@@ -7,8 +7,8 @@ from PySide6.QtCore import QEvent, QSettings, Qt
 from PySide6.QtWidgets import QApplication
 from shiboken6 import isValid
 
-from gui.app import set_up
-from gui.window import Window
+from gui.shell.app import set_up
+from gui.shell.window import Window
 from tests.gui.pulse import sound_server  # noqa: F401 (also keeps tests off real sound devices)
 from tests.gui.user import SAMPLE_FILES, Gate, drop
 
@@ -34,9 +34,9 @@ def new_window(app, qtbot, monkeypatch, tmp_path_factory):
     QSettings().clear()
     QSettings().setValue("theme", "Light")
     copies = tmp_path_factory.mktemp("recovery")
-    monkeypatch.setattr("gui.projects.recovery.recovery_folder", lambda: copies)
+    monkeypatch.setattr("gui.shell.projects.recovery.recovery_folder", lambda: copies)
     # A copy that began at a random moment would be a job that the test does not expect.
-    monkeypatch.setattr("gui.projects.recovery.LOOK_EVERY_MS", 3_600_000)
+    monkeypatch.setattr("gui.shell.projects.recovery.LOOK_EVERY_MS", 3_600_000)
     windows = []
 
     def launch():
@@ -92,7 +92,7 @@ def wine(window):
 
 @pytest.fixture
 def gate(window, monkeypatch):
-    """`gate("gui.fitter.reduce", reduce)` holds that call on its worker until it is opened."""
+    """`gate("gui.model.fitter.reduce", reduce)` holds that call on its worker until opened."""
     gates = []
 
     def install(target, work):

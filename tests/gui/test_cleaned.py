@@ -8,23 +8,23 @@ import pytest
 from numpy.testing import assert_allclose
 from PySide6.QtCore import Qt
 
-from engine.audio.cleaning import clean
-from engine.commands.runner import run_command
+from engine.cli.runner import run_command
+from engine.core.progress import SILENT
 from engine.data.dataset import Role
-from engine.progress import SILENT
 from engine.project.archive import write_project
 from engine.project.work import Contender
 from engine.report.methods import methods_paragraph
-from gui.analyses import probing
-from gui.comparing import change_pane, comparing
-from gui.files import export_name
-from gui.panels.live_sources import SourceChoice
-from gui.projects.contents import take_project
-from gui.reporting import work_of
-from gui.separating import recorded, separation_of, set_option, toggle_mute
-from gui.trajectories import bin_again, fitting_latents
+from engine.signals.cleaning import clean
+from gui.model.analyses import probing
+from gui.model.separating import recorded, separation_of, set_option, toggle_mute
+from gui.shell.projects.contents import take_project
+from gui.shell.report import work_of
+from gui.tabs.compare.state import change_pane, comparing
+from gui.tabs.live.sources import SourceChoice
+from gui.tabs.trajectories.state import bin_again, fitting_latents
+from gui.widgets.files import export_name
 from tests.gui.recordings import save
-from tests.gui.test_copy_command import copied
+from tests.gui.shell.test_copy_command import copied
 from tests.gui.user import (
     CTRL,
     click,
@@ -130,7 +130,7 @@ def test_quick_clicks_add_up_and_unmuting_gives_the_raw_data(window, session, ex
 
 
 def test_undo_during_a_removal_takes_back_only_that(window, session, expected, gate):
-    held = gate("gui.separating.clean", clean)
+    held = gate("gui.model.separating.clean", clean)
     toggle_mute(session, 1)
     session.step(-1)
     held.open()
@@ -192,7 +192,7 @@ def test_a_project_comes_back_cleaned(
 ):
     """Large data is linked to its file, is cleaned onto disk, and is recovered without results."""
     if large:
-        monkeypatch.setattr("engine.audio.cleaning.ON_DISK_FROM_BYTES", 1)
+        monkeypatch.setattr("engine.signals.cleaning.ON_DISK_FROM_BYTES", 1)
         for _ in range(2):
             toggle_mute(session, 0)
             settle(window)

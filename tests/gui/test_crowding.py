@@ -5,8 +5,8 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QStyle, QStyleOptionComboBox
 
 from engine.samples import SAMPLES
-from gui.panels.sidebar import NOTES_HEIGHT
-from gui.theme import ICONS
+from gui.model.theme import ICONS
+from gui.shell.sidebar import NOTES_HEIGHT
 from tests.gui.user import as_text, click, open_sample, open_tab, paste, pick, places, settle, texts
 
 

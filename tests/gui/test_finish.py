@@ -21,12 +21,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gui.layout import Split
-from gui.mishaps import catch_mishaps
-from gui.panels.manual import PAGES, Manual, manual_folder
-from gui.panels.mishap_dialog import MishapDialog
-from gui.plot.view import PlotView
-from gui.workspace import TABS
+from gui.model.errors import catch_mishaps
+from gui.plots.view import PlotView
+from gui.shell.manual import PAGES, Manual, manual_folder
+from gui.shell.status import MishapDialog
+from gui.shell.workspace import TABS
+from gui.widgets.layout import Split
 from tests.gui.user import (
     click,
     drag,

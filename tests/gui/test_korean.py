@@ -10,9 +10,9 @@ from PySide6.QtSvg import QSvgRenderer
 
 import resources
 from engine.report.page import write_report
-from gui.figure import FigureSize, render_image, render_vector
-from gui.reporting import work_of
-from gui.theme import PAPER
+from gui.model.theme import PAPER
+from gui.plots.figure import FigureSize, render_image, render_vector
+from gui.shell.report import work_of
 from tests.gui.user import as_text, paste, pixels
 
 SIZE = FigureSize(100, 60, 384)

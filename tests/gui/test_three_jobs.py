@@ -13,9 +13,9 @@ from PySide6.QtTest import QTest
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import fftconvolve
 
-from engine.audio.party import built_in_voices
-from gui.panels.figure_dialog import FigureDialog
-from gui.theme import PAPER
+from engine.samples.party import built_in_voices
+from gui.model.theme import PAPER
+from gui.plots.export import FigureDialog
 from tests.gui.recordings import likeness, save
 from tests.gui.streaming import keep, start, wait_for_samples
 from tests.gui.user import (

@@ -26,9 +26,9 @@ from PySide6.QtWidgets import (
 
 import resources
 from engine.samples import sample
-from gui.figure import FigureSize, render_vector
-from gui.plot.lane import mute_box
-from gui.separating import separation_of
+from gui.model.separating import separation_of
+from gui.plots.figure import FigureSize, render_vector
+from gui.tabs.separate.lane import mute_box
 
 SAMPLE_FILES = resources.ROOT / "samples"
 LEFT, RIGHT, NO_BUTTON = Qt.LeftButton, Qt.RightButton, Qt.NoButton

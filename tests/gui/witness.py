@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.project.archive import read_project
-from gui.projects.contents import TYPES, Project
-from gui.projects.recovery import Recovery
+from gui.shell.projects.contents import TYPES, Project
+from gui.shell.projects.recovery import Recovery
 from tests.gui.user import settle
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 from engine.analysis.new_rows import project
-from engine.neural.conversion import as_trials
+from engine.trials.conversion import as_trials
 
 FOLDER = Path(__file__).parent
 RELEASED = sorted(FOLDER.glob("*.eigenlens"))

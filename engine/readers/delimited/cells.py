@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from engine.arrays import Bools, Floats, Ints
-from engine.errors import InputError
+from engine.core.arrays import Bools, Floats, Ints
+from engine.core.errors import InputError
 from engine.readers.delimited.layout import Layout
 from engine.readers.delimited.source import Block, occurrences
 from engine.readers.delimited.spelling import (

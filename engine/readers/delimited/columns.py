@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import Floats
+from engine.core.arrays import Floats
+from engine.core.progress import Progress
+from engine.core.wording import count, listing
+from engine.data.censoring import Limits
 from engine.data.dataset import Categories
-from engine.data.limits import Limits
 from engine.data.names import default_name
-from engine.progress import Progress
 from engine.readers.delimited.cells import Part, python_strings
 from engine.readers.delimited.layout import Layout
 from engine.readers.delimited.spelling import MISSING_TEXT, is_no_reading
 from engine.readers.threads import in_threads
-from engine.words import count, listing
 
 _MOST_WORDS = 0.1
 

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.wording import count
 from engine.readers.delimited.rows import Row
 from engine.readers.delimited.separator import NO_NUMBERS, SPACE, NoTable, Split
 from engine.readers.delimited.spelling import Kind
-from engine.words import count
 
 _COMMENT_MARK = re.compile(r"^(#+|%+|//)\s*")
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from engine.core.errors import InputError
+from engine.core.wording import count
 from engine.data.names import LEVEL_SEPARATOR
-from engine.errors import InputError
 from engine.readers.delimited.header import first_data_row, found_header, given_header, too_wide
 from engine.readers.delimited.rows import Row
 from engine.readers.delimited.separator import Split
 from engine.readers.delimited.spelling import Kind, is_code
-from engine.words import count
 
 _GROUP_ROW = {"class", "group", "label", "condition", "treatment", "batch", "type"}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.readers.delimited.source import Block
 from engine.readers.delimited.spelling import Kind, is_no_reading, kind_of
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.readers.delimited.rows import Row, rows_of
 from engine.readers.delimited.source import Block, single_spaced
 from engine.readers.delimited.spelling import Kind

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from charset_normalizer import from_bytes
 
-from engine.errors import InputError
-from engine.progress import Progress
+from engine.core.errors import InputError
+from engine.core.progress import Progress
 from engine.readers.choices import ENCODING, caption
 
 PIECE_BYTES = 1 << 20  # stays in the cache while it is parsed

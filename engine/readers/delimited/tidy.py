@@ -5,14 +5,14 @@ import io
 import re
 from dataclasses import dataclass, field
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.wording import count, listing
 from engine.readers.delimited.header import too_wide
 from engine.readers.delimited.layout import Layout
 from engine.readers.delimited.rows import Row, rows_of
 from engine.readers.delimited.separator import SPACE
 from engine.readers.delimited.source import Block
 from engine.readers.delimited.spelling import Kind
-from engine.words import count, listing
 
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|합계|총계|계|평균):?", re.IGNORECASE)
 _REMARK = re.compile(r"[*※(]|(sources?|notes?)\b|.*: |(\S+ ){4}", re.IGNORECASE)

@@ -3,11 +3,12 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_wine
 
-from engine.analysis import held_out_cells, null_spectrum
+from engine.analysis import cross_validation as held_out_cells
+from engine.analysis import parallel_analysis as null_spectrum
 from engine.analysis.choosing_k import k_note, suggest_by, suggest_k
-from engine.methods import pca
-from engine.progress import SILENT, Progress
-from engine.recipe import Scale
+from engine.core.progress import SILENT, Progress
+from engine.data.recipe import Scale
+from engine.methods.decomposition import pca
 from tests.engine.tables import correlated, fit
 
 

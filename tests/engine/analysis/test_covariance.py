@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from engine.analysis.covariance import covariance
-from engine.errors import InputError
-from engine.recipe import Scale
+from engine.core.errors import InputError
+from engine.data.recipe import Scale
 from tests.engine.tables import correlated, fit
 
 

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 
 from engine.analysis.new_rows import project
-from engine.errors import InputError
-from engine.pipeline import reduce
-from engine.recipe import Recipe, Scale
+from engine.core.errors import InputError
+from engine.data.recipe import Recipe, Scale
+from engine.methods.pipeline import reduce
 from tests.engine.tables import correlated, fit, table
 
 FIRST, SECOND = np.split(correlated(70, 5) * [1, 10, 100, 1, 1] + 50, [60])

@@ -5,8 +5,8 @@ from scipy import stats
 
 from engine.analysis.new_rows import project
 from engine.analysis.outliers import contributions, find_outliers
-from engine.methods import pca
-from engine.recipe import Scale
+from engine.data.recipe import Scale
+from engine.methods.decomposition import pca
 from tests.engine.analysis.outlier_tables import KINDS, ordinary, plant
 from tests.engine.tables import by_svd, correlated, fit, table
 

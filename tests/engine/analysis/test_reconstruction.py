@@ -3,7 +3,6 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
-from engine import pipeline
 from engine.analysis.reconstruction import (
     compression_ratio,
     nearest_rows,
@@ -13,7 +12,8 @@ from engine.analysis.reconstruction import (
     start_trial,
     walk,
 )
-from engine.recipe import Scale
+from engine.data.recipe import Scale
+from engine.methods import pipeline
 from tests.engine.tables import correlated, fit
 
 

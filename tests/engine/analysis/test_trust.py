@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.manifold import trustworthiness as peer
 
-from engine.analysis import trust
-from engine.analysis.trust import trustworthiness
+from engine.analysis import trustworthiness as trust
+from engine.analysis.trustworthiness import trustworthiness
 from tests.engine.tables import fit
 
 

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from engine.errors import InputError
-from engine.progress import Progress
+from engine.core.errors import InputError
+from engine.core.progress import Progress
 from engine.readers import read
 
 ROOT = Path(__file__).parents[3]
@@ -29,9 +29,9 @@ WRITES = {
 SCRIPT = """
 import contextlib, shutil, subprocess, sys, types
 import main
-from engine.commands import runner
+from engine.cli import runner
 from engine.data import lease, mapped
-from engine.progress import Progress
+from engine.core.progress import Progress
 
 path, write, moment, prelude = sys.argv[1:]
 mapped.MAPPED_FROM_BYTES, lease.GRACE_S = 1, 0.1

@@ -14,17 +14,17 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from engine import memory
 from engine.analysis.outliers import find_outliers
 from engine.analysis.reconstruction import rebuild_rows
+from engine.core import memory
+from engine.core.errors import Cancelled, InputError
+from engine.core.progress import Progress
 from engine.data import centred, mapped
 from engine.data.dataset import Role
+from engine.data.recipe import Gaps, Recipe, Scale
 from engine.data.transpose import transpose
-from engine.errors import Cancelled, InputError
-from engine.pipeline import reduce
-from engine.progress import Progress
+from engine.methods.pipeline import reduce
 from engine.readers import read
-from engine.recipe import Gaps, Recipe, Scale
 
 RANDOM = np.random.default_rng(0)
 TABLE = RANDOM.laplace(size=(400, 3)) @ RANDOM.normal(size=(3, 12)) + RANDOM.normal(size=(400, 12))

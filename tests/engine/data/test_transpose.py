@@ -1,8 +1,8 @@
 import pytest
 
+from engine.core.errors import InputError
 from engine.data.dataset import Role
 from engine.data.transpose import transpose
-from engine.errors import InputError
 from engine.readers import read, read_pasted
 
 

@@ -4,9 +4,9 @@ import soundfile
 from picard import picard
 from sklearn.decomposition import FastICA
 
-from engine.errors import Cancelled, InputError
+from engine.core.errors import Cancelled, InputError
+from engine.core.progress import Progress
 from engine.ica import ALGORITHMS, amari_index, high_pass, unmix
-from engine.progress import Progress
 
 each_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 

@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from engine.audio.separation import pick_channels, separate
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.progress import SILENT
 from engine.live import capture, paced
 from engine.live.lsl import Advert, DropCounter, LslSource, find_streams
 from engine.live.paced import Replay, Simulation
-from engine.progress import SILENT
 from engine.readers import read_pasted
+from engine.signals.separation import pick_channels, separate
 from engine.writers.folder import write_run
 from engine.writers.separation import separation_files
 

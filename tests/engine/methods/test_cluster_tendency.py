@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import datasets
 
-from engine.methods.clusters import NO_CLUSTERS
+from engine.methods.cluster.clusters import NO_CLUSTERS
 from engine.project.work import Work
 from engine.report.methods import methods_paragraph
 from tests.engine.methods.cluster_tables import blob, planted

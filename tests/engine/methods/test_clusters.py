@@ -11,12 +11,13 @@ from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import scale
 
-from engine.errors import Cancelled, InputError
-from engine.methods import kmeans, mixture_em, pca
-from engine.methods.stepwise import in_steps
-from engine.pipeline import reduce
-from engine.progress import Progress
-from engine.recipe import Scale
+from engine.core.errors import Cancelled, InputError
+from engine.core.progress import Progress
+from engine.core.threads import in_steps
+from engine.data.recipe import Scale
+from engine.methods.cluster import kmeans, mixture_em
+from engine.methods.decomposition import pca
+from engine.methods.pipeline import reduce
 from tests.engine.tables import fit, with_deviations
 
 pytestmark = pytest.mark.filterwarnings("error")

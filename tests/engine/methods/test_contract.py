@@ -12,15 +12,15 @@ import numpy as np
 import pytest
 
 from engine.analysis.new_rows import project
+from engine.core.errors import Cancelled, InputError
+from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Categories, Column, Role
-from engine.errors import Cancelled, InputError
+from engine.data.recipe import Recipe
 from engine.methods.method import GROUPS
-from engine.methods.table import METHODS
-from engine.pipeline import reduce
-from engine.progress import SILENT, Progress
+from engine.methods.pipeline import reduce
+from engine.methods.registry import METHODS
 from engine.project.archive import read_project, write_project
 from engine.project.work import Work
-from engine.recipe import Recipe
 from tests.engine.tables import table
 from tests.same import assert_same
 
@@ -204,7 +204,9 @@ def test_it_survives_a_project(method, tmp_path):
 
 
 def test_listing_the_methods_imports_no_heavy_library():
-    code = "import sys, engine.pipeline; print(*{name.split('.')[0] for name in sys.modules})"
+    code = (
+        "import sys, engine.methods.pipeline; print(*{name.split('.')[0] for name in sys.modules})"
+    )
     root = Path(__file__).parents[3]
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split()
     assert not {"numba", "scipy", "sklearn", "pyarrow"} & set(loaded)

@@ -4,11 +4,11 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import FactorAnalysis
 
-from engine.errors import InputError
-from engine.methods import factor_analysis
-from engine.recipe import Scale
+from engine.core.errors import InputError
+from engine.data.recipe import Scale
+from engine.methods.decomposition import factor_analysis
+from tests.engine.methods.test_references import from_r
 from tests.engine.tables import correlated, fit
-from tests.engine.test_references import from_r
 
 WINE = load_wine().data
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine.data.recipe import Scale
 from engine.ica import ALGORITHMS
-from engine.pipeline import reduce
-from engine.recipe import Scale
+from engine.methods.pipeline import reduce
 from main import main
 from tests.engine.tables import fit
 

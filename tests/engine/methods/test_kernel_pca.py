@@ -6,10 +6,10 @@ from sklearn.decomposition import KernelPCA
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import KernelCenterer, scale
 
-from engine.methods import kernel_pca
-from engine.progress import SILENT
-from engine.recipe import Scale
-from engine.shapes import concentric_rings
+from engine.core.progress import SILENT
+from engine.data.recipe import Scale
+from engine.methods.decomposition import kernel_pca
+from engine.samples.shapes import concentric_rings
 from tests.engine.tables import by_svd, correlated, fit
 
 KERNELS = {"rbf": "rbf", "polynomial": "poly", "sigmoid": "sigmoid"}

@@ -5,10 +5,10 @@ from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 
+from engine.core.errors import InputError
 from engine.data.dataset import Categories, Column, Dataset, Role
-from engine.errors import InputError
-from engine.pipeline import reduce
-from engine.recipe import Recipe, Scale
+from engine.data.recipe import Recipe, Scale
+from engine.methods.pipeline import reduce
 from tests.engine.tables import correlated, table
 
 ACCURACY = "Cross-validated accuracy"

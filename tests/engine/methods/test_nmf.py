@@ -5,9 +5,9 @@ from scipy.optimize import nnls
 from sklearn.datasets import load_digits
 from sklearn.decomposition import NMF
 
-from engine.errors import InputError
-from engine.methods.linear.nmf_parts import amounts_of
-from engine.recipe import Scale
+from engine.core.errors import InputError
+from engine.data.recipe import Scale
+from engine.methods.decomposition.nmf import amounts_of
 from tests.engine.tables import fit
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from engine import parallel
+from engine.core import threads as parallel
+from engine.core.errors import InputError
 from engine.data import matrix
-from engine.errors import InputError
-from engine.methods import pca
-from engine.recipe import Scale
+from engine.data.recipe import Scale
+from engine.methods.decomposition import pca
 from tests.engine.tables import by_svd, correlated, fit, with_deviations
 
 

@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_wine
 
-from engine.methods import som
-from engine.methods.layouts.som_units import Units
-from engine.pipeline import reduce
-from engine.progress import SILENT, Progress
-from engine.recipe import Recipe, Scale
+from engine.core.progress import SILENT, Progress
+from engine.data.recipe import Recipe, Scale
+from engine.methods.manifold import som
+from engine.methods.manifold.som import Units
+from engine.methods.pipeline import reduce
 from tests.engine.tables import fit, table
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,7 +7,7 @@ from sklearn.datasets import load_wine
 from sklearn.decomposition import SparsePCA
 from sklearn.preprocessing import scale
 
-from engine.recipe import Scale
+from engine.data.recipe import Scale
 from tests.engine.tables import by_svd, correlated, fit
 
 WINE = load_wine().data

@@ -7,15 +7,15 @@ from sklearn.datasets import load_digits
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
-from engine.errors import InputError
-from engine.methods import tsne
-from engine.methods.layouts.tsne_affinities import affinities
-from engine.methods.layouts.tsne_forces import Forces
-from engine.methods.nearby import neighbours
-from engine.methods.nearby.neighbours import nearest
-from engine.pipeline import reduce
-from engine.progress import SILENT, Progress
-from engine.recipe import Recipe, Scale
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
+from engine.data.recipe import Recipe, Scale
+from engine.methods.manifold import tsne
+from engine.methods.manifold.tsne import affinities
+from engine.methods.manifold.tsne_gradient import Forces
+from engine.methods.neighbors import nearest as neighbours
+from engine.methods.neighbors.nearest import nearest
+from engine.methods.pipeline import reduce
 from tests.engine.methods.maps import divergence, recall, reference_affinities
 from tests.engine.tables import fit, table
 

@@ -6,10 +6,10 @@ from sklearn.datasets import load_digits, load_iris
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import NearestNeighbors
 
-from engine.methods.layouts import umap_layout
-from engine.pipeline import reduce
-from engine.progress import Progress
-from engine.recipe import Recipe, Scale
+from engine.core.progress import Progress
+from engine.data.recipe import Recipe, Scale
+from engine.methods.manifold import umap as umap_layout
+from engine.methods.pipeline import reduce
 from tests.engine.methods.maps import recall
 from tests.engine.tables import correlated, fit, table
 

@@ -6,13 +6,13 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_wine
 
-from engine.methods.linear import rotation
-from engine.methods.linear.rotation import varimax_rotation
-from engine.pipeline import reduce
-from engine.progress import SILENT
-from engine.recipe import Scale
+from engine.core.progress import SILENT
+from engine.data.recipe import Scale
+from engine.linalg import rotation
+from engine.linalg.rotation import varimax_rotation
+from engine.methods.pipeline import reduce
+from tests.engine.methods.test_references import from_r
 from tests.engine.tables import correlated, fit
-from tests.engine.test_references import from_r
 
 
 def criterion(loadings):

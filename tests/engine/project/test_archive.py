@@ -11,16 +11,16 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 
+from engine.core.errors import Cancelled, InputError
+from engine.core.progress import Progress
 from engine.data.dataset import Column, Dataset
-from engine.errors import Cancelled, InputError
-from engine.neural.conversion import as_trials
-from engine.pipeline import reduce
-from engine.progress import Progress
+from engine.data.recipe import Recipe
+from engine.methods.pipeline import reduce
 from engine.project.archive import read_project, write_project
 from engine.project.work import Work
 from engine.readers import read
-from engine.recipe import Recipe
 from engine.samples import SAMPLES, sample
+from engine.trials.conversion import as_trials
 from tests.same import assert_same
 
 
@@ -170,10 +170,10 @@ def test_a_full_disk_or_a_cancel_leaves_the_old_file(iris, path, failure, raised
 
 KILLED = """
 import os, pathlib, signal, sys
-from engine.progress import Progress
+from engine.core.progress import Progress
 from engine.project.archive import write_project
 from engine.project.work import Work
-from engine.recipe import Recipe
+from engine.data.recipe import Recipe
 from engine.samples import sample
 die = Progress(lambda fraction, *_: fraction > 0.5 and os.kill(os.getpid(), signal.SIGKILL))
 digits = sample("digits").load()

@@ -5,7 +5,7 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 
-from engine.analysis.trust import Trust
+from engine.analysis.trustworthiness import Trust
 from engine.project import codec
 from engine.project.archive import read_project, write_project
 from engine.project.codec import SCHEMA, class_of

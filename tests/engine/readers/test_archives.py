@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
+from engine.core.errors import InputError
 from engine.data import mapped
 from engine.data.dataset import Role
 from engine.data.provenance import Unreadable
-from engine.errors import InputError
 from engine.readers import hdf5_matrix, read
 
 RANDOM = np.random.default_rng(0)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from engine.core.errors import InputError
 from engine.data import mapped
 from engine.data.dataset import Role
-from engine.errors import InputError
 
 MATRIX = np.random.default_rng(0).normal(size=(6, 3))
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from engine.commands.runner import run_command
+from engine.cli.runner import run_command
+from engine.core.errors import InputError
 from engine.data.provenance import Unreadable
-from engine.errors import InputError
 from engine.readers import read, read_again, read_pasted, text
 from tests.engine.readers.test_text import SAME_AS_CLEAN, VALUES, names
 

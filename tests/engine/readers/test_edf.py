@@ -4,10 +4,10 @@ import edfio
 import numpy as np
 import pytest
 
+from engine.core.errors import Cancelled, InputError
+from engine.core.progress import Progress
 from engine.data.dataset import Role
-from engine.errors import Cancelled, InputError
 from engine.ica import high_pass, unmix
-from engine.progress import Progress
 from engine.readers import read
 from engine.writers.edf import edf_suffix, write_edf
 from tests.engine.tables import table

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from engine.data.pixels import pixels_of
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.data.images import pixels_of
 from engine.readers import images, read
 
 GREY = np.arange(24, dtype=np.uint8).reshape(6, 4) * 10

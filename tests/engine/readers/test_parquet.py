@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
+from engine.core.errors import InputError
 from engine.data.dataset import Role
-from engine.errors import InputError
 from engine.readers import parquet, read
 
 

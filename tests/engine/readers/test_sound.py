@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from engine.errors import Cancelled, InputError
-from engine.progress import Progress
+from engine.core.errors import Cancelled, InputError
+from engine.core.progress import Progress
 from engine.readers import read, read_many
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from engine.core.errors import InputError
 from engine.data.dataset import Role
-from engine.errors import InputError
 from engine.readers import read, read_pasted
 
 NAN = np.nan

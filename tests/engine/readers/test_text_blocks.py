@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from engine.errors import Cancelled, InputError
-from engine.progress import Progress
+from engine.core.errors import Cancelled, InputError
+from engine.core.progress import Progress
 from engine.readers import read, read_again, text
 
 

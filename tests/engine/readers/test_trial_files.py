@@ -6,10 +6,10 @@ from scipy.io import loadmat, savemat
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import cross_val_score
 
-from engine.errors import InputError
-from engine.neural.conversion import as_trials, raster
+from engine.core.errors import InputError
+from engine.data.recipe import Scale
 from engine.readers import default_scale, read
-from engine.recipe import Scale
+from engine.trials.conversion import as_trials, raster
 
 RAW = {"smooth_ms": 0, "square_root": "no", "least_rate_hz": 0}
 

@@ -6,9 +6,9 @@ import openpyxl
 import pytest
 from numpy.testing import assert_array_equal
 
+from engine.core.errors import InputError
 from engine.data.dataset import Role
 from engine.data.provenance import Unreadable
-from engine.errors import InputError
 from engine.readers import read
 from tests.engine.readers.test_choices import used
 from tests.engine.readers.test_text import cells, names

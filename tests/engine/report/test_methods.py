@@ -5,9 +5,9 @@ import pytest
 
 import resources
 from engine.analysis.choosing_k import RULES, Suggestion
-from engine.methods.table import METHODS
+from engine.data.recipe import Gaps, Scale
+from engine.methods.registry import METHODS
 from engine.project.work import Work
-from engine.recipe import Gaps, Scale
 from engine.report.methods import methods_paragraph
 from main import main
 from tests.engine.tables import correlated, fit
@@ -60,7 +60,7 @@ def test_each_setting_is_stated(settings, fact):
 
 def test_the_solver_is_the_one_that_ran(monkeypatch):
     assert "Gram matrix" in paragraph(correlated(40, 5).T)
-    monkeypatch.setattr("engine.methods.pca.SMALL_SIDE", 10)
+    monkeypatch.setattr("engine.methods.decomposition.pca.SMALL_SIDE", 10)
     values = np.random.default_rng(0).normal(size=(500, 400)) * 0.8 ** np.arange(400)
     assert "first 20 principal components were computed iteratively" in paragraph(
         values, scale=Scale.NONE

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from engine.data.pixels import pixels_of
-from engine.errors import Cancelled, InputError
-from engine.pipeline import reduce
-from engine.progress import Progress
+from engine.core.errors import Cancelled, InputError
+from engine.core.progress import Progress
+from engine.data.images import pixels_of
+from engine.data.recipe import Recipe, Scale
+from engine.methods.pipeline import reduce
 from engine.readers import read
-from engine.recipe import Recipe, Scale
 from engine.writers.images import write_rebuilt_images
-from engine.writers.rebuilt import write_rebuilt
+from engine.writers.tables import write_rebuilt
 
 
 def test_the_table_keeps_row_numbers_labels_and_constant_columns(tmp_path):

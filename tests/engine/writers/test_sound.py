@@ -3,7 +3,7 @@ import pytest
 import soundfile
 from scipy.io import wavfile
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.writers.sound import write_sound
 
 

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from engine.data.dataset import Categories, Column, Dataset, Role
-from engine.pipeline import reduce
-from engine.recipe import Recipe
+from engine.data.recipe import Recipe
+from engine.methods.pipeline import reduce
 from engine.writers import csv_file
 from engine.writers.tables import write_table
 from tests.engine.tables import correlated, fit

@@ -8,11 +8,11 @@ import pytest
 from PySide6.QtCore import QRectF, Qt
 from sklearn.manifold import trustworthiness
 
-from engine.methods.table import METHODS
-from engine.pipeline import reduce
-from engine.progress import Progress
-from gui.comparing import comparing
-from gui.trajectories import bin_again
+from engine.core.progress import Progress
+from engine.methods.pipeline import reduce
+from engine.methods.registry import METHODS
+from gui.tabs.compare.state import comparing
+from gui.tabs.trajectories.state import bin_again
 from tests.gui.user import (
     CTRL,
     answer_file_dialog,
@@ -85,7 +85,7 @@ def paused(window, monkeypatch):
 
         return reduce(dataset, recipe, Progress(listen), reuse)
 
-    monkeypatch.setattr("gui.fitter.reduce", held)
+    monkeypatch.setattr("gui.model.fitter.reduce", held)
     yield go_on
     go_on.set()
 
@@ -117,7 +117,7 @@ def test_a_cancelled_layout_never_looks_done(window, session, view, paused):
 def test_3d_fits_a_third_dimension_and_undo_needs_no_fit(
     window, session, explore, wine, monkeypatch
 ):
-    monkeypatch.setattr("gui.recent_results.SLOW_S", 0)
+    monkeypatch.setattr("gui.model.fitter.SLOW_S", 0)
     flat = use(window, "tsne")
     click(explore.projection.space.buttons[True])
     assert session.result.scores.shape == (178, 3) and len(session.shown_components) == 3
@@ -232,7 +232,7 @@ def test_a_refusal_stays_in_its_pane(window, session, compare):
 
 def test_a_comparison_comes_back_from_a_project(window, compare, new_window, tmp_path, monkeypatch):
     save_project(window, tmp_path / "work.eigenlens")
-    monkeypatch.setattr("gui.comparing.reduce", None)
+    monkeypatch.setattr("gui.tabs.compare.state.reduce", None)
     other = new_window()
     drop(other, tmp_path / "work.eigenlens")
     again = other.workspace.compare.content.panes[1]

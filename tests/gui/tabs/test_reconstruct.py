@@ -6,12 +6,11 @@ from PIL import Image
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QImage
 
+from engine.data.recipe import Scale
 from engine.readers import read
-from engine.recipe import Scale
-from gui.rebuilding import rebuilt_of, shown_row
-from gui.thumbnails import thumbnail_html
-from gui.views.rebuilt_curves import RebuiltCurves
-from gui.views.rebuilt_table import RebuiltTable
+from gui.plots.thumbnails import thumbnail_html
+from gui.tabs.reconstruct.plots import RebuiltCurves, RebuiltTable
+from gui.tabs.shared.rebuilding import rebuilt_of, shown_row
 from tests.engine.tables import correlated
 from tests.gui.user import (
     answer_file_dialog,

@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
 
-from engine.stability import Prober
-from gui.panels.loadings import LoadingsPanel
-from gui.views.angle_sweep import AngleSweep
-from gui.views.stability_plots import LoadingIntervals
+from engine.analysis.stability import Prober
+from gui.tabs.explore.loadings import LoadingsPanel
+from gui.tabs.stability.plots import AngleSweep, LoadingIntervals
 from tests.gui.user import (
     CTRL,
     as_text,
@@ -49,7 +48,7 @@ def every_plot(tab):
 @pytest.fixture
 def hold_probes(gate, monkeypatch):
     def hold():
-        held = gate("engine.stability.Prober.probe", Prober.probe)
+        held = gate("engine.analysis.stability.Prober.probe", Prober.probe)
         monkeypatch.setattr(Prober, "probe", lambda *given, **named: held(*given, **named))
         return held
 

@@ -8,11 +8,11 @@ import pytest
 from PIL import Image, ImageSequence
 from PySide6.QtCore import QPointF, Qt
 
-from engine.neural.conversion import raster
-from gui.panels.figure_dialog import FigureDialog
-from gui.panels.trial_details import LatentSettings
-from gui.theme import DARK, LIGHT
-from gui.trajectories import cross_validating, fitting_latents, selected_trials
+from engine.trials.conversion import raster
+from gui.model.theme import DARK, LIGHT
+from gui.plots.export import FigureDialog
+from gui.tabs.trajectories.details import LatentSettings
+from gui.tabs.trajectories.state import cross_validating, fitting_latents, selected_trials
 from tests.gui.user import (
     answer_file_dialog,
     as_text,

@@ -1,0 +1,17 @@
+"""How far principal axes move when the data are perturbed, and what follows for reading them."""
+
+from engine.analysis.stability.outcome import Stability
+from engine.analysis.stability.perturbation import Perturbation
+from engine.analysis.stability.plane import plane_cloud
+from engine.analysis.stability.prober import Prober, axes_to_probe, quick_verdict
+from engine.analysis.stability.sweep import Sweep
+
+__all__ = [
+    "Perturbation",
+    "Prober",
+    "Stability",
+    "Sweep",
+    "axes_to_probe",
+    "plane_cloud",
+    "quick_verdict",
+]

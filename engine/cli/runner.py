@@ -1,0 +1,91 @@
+"""The flags, output and exit codes that all subcommands share."""
+
+import argparse
+import io
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import TextIO
+
+from engine.cli import COMMANDS
+from engine.cli.out_folder import input_paths
+from engine.cli.report import Report
+from engine.core.errors import InputError
+from engine.core.options import flag_of
+from engine.core.progress import SILENT, Progress
+from engine.data.provenance import SourceFile, Unreadable
+
+WIDTH = 24
+REDRAW_S = 0.1
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+@contextmanager
+def progress_bar(stream: TextIO) -> Iterator[Progress]:
+    """A one-line progress bar that appears only on a terminal, and only for slow work."""
+    if not stream.isatty():
+        yield SILENT
+        return
+    room = shutil.get_terminal_size().columns - 1
+    drawn_at = time.monotonic()
+
+    def draw(fraction: float, message: str, preview: object) -> None:
+        nonlocal drawn_at
+        if time.monotonic() - drawn_at >= REDRAW_S:
+            drawn_at = time.monotonic()
+            line = f"[{'#' * round(WIDTH * fraction):-<{WIDTH}}] {fraction:4.0%} {message}"
+            print(f"\r{line:<{room}.{room}}", end="", file=stream, flush=True)
+
+    try:
+        yield Progress(draw)
+    finally:
+        print(f"\r{'':<{room}}\r", end="", file=stream, flush=True)
+
+
+def run_command(name: str, arguments: list[str]) -> int:
+    command = import_module(f"engine.cli.{name}")
+    parser = argparse.ArgumentParser(prog=f"eigenlens {name}", description=COMMANDS[name])
+    command.add_flags(parser)
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="for random steps")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write the results to this folder")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a summary")
+    parser.set_defaults(command=name)
+    options = parser.parse_args(arguments)
+    sources: list[SourceFile] = []
+    with suppress(OSError):  # reading will say what is wrong
+        sources = [SourceFile.at(path) for path in input_paths(options) if path.is_file()]
+    try:
+        with progress_bar(sys.stderr) as progress:
+            report: Report = command.run(options, progress)
+    except (InputError, MemoryError) as error:
+        cause = error if isinstance(error, InputError) else "There is not enough memory."
+        if isinstance(error, Unreadable):
+            flags = ", ".join(flag_of(option.name) for option in error.provenance.offered)
+            cause = f"{error} To say how it is read, use {flags}."
+        print(f"{parser.prog}: {cause}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    report.notes += [
+        f"{each.path.name} changed during the run. The results are of the file as it was read."
+        for each in sources
+        if not each.is_unchanged()
+    ]
+    _show(report.as_json() if options.json else report.as_text())
+    return 0
+
+
+def _show(text: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants. Keep the flush at exit from failing too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,153 @@
+"""The flags that say which table to read and how to prepare it."""
+
+import argparse
+import csv
+import re
+from collections.abc import Callable, Collection, Iterator
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+
+from engine.cli.option_flags import add_option_flags, given_options
+from engine.core.arrays import Ints
+from engine.core.errors import InputError
+from engine.core.options import Options
+from engine.core.progress import Progress
+from engine.core.wording import listing
+from engine.data.dataset import Dataset, Role
+from engine.data.recipe import MAX_GAPS, Gaps, Recipe, Scale
+from engine.data.transpose import transpose
+from engine.project.work import Setup
+from engine.readers import default_scale, read
+from engine.readers.choices import READING_CHOICES
+
+_ROLE_OF_FLAG = {"columns": Role.MEASUREMENT, "label": Role.LABEL, "ignore": Role.IGNORED}
+_RANGE = re.compile(r"\s*(\d{1,18})(?:-(\d{1,18}))?\s*")
+
+
+def add_table_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a table with a sample in each row")
+    group = parser.add_argument_group("data")
+    add_role_flags(parser)
+    meaning = "leave out these rows, counted from 1, as in 3,10-12"
+    group.add_argument("--exclude", action="append", default=[], metavar="ROWS", help=meaning)
+    group.add_argument("--transpose", action="store_true", help="the samples are in columns")
+    group.add_argument(
+        "--scale",
+        choices=[scale.value for scale in Scale],
+        help="standardise each column (the default, but not for images), or only centre it",
+    )
+    group.add_argument(
+        "--gaps",
+        choices=[gaps.value for gaps in Gaps],
+        default=Gaps.FILL,
+        help="impute missing cells from the rest of their row (the default), or drop their rows",
+    )
+    group.add_argument("--max-gaps", type=int, metavar="PERCENT", help=MAX_GAPS.meaning)
+    add_reading_flags(parser)
+
+
+def add_role_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("columns")
+    for flag, metavar, meaning in (
+        ("--columns", "A,B", "fit only these columns"),
+        ("--label", "NAME", "keep this column out of the fit, as a label"),
+        ("--ignore", "A,B", "leave these columns out altogether"),
+    ):
+        group.add_argument(flag, action="append", default=[], metavar=metavar, help=meaning)
+
+
+def named_roles(
+    dataset: Dataset, options: argparse.Namespace, prefix: str = ""
+) -> tuple[Role, ...]:
+    """The roles that the flags for columns give, whose names start with `prefix`."""
+    return _roles(dataset, _named(options, {column.name for column in dataset.columns}, prefix))
+
+
+def _named(options: argparse.Namespace, own: set[str], prefix: str = "") -> dict[Role, list[str]]:
+    return {
+        role: _names(getattr(options, prefix + flag), own) for flag, role in _ROLE_OF_FLAG.items()
+    }
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    add_option_flags(parser, READING_CHOICES, "reading (worked out from the file unless given)")
+
+
+def reading_choices(options: argparse.Namespace) -> Options:
+    return given_options(options, READING_CHOICES)
+
+
+def load_table(
+    options: argparse.Namespace,
+    progress: Progress,
+    cut: Callable[[argparse.Namespace, Dataset, Progress], Dataset],
+) -> tuple[Dataset, Recipe, Setup | None]:
+    """With `--transpose`, a name means a column of the file, or else one of the turned table.
+
+    The third value is then the table before it was turned, with its roles.
+    """
+    dataset = read(options.file, progress.part(0, 0.9), reading_choices(options))
+    dataset = cut(options, dataset, progress.part(0.9, 1))
+    own = {column.name for column in dataset.columns}
+    named = _named(options, own)
+    upright = None
+    if options.transpose:
+        before = {role: [name for name in named[role] if name in own] for role in named}
+        named = {role: [name for name in named[role] if name not in own] for role in named}
+        upright = Setup(dataset, Recipe(_roles(dataset, before)))
+        dataset = transpose(dataset, upright.recipe.roles)
+    recipe = Recipe(
+        _roles(dataset, named),
+        Scale(options.scale or default_scale(options.file)),
+        Gaps(options.gaps),
+        parse_numbers(options.exclude, "--exclude", "row", dataset.n_rows),
+        seed=options.seed,
+        max_gaps=options.max_gaps,
+    )
+    return dataset, recipe, upright
+
+
+def ranges_in(texts: list[str]) -> Iterator[tuple[str, int, int]]:
+    """Each part of lists such as '3,10-12', with its ends. One that is no range is empty."""
+    for part in (part for text in texts for part in text.split(",")):
+        match = _RANGE.fullmatch(part)
+        yield (part, int(match[1]), int(match[2] or match[1])) if match else (part, 1, 0)
+
+
+def parse_numbers(texts: list[str], flag: str, noun: str, last: int) -> Ints:
+    """Sorted indices from 0, for lists such as '3,10-12' that count from 1."""
+    chosen = np.zeros(last, bool)
+    for part, low, high in ranges_in(texts):
+        if not 1 <= low <= high <= last:
+            raise InputError(
+                f"{flag} takes {noun} numbers from 1 to {last}, as in 1,3-5, not {part!r}."
+            )
+        chosen[low - 1 : high] = True
+    return np.flatnonzero(chosen)
+
+
+def _names(texts: list[str], known: Collection[str]) -> list[str]:
+    """Split at commas, unless the whole text is a column's name or the comma is in quotes."""
+    names = []
+    for text in texts:
+        whole = text in known or not text.isprintable() or not text
+        names += [text] if whole else next(csv.reader([text], skipinitialspace=True))
+    return names
+
+
+def _roles(dataset: Dataset, named: dict[Role, list[str]]) -> tuple[Role, ...]:
+    roles = {column.name: column.role for column in dataset.columns}
+    if named[Role.MEASUREMENT]:
+        roles = {name: role if role == Role.LABEL else Role.IGNORED for name, role in roles.items()}
+    given: dict[str, Role] = {}
+    for role, names in named.items():
+        for name in names:
+            if name not in roles:
+                close = get_close_matches(name, roles, n=1)
+                hint = f"Did you mean {close[0]!r}?" if close else f"It has {listing(list(roles))}."
+                raise InputError(f"{dataset.name} has no column {name!r}. {hint}")
+            if given.setdefault(name, role) != role:
+                raise InputError(f"{name} is in more than one of --columns, --label and --ignore.")
+    return tuple((roles | given).values())

@@ -1,0 +1,59 @@
+"""Everything that the user decides about a fit."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+from engine.core.arrays import Ints
+from engine.core.options import Option, Options
+from engine.data.dataset import Role
+
+
+class Scale(StrEnum):
+    STANDARD = "standard"
+    NONE = "none"
+
+
+class Gaps(StrEnum):
+    FILL = "fill"
+    DROP = "drop"
+
+
+DEFAULT_VARIANCE_TARGET = 0.9
+
+MAX_GAPS = Option(
+    "max_gaps",
+    "Max gaps %",
+    "leave out the columns in which over this percentage of cells are gaps; 100 keeps all. "
+    "Default: 50, or more if nearly every column is that gappy",
+    least=0,
+    most=100,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """Rows and components count from 0 here; users see them counted from 1.
+
+    roles: one for each column of the data set.
+    excluded: sorted rows that the user left out.
+    k: components to keep. If None, the fewest that reach `variance_target`; if that is None too,
+        the fewest that reach the default target, or else all that were computed.
+    at_least: components to compute, with their scores, even if K is smaller.
+    flipped: components whose sign is reversed.
+    max_gaps: columns with a higher percentage of gaps are left out. If None, the table decides.
+    """
+
+    roles: tuple[Role, ...]
+    scale: Scale = Scale.STANDARD
+    gaps: Gaps = Gaps.FILL
+    excluded: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    method: str = "pca"
+    options: Options = field(default_factory=dict)
+    seed: int = 0
+    k: int | None = None
+    variance_target: float | None = None
+    at_least: int = 3
+    flipped: frozenset[int] = frozenset()
+    max_gaps: int | None = None

@@ -1,0 +1,1 @@
+"""Methods that factor the data, or its kernel, into components."""

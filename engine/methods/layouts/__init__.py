@@ -1,1 +1,0 @@
-"""The arithmetic of the maps that are found by descent or training."""

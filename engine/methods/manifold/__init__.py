@@ -1,0 +1,1 @@
+"""Methods that lay the rows out on a map."""

@@ -1,1 +1,0 @@
-"""The one neighbour search, and what is built on its graph."""

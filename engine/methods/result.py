@@ -1,0 +1,240 @@
+"""A finished fit, as views and writers see it. Rows and components count from 0."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.core.arrays import Floats, Ints, Numbers, read_only
+from engine.core.options import Value
+from engine.core.progress import SILENT, Progress
+from engine.core.wording import duration, percent
+from engine.data.dataset import Categories, Column, Dataset, Role
+from engine.data.preprocessing import Prepared
+from engine.data.recipe import Recipe
+from engine.methods.method import Components, Method
+from engine.methods.registry import METHODS
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """`scores` (n_fit, n_scored) may cover fewer components than `axes`; see `scores_for`.
+
+    `weights` turn centred data into scores, and the unit `axes` turn scores back. Both are
+    (n_columns, n_components), and equal for PCA. All three have the recipe's flips applied, while
+    `prepared` and `components` are the fit before flips, which later results share. Arrays are
+    read-only.
+    """
+
+    dataset: Dataset
+    recipe: Recipe
+    prefix: str
+    prepared: Prepared
+    components: Components
+    axes: Floats
+    weights: Floats
+    scores: Floats
+    notes: tuple[str, ...]
+
+    @property
+    def rows(self) -> Ints:
+        """(n_fit,) the data set's rows that were fitted, ascending."""
+        return read_only(self.prepared.data.matrix.rows)
+
+    @property
+    def filled_rows(self) -> Ints:
+        """The data set's rows in which a gap was filled, ascending."""
+        return self.prepared.filled_rows
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.prepared.columns
+
+    @property
+    def variances(self) -> Floats:
+        return read_only(self.components.variances)
+
+    @property
+    def total_variance(self) -> float:
+        """Of all the fitted data, even when not every component was computed."""
+        return self.components.total_variance
+
+    @property
+    def n_components(self) -> int:
+        return len(self.components.variances)
+
+    @property
+    def complete(self) -> bool:
+        return self.components.complete
+
+    @property
+    def nested(self) -> bool:
+        """Whether a smaller K is the first part of a larger one. If not, each K is a new fit."""
+        return self.components.principal is None and self.on_principal
+
+    @property
+    def on_principal(self) -> bool:
+        """Whether it is, or is made from, principal components. Only then is there a `spectrum`."""
+        return self.components.sizes is None
+
+    @property
+    def has_axes(self) -> bool:
+        """False for a map, whose `axes` and `weights` have no components."""
+        return bool(self.axes.size)
+
+    @property
+    def has_shares(self) -> bool:
+        return self.on_principal or self.components.shares is not None
+
+    @property
+    def places_new_rows(self) -> bool:
+        own = self.components
+        return self.on_principal or own.placer is not None or own.weights is not None
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.recipe.method]
+
+    @property
+    def principal(self) -> Components:
+        """The principal components behind any method, before flips."""
+        return self.components.principal or self.components
+
+    @property
+    def converged(self) -> bool:
+        return self.components.converged
+
+    @property
+    def most_components(self) -> int:
+        """The largest K on offer."""
+        return self.components.most
+
+    @cached_property
+    def spectrum(self) -> Floats:
+        """The principal components' shares of the variance, which K is chosen from."""
+        if not self.on_principal:
+            return np.empty(0)
+        return read_only(self.principal.variances / self.total_variance)
+
+    @cached_property
+    def variance_ratio(self) -> Floats:
+        """Each component's share. They add up to what the components rebuild together."""
+        if not self.on_principal:
+            return np.empty(0) if self.components.shares is None else self.components.shares
+        if self.nested:
+            return self.spectrum
+        held = self.spectrum[: self.n_components].sum()
+        return read_only(np.asarray(self.variances / self.variances.sum() * held))
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """(n_columns, n_components) axes times the root of their variance."""
+        return read_only(self.axes * np.sqrt(self.variances))
+
+    @cached_property
+    def cluster_column(self) -> Column | None:
+        """The clusters, if there are any, as a label for every row of the data set."""
+        if (clusters := self.components.clusters) is None:
+            return None
+        codes = np.full(self.dataset.n_rows, -1, np.int32)
+        codes[self.rows] = clusters
+        names = tuple(str(each + 1) for each in range(clusters.max() + 1))
+        return Column("Cluster", Role.LABEL, text=Categories(read_only(codes), names))
+
+    @property
+    def time_text(self) -> str:
+        own = self.components
+        return f"Fitted in {duration(own.seconds)}{' with start-up' * own.loaded}"
+
+    @property
+    def figures_text(self) -> str:
+        """The numbers that judge the fit, in a sentence each."""
+        return " ".join(f"{name}: {value:,.4g}." for name, value in self.components.figures.items())
+
+    def loadings_on(self, components: Sequence[int]) -> Floats:
+        """(n_columns, len) a few of `loadings`, without working out the rest."""
+        return self.axes[:, list(components)] * np.sqrt(self.variances[list(components)])
+
+    def component_name(self, index: int) -> str:
+        return f"{self.prefix}{index + 1}"
+
+    def component_label(self, index: int) -> str:
+        if not self.has_shares:
+            return self.component_name(index)
+        return f"{self.component_name(index)} ({percent(float(self.variance_ratio[index]))})"
+
+    def k_for_variance(self, target: float) -> int | None:
+        """The fewest components that hold this share; None if those computed do not."""
+        return self.components.count_for(target)
+
+    def k_for(self, recipe: Recipe) -> int:
+        """The K that `recipe` asks for. Unless `nested`, that may exceed `n_components`."""
+        return self.components.k_for(recipe)
+
+    def shares_fit_with(self, recipe: Recipe) -> bool:
+        """Whether `recipe` fits the same cells in the same way."""
+        own = self.recipe
+        return (
+            (own.method, own.scale, own.gaps, own.max_gaps, own.seed)
+            == (recipe.method, recipe.scale, recipe.gaps, recipe.max_gaps, recipe.seed)
+            and _options(own) == _options(recipe)
+            and (own.excluded is recipe.excluded or np.array_equal(own.excluded, recipe.excluded))
+            and (own.roles == recipe.roles or _used(own) == _used(recipe))
+        )
+
+    def serves(self, recipe: Recipe) -> bool:
+        """Whether this result can be drawn for `recipe` with no further work."""
+        return (
+            recipe.roles == self.recipe.roles
+            and recipe.flipped == self.recipe.flipped
+            and self.shares_fit_with(recipe)
+            and self.components.suffice_for(recipe)
+            and min(recipe.at_least, self.n_components) <= self.scores.shape[1]
+        )
+
+    def scores_for(self, k: int, progress: Progress = SILENT) -> Floats:
+        """(n_fit, k) scores, projected now if `scores` has fewer."""
+        if min(k, self.n_components) <= self.scores.shape[1]:
+            return self.scores[:, :k]
+        return read_only(self.prepared.data.scores(self.weights[:, :k], progress))
+
+    def transform(self, values: Numbers, k: int) -> Floats:
+        """(n, k) scores of `values` (n, n_columns) in original units."""
+        return read_only(self.place(self.prepared.data.centre(values), k))
+
+    def place(self, centred: Floats, k: int) -> Floats:
+        """Like `transform`, for rows that are already centred and scaled."""
+        if placer := self.components.placer:
+            return flipped_columns(placer.place(centred)[:, :k], self.recipe.flipped)
+        return centred @ self.weights[:, :k]
+
+    def inverse(self, scores: Floats) -> Floats:
+        """(n, n_columns) values in original units, rebuilt from the first k `scores` (n, k).
+
+        Only for a result that is `on_principal`.
+        """
+        assert self.on_principal
+        data = self.prepared.data
+        rebuilt = scores @ self.axes[:, : scores.shape[-1]].T
+        return read_only(rebuilt * data.scale + data.moments.mean)
+
+    def measurements(self, positions: Ints) -> Floats:
+        """(len, n_columns) values in original units, gaps filled; `positions` index `rows`."""
+        block = self.prepared.data.matrix.read(np.asarray(positions, np.intp))
+        return read_only(block.astype(np.float64, copy=False))
+
+
+def flipped_columns(columns: Floats, flipped: frozenset[int]) -> Floats:
+    reverse = np.isin(np.arange(columns.shape[1]), list(flipped))
+    return read_only(columns * np.where(reverse, -1.0, 1.0) if reverse.any() else columns)
+
+
+def _options(recipe: Recipe) -> list[Value]:
+    return [recipe.options.get(each.name, each.default) for each in METHODS[recipe.method].options]
+
+
+def _used(recipe: Recipe) -> Sequence[object]:
+    if METHODS[recipe.method].supervised:
+        return recipe.roles
+    return [role == Role.MEASUREMENT for role in recipe.roles]

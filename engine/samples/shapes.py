@@ -1,0 +1,85 @@
+"""Simulated shapes that a flat projection cannot show. Each is the same on every run."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.core.arrays import Floats, Ints
+from engine.core.progress import Progress
+from engine.data.dataset import Categories, Column, Dataset
+from engine.data.roles import assemble
+
+ROLL_ROWS = 1500
+ROLL_WIDTH = 21
+RING_RADII = {"inner": 1.0, "outer": 3.0}
+ROWS_PER_CIRCLE = 400
+
+
+def swiss_roll(progress: Progress) -> Dataset:
+    """A sheet wound one and a half times, evenly covered. `along` is the distance from its end."""
+    rng = np.random.default_rng(0)
+    turns = np.linspace(1.5 * np.pi, 4.5 * np.pi, 2000)
+    lengths = (turns * np.hypot(1, turns) + np.arcsinh(turns)) / 2  # of the spiral r = angle
+    along = rng.uniform(0, np.ptp(lengths), ROLL_ROWS)
+    angles = np.interp(along, lengths - lengths[0], turns)
+    x, z = (angles[:, None] * _on_circle(angles)).T
+    points = np.column_stack([x, rng.uniform(0, ROLL_WIDTH, ROLL_ROWS), z])
+    points += rng.normal(scale=0.1, size=points.shape)
+    return assemble(
+        "roll",
+        np.column_stack([points, along]).round(4),
+        [*_measurements("xyz"), Column("along", reason="place on the sheet", slot=3)],
+        ["This data is simulated: a sheet, rolled up. Try the method Isomap, which unrolls it."],
+        progress,
+    )
+
+
+def concentric_rings(progress: Progress) -> Dataset:
+    rng = np.random.default_rng(0)
+    ring, points = _unit_circles(len(RING_RADII), rng)
+    points *= np.array(list(RING_RADII.values()))[ring, None]
+    points += rng.normal(scale=0.12, size=points.shape)
+    return assemble(
+        "rings",
+        points.round(4),
+        [*_measurements("xy"), Column("ring", text=Categories(ring, tuple(RING_RADII)))],
+        [
+            "This data is simulated: one ring inside another, which no straight line parts. "
+            "Try the method Kernel PCA."
+        ],
+        progress,
+    )
+
+
+def two_circles(progress: Progress) -> Dataset:
+    """Circles about one centre, in planes at right angles: no point is near the other circle."""
+    rng = np.random.default_rng(0)
+    circle, flat = _unit_circles(2, rng)
+    points = np.hstack([flat * (circle == each)[:, None] for each in range(2)])
+    points += rng.normal(scale=0.04, size=points.shape)
+    return assemble(
+        "circles",
+        points.round(4),
+        [*_measurements("wxyz"), Column("circle", text=Categories(circle, ("in w, x", "in y, z")))],
+        [
+            "This data is simulated: two circles in separate planes of a 4-D space. They never "
+            "touch, but PCA lays one over the other. Try the method t-SNE."
+        ],
+        progress,
+    )
+
+
+def _unit_circles(n_circles: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Each row's circle, and its place (n_rows, 2). Jittered steps leave no gap in a circle."""
+    circle, step = np.divmod(np.arange(n_circles * ROWS_PER_CIRCLE), ROWS_PER_CIRCLE)
+    # In their order round the circle, the rows would be a time series.
+    step = np.random.default_rng(1).permutation(ROWS_PER_CIRCLE)[step]
+    return circle, _on_circle(2 * np.pi * (step + rng.random(len(step))) / ROWS_PER_CIRCLE)
+
+
+def _on_circle(angles: Floats) -> Floats:
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def _measurements(names: Sequence[str]) -> list[Column]:
+    return [Column(name, slot=slot) for slot, name in enumerate(names)]

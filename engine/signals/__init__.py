@@ -1,0 +1,1 @@
+"""Sound and EEG: from a recording to its sources."""

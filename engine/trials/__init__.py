@@ -1,0 +1,1 @@
+"""Trials: from spikes or channels on a clock to time bins."""

@@ -1,0 +1,192 @@
+"""Lays one grid of whole bins over aligned trials, and fills it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.arrays import Floats, Ints
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.wording import count, listing
+from engine.trials.source import Samples, Spikes, TrialSource
+
+MOST_BINS = 5_000_000
+MOST_VALUES = 100_000_000
+# In bins. 0.3 / 0.1 is 2.9999999999999996, and yet a spike at 0.3 s belongs to bin 3.
+_SLACK = 1e-6
+_LONGEST_OVER_MEDIAN = 1.25
+_BLOCK_VALUES = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Bin `k` of a trial starts `offset_s + k * bin_s` after its aligning event.
+
+    trials: (n_kept,) the source's trials that have bins. For each of them, `anchors_s` is the
+    event, `edges_s` is where bin 0 starts, `firsts` is its first bin, and `starts` its first row.
+    """
+
+    trials: Ints
+    anchors_s: Floats
+    edges_s: Floats
+    firsts: Ints
+    starts: Ints
+    bin_s: float
+    offset_s: float
+    notes: tuple[str, ...]
+
+    def bins(self) -> Ints:
+        """(n_rows,) each row's bin."""
+        shifts = np.repeat(self.firsts - self.starts[:-1], np.diff(self.starts))
+        return np.arange(self.starts[-1]) + shifts
+
+    def limits_s(self, trial: int) -> Floats:
+        """Where a kept trial's bins start and stop on the source's clock."""
+        bins = self.firsts[trial] + np.array([0, self.starts[trial + 1] - self.starts[trial]])
+        limits_s: Floats = self.edges_s[trial] + (bins - _SLACK) * self.bin_s
+        return limits_s
+
+
+def lay_grid(
+    source: TrialSource,
+    event: str | None,
+    window_s: tuple[float | None, float | None],
+    bin_s: float,
+) -> Grid:
+    """With no `event`, trials keep the file's own time 0. An open end is the trial's own."""
+    notes = []
+    anchors_s = source.zeros_s if event is None else source.events[event]
+    trials = np.flatnonzero(np.isfinite(anchors_s))
+    if not len(trials):
+        raise InputError(f"No trial has the event {event}. Align to another.")
+    if missing := np.delete(source.numbers, trials).tolist():
+        notes.append(
+            f"Left out {count(len(missing), 'trial')} with no {event}: {listing(missing)}."
+        )
+    edges_s = anchors_s = anchors_s[trials]
+    spans_s = source.spans_s[trials]
+    if isinstance(source.data, Samples):
+        # A bin holds whole samples, or some bins would get more of them than others.
+        step_s = source.data.step_s
+        wanted_s, bin_s = bin_s, max(1, round(bin_s / step_s)) * step_s
+        if abs(bin_s - wanted_s) > 0.0005:
+            notes.append(f"Bins hold whole samples, so they are {bin_s * 1000:g} ms wide.")
+        edges_s = spans_s[:, 0] + np.floor((anchors_s - spans_s[:, 0]) / step_s + _SLACK) * step_s
+    offset_s = float(np.median(edges_s - anchors_s))
+
+    from_s, to_s = _window(source, spans_s - edges_s[:, None], window_s, event, notes)
+    firsts, stops = np.ceil(from_s / bin_s - _SLACK), np.floor(to_s / bin_s + _SLACK)
+    has_bins = stops > firsts
+    if not has_bins.any():
+        low_s, high_s = (spans_s - anchors_s[:, None]).T
+        raise InputError(
+            f"No whole bin of {bin_s * 1000:,g} ms fits in the window. The trials run from "
+            f"{low_s.min() * 1000:,.0f} to {high_s.max() * 1000:,.0f} ms."
+        )
+    if short := source.numbers[trials[~has_bins]].tolist():
+        notes.append(
+            f"Left out {count(len(short), 'trial')} with no whole bin in the window: "
+            f"{listing(short)}."
+        )
+    lengths = (stops - firsts)[has_bins]
+    _check_bins(float(lengths.sum()), len(source.unit_names))
+    rest_s = ((to_s - from_s)[has_bins] - lengths * bin_s).max()
+    if rest_s > 10 * _SLACK * bin_s:
+        notes.append(
+            f"Only whole bins are kept, which leaves out up to {rest_s * 1000:,.4g} ms of a trial."
+        )
+    starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.intp)
+    kept = (trials[has_bins], anchors_s[has_bins], edges_s[has_bins])
+    return Grid(*kept, firsts[has_bins].astype(np.intp), starts, bin_s, offset_s, tuple(notes))
+
+
+def _window(
+    source: TrialSource,
+    spans_s: Floats,
+    window_s: tuple[float | None, float | None],
+    event: str | None,
+    notes: list[str],
+) -> tuple[Floats, Floats]:
+    """Each trial's two ends, where `spans_s` counts from the aligning event."""
+    from_s, to_s = window_s
+    if from_s is not None and to_s is not None and to_s <= from_s:
+        raise InputError(
+            f"The window must end after it starts, not run from {from_s * 1000:,.0f} to "
+            f"{to_s * 1000:,.0f} ms."
+        )
+    is_unbroken = isinstance(source.data, Spikes) and source.data.unbroken
+    ends = []
+    for sign, asked_s, own_s in zip((-1, 1), window_s, spans_s.T, strict=True):
+        reach_s = sign * own_s
+        if asked_s is not None:
+            limit_s = sign * asked_s
+            reach_s = np.full_like(reach_s, limit_s) if is_unbroken else reach_s
+        else:
+            # A few very long waits would otherwise fill most of the picture.
+            usual_s, long_s = np.quantile(reach_s, [0.5, 0.9], method="higher")
+            limit_s = max(_LONGEST_OVER_MEDIAN * usual_s, long_s, 0.5) if event else np.inf
+            if n_cut := int((reach_s > limit_s).sum()):
+                notes.append(
+                    f"Cut {count(n_cut, 'unusually long trial')} at {sign * limit_s * 1000:,.0f} "
+                    "ms. Set the window to see more."
+                )
+        ends.append(sign * np.minimum(reach_s, limit_s))
+    return ends[0], ends[1]
+
+
+def _check_bins(n_bins: float, n_units: int) -> None:
+    if n_bins > MOST_BINS or n_bins * n_units > MOST_VALUES:
+        raise InputError(
+            f"That makes {n_bins:,.0f} bins of {count(n_units, 'unit')}, and the limits are "
+            f"{MOST_BINS:,} bins and {MOST_VALUES:,} values. Use wider bins or a shorter window."
+        )
+
+
+def fill_grid(source: TrialSource, grid: Grid, progress: Progress) -> Floats:
+    """(n_rows, n_units) the number of spikes in each bin, or the mean of its samples."""
+    values = np.empty((grid.starts[-1], len(source.unit_names)))
+    data = source.data
+    if isinstance(data, Spikes):
+        edges_s = np.repeat(grid.edges_s, np.diff(grid.starts))
+        bins = grid.bins()
+        lows_s, highs_s = (edges_s + (bins + side - _SLACK) * grid.bin_s for side in (0, 1))
+        for unit, times_s in enumerate(data.times_s):
+            progress(unit / len(data.times_s))
+            values[:, unit] = np.searchsorted(times_s, highs_s) - np.searchsorted(times_s, lows_s)
+        return values
+    width = round(grid.bin_s / data.step_s)
+    block_rows = max(1, _BLOCK_VALUES // (width * values.shape[1]))
+    for trial in range(len(grid.trials)):
+        samples = _binned_samples(source, data, grid, trial).reshape(-1, width, values.shape[1])
+        rows = values[grid.starts[trial] : grid.starts[trial + 1]]
+        for first in range(0, len(rows), block_rows):
+            progress((grid.starts[trial] + first) / len(values))
+            block = samples[first : first + block_rows]
+            block = np.abs(block) if data.are_sound else block
+            rows[first : first + block_rows] = block.sum(axis=1, dtype=np.float64)
+    if not data.are_counts:
+        values /= width
+    return values
+
+
+def spikes_of(source: TrialSource, grid: Grid, trial: int, units: Ints) -> tuple[Floats, Ints]:
+    """A kept trial's spikes, counted from its event, and for each an index into `units`."""
+    data, limits_s = source.data, grid.limits_s(trial)
+    if isinstance(data, Spikes):
+        trains = [data.times_s[unit] for unit in units]
+        trains = [train[slice(*np.searchsorted(train, limits_s))] for train in trains]
+        rows = np.repeat(np.arange(len(units)), [len(train) for train in trains])
+        return np.concatenate(trains) - grid.anchors_s[trial], rows
+    counts = _binned_samples(source, data, grid, trial)[:, units]
+    samples, rows = np.nonzero(counts)
+    repeats = counts[samples, rows].astype(np.intp)
+    times_s = grid.offset_s + grid.firsts[trial] * grid.bin_s + (samples + 0.5) * data.step_s
+    return np.repeat(times_s, repeats), np.repeat(rows, repeats)
+
+
+def _binned_samples(source: TrialSource, data: Samples, grid: Grid, trial: int) -> Floats:
+    own = int(grid.trials[trial])
+    width = round(grid.bin_s / data.step_s)
+    zero = round((grid.edges_s[trial] - source.spans_s[own, 0]) / data.step_s)
+    first = zero + grid.firsts[trial] * width
+    return data.trials[own][first : first + (grid.starts[trial + 1] - grid.starts[trial]) * width]

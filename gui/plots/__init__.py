@@ -1,0 +1,1 @@
+"""The drawing kit, and the export of what it draws."""

@@ -1,0 +1,1 @@
+"""The window around the tabs: menus, the sidebar, opening, projects and the report."""

@@ -1,0 +1,1 @@
+"""Saving and opening projects, asking about unsaved work, and recovery."""

@@ -1,0 +1,1 @@
+"""The cells as they were read, and the columns' roles."""

@@ -1,0 +1,75 @@
+"""The Explore tab: the projection, what lies behind it, and the choice of K."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from gui.model.follow import Follower
+from gui.model.session import Session
+from gui.plots.thumbnails import session_pixels
+from gui.tabs.explore.loadings import CovariancePanel, LoadingsPanel
+from gui.tabs.explore.outliers import OutliersPanel
+from gui.tabs.explore.projection import ProjectionPanel
+from gui.tabs.explore.rows import RowsPanel
+from gui.tabs.shared.scree import ScreePanel
+from gui.tabs.shared.tab import ResultTab
+from gui.widgets.controls import boxed, column
+from gui.widgets.layout import Split
+from gui.widgets.lazy import late_import
+from gui.widgets.view_state import keep_control
+
+
+class ExploreTab(ResultTab):
+    def __init__(self, session: Session) -> None:
+        self.projection = ProjectionPanel(session)
+        self.scree = ScreePanel(session)
+        self.loadings = LoadingsPanel(session)
+        self.covariance = CovariancePanel(session)
+        self.rows = RowsPanel(session)
+        self.outliers = OutliersPanel(session)
+        self.strip = late_import("gui.tabs.shared.scree", "ComponentsStrip", session)
+        self.images = late_import("gui.tabs.shared.image_details", "ComponentsPanel", session)
+        self.grid = late_import("gui.tabs.explore.som_grid", "UnitGridPanel", session)
+        self.details = QTabWidget()
+        self.details.addTab(self.grid, "Grid")
+        self.details.addTab(self.images, "Images")
+        self.details.addTab(self.loadings, "Loadings")
+        self.details.addTab(self.covariance, "Matrix")
+        self.details.addTab(self.outliers, "Outliers")
+        self.details.addTab(self.rows, "Rows")
+        pages = "grid images loadings matrix outliers rows"
+        keep_control(session, "explore.page", self.details, pages)
+        details = boxed(column(self.details, margin=1), "card")
+        top = Split(
+            "explore across", Qt.Orientation.Horizontal, (self.projection, 660), (details, 370)
+        )
+        plots = Split("explore down", Qt.Orientation.Vertical, (top, 430), (self.scree, 188))
+        layout = column(plots, self.strip, spacing=8)
+        layout.setStretchFactor(plots, 1)
+        super().__init__(session, boxed(layout))
+        self._suit_the_result()
+        Follower(self, session, self._suit_the_result, self._pages_wanted)
+
+    def _pages_wanted(self) -> dict[QWidget, bool]:
+        session, result = self._session, self._session.result
+        principal = result is session.principal
+        return {
+            self.grid: bool(result and result.components.grid),
+            self.images: bool(session.linear and session_pixels(session)),
+            self.loadings: result is session.linear,
+            self.outliers: principal,
+        }
+
+    def _suit_the_result(self) -> None:
+        """A page that the new method brings is put in sight."""
+        wanted, details = self._pages_wanted(), self.details
+        self.scree.setVisible(wanted[self.outliers])
+        self.strip.setVisible(not wanted[self.outliers])
+        new = [
+            page for page in wanted if wanted[page] > details.isTabVisible(details.indexOf(page))
+        ]
+        for page in new:
+            details.setTabVisible(details.indexOf(page), True)
+        if new or not wanted.get(details.currentWidget(), True):
+            details.setCurrentWidget(next((page for page in wanted if wanted[page]), self.rows))
+        for page, shown in wanted.items():
+            details.setTabVisible(details.indexOf(page), shown)

@@ -1,0 +1,1 @@
+"""What K components keep of a row, and what they lose."""

@@ -1,0 +1,238 @@
+"""Traces one above the other on a shared time axis, with a playhead and a loop."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QMouseEvent, QPainter, QPixmap, QWheelEvent
+from PySide6.QtWidgets import QScrollBar
+
+from gui.model.document import LaneForm
+from gui.model.session import Session
+from gui.plots.paint import (
+    MIDDLE,
+    START,
+    draw_text,
+    pen,
+    round_step,
+    tick_text,
+    ticks,
+    tint,
+    use_text,
+)
+from gui.plots.view import PaintedView
+from gui.tabs.separate.lane import Lane, draw_lane, head_width, mute_box
+
+CLICK_SLACK_PX = 4
+FEWEST_SAMPLES = 32
+FIRST_SPAN_S = 20.0  # of slow signals, which are read a stretch at a time
+
+
+def is_audible(session: Session) -> bool:
+    return bool(session.dataset and session.dataset.signal and session.dataset.signal.audible)
+
+
+def duration_s(session: Session) -> float:
+    dataset = session.dataset
+    return dataset.n_rows / dataset.signal.rate_hz if dataset and dataset.signal else 1.0
+
+
+def visible_span(session: Session) -> tuple[float, float]:
+    whole_s = duration_s(session)
+    return session.display.span_s or (
+        0.0,
+        whole_s if is_audible(session) else min(whole_s, FIRST_SPAN_S),
+    )
+
+
+def lane_form(session: Session) -> LaneForm:
+    return session.display.lane_form or ("both" if is_audible(session) else "waves")
+
+
+def show_span(session: Session, start_s: float, length_s: float) -> None:
+    length_s = min(length_s, duration_s(session))
+    start_s = min(max(start_s, 0.0), duration_s(session) - length_s)
+    session.show(span_s=(start_s, start_s + length_s))
+
+
+@dataclass
+class _Drag:
+    start: QPointF
+    span_s: tuple[float, float]
+    moved: bool = False
+
+
+class LanesView(PaintedView):
+    """Subclasses call `set_lanes`, and answer `chosen`. Lanes that do not fit are scrolled to."""
+
+    def __init__(self, session: Session, print_ratio: float | None = None) -> None:
+        super().__init__(session, print_ratio)
+        self.lanes: list[Lane] = []
+        self.first = 0
+        self.boxes: dict[int, QRectF] = {}  # where each lane in sight lies
+        self.area = QRectF(0, 0, 1, 1)  # where the traces lie
+        self._message = ""
+        self._picture: tuple[object, QPixmap] | None = None
+        self._drag: _Drag | None = None
+        self.scroll_bar = QScrollBar(self)
+        self.scroll_bar.valueChanged.connect(self._scrolled)
+        self.scroll_bar.hide()
+        session.playhead.moved.connect(self._playhead_moved)
+        self.follow(self.repaint_soon, lambda: session.display)
+
+    def chosen(self, lane: int, on_mute: bool) -> None:
+        """The lane's head was clicked."""
+
+    def set_lanes(self, lanes: list[Lane], message: str = "") -> None:
+        self.lanes, self._message = lanes, message
+        self._fit_scroll_bar()
+        self.repaint_soon()
+
+    def twin(self, print_ratio: float) -> Self:
+        twin = super().twin(print_ratio)
+        twin.first = self.first
+        return twin
+
+    def x_at(self, seconds: float) -> float:
+        start_s, stop_s = visible_span(self.session)
+        return self.area.left() + (seconds - start_s) / (stop_s - start_s) * self.area.width()
+
+    def seconds_at(self, x: float) -> float:
+        start_s, stop_s = visible_span(self.session)
+        share = min(max((x - self.area.left()) / self.area.width(), 0.0), 1.0)
+        return start_s + share * (stop_s - start_s)
+
+    def draw(self, painter: QPainter, rect: QRectF) -> None:
+        if not self.lanes:
+            self.boxes = {}
+            self.draw_message(painter, rect.adjusted(20, 0, -20, 0), self._message)
+            return
+        if self.print_ratio:
+            self._draw_lanes(painter, rect)
+            return
+        # The playhead moves on every frame, and the traces do not.
+        state = (
+            self.lanes,
+            self.first,
+            rect,
+            visible_span(self.session),
+            self.theme,
+            self.pixel_ratio,
+        )
+        if self._picture is None or self._picture[0] != state:
+            self._picture = (state, self.snapshot(rect, lambda own: self._draw_lanes(own, rect)))
+        painter.drawPixmap(0, 0, self._picture[1])
+        painter.setClipRect(self.area.adjusted(-1, 0, 1, 0))
+        if loop_s := self.session.display.loop_s:
+            left, right = (self.x_at(each) for each in loop_s)
+            painter.setPen(pen(self.theme.accent))
+            painter.setBrush(tint(self.theme.accent, 0.16))
+            painter.drawRect(QRectF(left, -2, right - left, self.area.bottom() + 4))
+        if self.lanes[0].key or self.session.playhead.seconds:
+            x = self.x_at(self.session.playhead.seconds)
+            painter.setPen(pen(self.theme.text, 1.5))
+            painter.drawLine(QLineF(x, self.area.top(), x, self.area.bottom()))
+
+    def _room(self) -> int:
+        least = self.lanes[0].least_height_em if self.lanes else 1
+        return max(1, int((self.height() / self.theme.text_px - 1.7) / least))
+
+    def _draw_lanes(self, painter: QPainter, rect: QRectF) -> None:
+        theme, span_s = self.theme, visible_span(self.session)
+        shown = range(len(self.lanes))[self.first : self.first + self._room()]
+        body = rect.adjusted(0, 0, -self.scroll_bar.sizeHint().width(), -1.7 * theme.text_px)
+        self.area = body.adjusted(head_width(theme, bool(self.print_ratio)), 0, 0, 0)
+        height = body.height() / len(shown)
+        self.boxes = {
+            index: QRectF(0, round(order * height), body.width(), int(height) - 2)
+            for order, index in enumerate(shown)
+        }
+        for index, box in self.boxes.items():
+            draw_lane(painter, box, self.lanes[index], span_s, theme, bool(self.print_ratio))
+        use_text(painter, theme.font(step=-1), theme.muted)
+        step_s = round_step(
+            (span_s[1] - span_s[0]) * 5.5 * theme.text_px / max(self.area.width(), 1)
+        )
+        draw_text(painter, 6, body.bottom() + 4, "Time (s)", START, START)
+        for tick in ticks(*span_s, step_s):
+            x = self.x_at(tick)
+            painter.drawLine(QLineF(x, body.bottom() - 1, x, body.bottom() + 2))
+            draw_text(painter, x, body.bottom() + 4, tick_text(tick), MIDDLE, START)
+
+    def _fit_scroll_bar(self) -> None:
+        spare = max(0, len(self.lanes) - self._room())
+        self.scroll_bar.setRange(0, spare)
+        self.scroll_bar.setPageStep(self._room())
+        self.scroll_bar.setVisible(spare > 0 and not self.print_ratio)
+        width = self.scroll_bar.sizeHint().width()
+        self.scroll_bar.setGeometry(self.width() - width, 0, width, self.height())
+
+    def resizeEvent(self, event: object) -> None:
+        super().resizeEvent(event)
+        if hasattr(self, "scroll_bar"):  # pyqtgraph calls this while it is being built
+            self._fit_scroll_bar()
+
+    def _scrolled(self, first: int) -> None:
+        self.first = first
+        self.repaint_soon()
+
+    def _playhead_moved(self) -> None:
+        if self.isVisible():
+            self.repaint_soon()
+
+    def _lane_at(self, position: QPointF) -> int | None:
+        return next((index for index, box in self.boxes.items() if box.contains(position)), None)
+
+    def describe(self, position: QPointF) -> str:
+        lane = self._lane_at(position)
+        return self.lanes[lane].tip if lane is not None and position.x() < self.area.left() else ""
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        position, lane = event.position(), self._lane_at(event.position())
+        if self.lanes and position.x() >= self.area.left():
+            self._drag = _Drag(position, visible_span(self.session))
+        elif lane is not None:
+            self.chosen(lane, mute_box(self.boxes[lane], self.theme).contains(position))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if event.position().x() < self.area.left():
+            self.mousePressEvent(event)
+        else:
+            show_span(self.session, 0, duration_s(self.session))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        drag, x = self._drag, event.position().x()
+        if not (drag and event.buttons()):
+            super().mouseMoveEvent(event)
+            return
+        drag.moved |= abs(x - drag.start.x()) >= CLICK_SLACK_PX
+        if drag.moved and event.buttons() & Qt.MouseButton.LeftButton and self.lanes[0].key:
+            start_s, stop_s = sorted((self.seconds_at(drag.start.x()), self.seconds_at(x)))
+            self.session.show(loop_s=(start_s, stop_s) if stop_s > start_s else None)
+        elif drag.moved:
+            length_s = drag.span_s[1] - drag.span_s[0]
+            shift_s = (drag.start.x() - x) / self.area.width() * length_s
+            show_span(self.session, drag.span_s[0] + shift_s, length_s)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        drag, self._drag, loop_s = self._drag, None, self.session.display.loop_s
+        if not (drag and event.button() == Qt.MouseButton.LeftButton):
+            return
+        seconds = loop_s[0] if drag.moved and loop_s else self.seconds_at(event.position().x())
+        if loop_s and not loop_s[0] <= seconds <= loop_s[1]:
+            self.session.show(loop_s=None)
+        if loop_s or not drag.moved:
+            self.session.playhead.seek(seconds)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Over the names it scrolls; over the traces it zooms, or pans if it turns sideways."""
+        turn, x = event.angleDelta(), event.position().x()
+        if x < self.area.left() or not self.lanes:
+            self.scroll_bar.setValue(self.first - round(turn.y() / 120))
+            return
+        start_s, stop_s = visible_span(self.session)
+        shortest_s = FEWEST_SAMPLES / self.lanes[0].trace.rate_hz
+        length_s = max((stop_s - start_s) * 0.998 ** turn.y(), shortest_s)
+        at_s = self.seconds_at(x)
+        start_s = at_s - (at_s - start_s) * length_s / (stop_s - start_s)
+        show_span(self.session, start_s - turn.x() / 1200 * length_s, length_s)

@@ -1,0 +1,181 @@
+"""The sidebar's two sets of controls: for fitting a table, and for separating a recording."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QWidget
+
+from engine.core.options import Value
+from engine.core.wording import number, percent
+from engine.data.dataset import Role
+from engine.data.recipe import MAX_GAPS, Gaps, Scale
+from engine.methods.registry import METHODS
+from engine.methods.result import Result
+from engine.signals.separation import OPTIONS
+from gui.model.follow import Follower
+from gui.model.separating import channels_changed, separating, set_option, start_separating
+from gui.model.session import Session
+from gui.model.theme import Theme
+from gui.tabs.shared.method_controls import MethodOptions, MethodPicker
+from gui.widgets.controls import Segmented, boxed, button, column, label, row
+from gui.widgets.option_form import OptionForm
+
+
+class Outcome(QLabel):
+    """How a search ended, in the warning colour if it did not converge."""
+
+    def __init__(self) -> None:
+        super().__init__(wordWrap=True)
+        self.setProperty("look", "note")
+
+    def tell(self, text: str, converged: bool, theme: Theme) -> None:
+        self.setText(text)
+        self.setVisible(bool(text))
+        self.setStyleSheet("" if converged else f"color: {theme.warning}; font-weight: 600")
+
+
+class Figures(QWidget):
+    """The numbers that judge a fit, one to a line."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.names, self.values = label(look="caption"), label(look="note")
+        self.names.setMinimumWidth(1)
+        self.values.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.values.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setLayout(row(self.names, self.values))
+
+    def tell(self, figures: Mapping[str, float]) -> None:
+        self.names.setText("\n".join(name.removesuffix(" (%)") for name in figures))
+        values = (
+            percent(value / 100) if name.endswith(" (%)") else number(value, 4)
+            for name, value in figures.items()
+        )
+        self.values.setText("\n".join(values))
+        self.setVisible(bool(figures))
+
+
+def scale_choice(session: Session) -> Segmented:
+    choice = Segmented(
+        {Scale.STANDARD: "Standardise", Scale.NONE: "Centre only"},
+        (
+            "Every column counts the same: PCA of the correlations",
+            "Columns keep their units: PCA of the covariances",
+        ),
+    )
+    choice.chosen.connect(lambda scale: session.edit("Change Scaling", scale=Scale(scale)))
+    return choice
+
+
+def _may_have_gaps(result: Result) -> bool:
+    """Whether the fit filled or left out anything. If not, the limit on gaps is of no use."""
+    recipe = result.recipe
+    whole = (result.dataset.n_rows - len(recipe.excluded), recipe.roles.count(Role.MEASUREMENT))
+    return bool(len(result.filled_rows)) or result.prepared.data.shape != whole
+
+
+class FitSettings(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.scale = scale_choice(session)
+        self.gaps = Segmented(
+            {Gaps.FILL: "Fill gaps", Gaps.DROP: "Drop rows"},
+            (
+                "Impute missing cells from the rest of their row",
+                "Leave out every row that has a missing cell",
+            ),
+        )
+        self.gaps.chosen.connect(lambda gaps: session.edit("Change Gap Handling", gaps=Gaps(gaps)))
+        self.max_gaps = OptionForm(
+            [MAX_GAPS], lambda _, most: session.edit("Change Gap Limit", max_gaps=most)
+        )
+        self.method = MethodPicker(session.set_method)
+        self.summary = label(look="caption", wrap=True)
+        self.status = Outcome()
+        self.options = MethodOptions(session, self._set_option)
+        self.figures = Figures()
+        parts = (self.method, self.summary, self.options, self.status, self.figures)
+        self.method_part = boxed(column(12, label("METHOD", "heading"), *parts))
+        layout = column(
+            label("PREPARE", "heading"),
+            self.scale,
+            self.gaps,
+            self.max_gaps,
+            self.method_part,
+        )
+        self.setLayout(layout)
+        self.max_gaps.hide()
+        Follower(
+            self,
+            session,
+            self._update,
+            lambda: (
+                session.recipe,
+                session.result and not session.result.components.draft and session.result,
+                session.theme,
+            ),
+        )
+
+    def _update(self) -> None:
+        if not (recipe := self._session.recipe):
+            return
+        method = METHODS[recipe.method]
+        self.scale.set_value(recipe.scale)
+        self.gaps.set_value(recipe.gaps)
+        self.method.show_method(recipe.method)
+        self.summary.setText(f"{method.summary} {method.caution}")
+        self.scale.buttons[Scale.NONE].setText("Centre only" if method.centres else "As they are")
+        self.scale.buttons[Scale.STANDARD].setText(
+            "Standardise" if method.centres else "Equal spread"
+        )
+        result = self._session.result
+        self.max_gaps.show_values({MAX_GAPS.name: recipe.max_gaps})
+        if result or recipe.max_gaps is not None:
+            self.max_gaps.setVisible(
+                result is None or recipe.max_gaps is not None or _may_have_gaps(result)
+            )
+        own = result if result and result.recipe.method == recipe.method else None
+        converged = not own or own.converged
+        said = "" if converged else "The fit did not converge."
+        self.status.tell(said, converged, self._session.theme)
+        self.figures.tell(own.components.figures if own else {})
+        self.options.show_options(recipe.method, recipe.options)
+
+    def _set_option(self, name: str, value: Value) -> None:
+        if recipe := self._session.recipe:
+            change = f"Change {name.replace('_', ' ').title()}"
+            self._session.edit(
+                change, merge=isinstance(value, float), options={**recipe.options, name: value}
+            )
+
+
+class SeparationSettings(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.separate = button("Separate", partial(start_separating, session), "primary")
+        self.separate.setMinimumHeight(32)
+        self.status = Outcome()
+        self.form = OptionForm(OPTIONS, partial(set_option, session))
+        self.setLayout(column(self.separate, self.status, 2, self.form))
+        Follower(
+            self,
+            session,
+            self._update,
+            lambda: (session.document, separating(session).state, session.theme),
+        )
+
+    def _update(self) -> None:
+        latest, document = separating(self._session), self._session.document
+        self.form.show_values(document.separation_options if document else {})
+        again = channels_changed(self._session)
+        self.separate.setEnabled(again or not (latest.pending or latest.ready))
+        done = "Separate the new channels" if again else "Separated"
+        self.separate.setText(
+            "Separating…" if latest.pending else done if latest.ready else "Separate"
+        )
+        found = latest.ready[0] if latest.ready else None
+        converged = not found or found.model.converged
+        self.status.tell(found.status if found else "", converged, self._session.theme)

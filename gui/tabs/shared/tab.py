@@ -1,0 +1,93 @@
+"""What the tabs share: a way to open data, and a notice for when there is nothing to draw."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
+
+from engine.core.options import Options
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from engine.data.provenance import Provenance
+from engine.data.recipe import Scale
+from engine.methods.registry import METHODS
+from engine.samples import Sample
+from gui.model.derive import CANCELLED
+from gui.model.document import Take
+from gui.model.follow import Follower
+from gui.model.session import Session
+from gui.widgets.controls import STRETCH, button, column, label, row
+
+
+class Opening(Protocol):
+    """The ways in which a tab may ask the window for other data."""
+
+    def ask(self) -> None: ...
+    def ask_folder(self) -> None: ...
+    def record(self) -> None: ...
+    def open_sample(self, sample: Sample) -> None: ...
+    def open(self, name: str, load: Callable[[Progress], Dataset], scale: Scale = ...) -> None: ...
+    def open_take(self, take: Take) -> None: ...
+    def read_again(self, source: Provenance, choices: Options) -> None: ...
+
+
+class Notice(QWidget):
+    """A headline, a sentence and some buttons, in the middle of an empty tab."""
+
+    def __init__(self, *buttons: QPushButton) -> None:
+        super().__init__()
+        self.headline = label(look="title")
+        self.message = label(look="muted", wrap=True)
+        self.message.setFixedWidth(520)
+        for each in (self.headline, self.message):
+            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        lines = (
+            self.headline,
+            row(STRETCH, self.message, STRETCH),
+            4,
+            row(STRETCH, *buttons, STRETCH),
+        )
+        self.setLayout(column(STRETCH, *lines, STRETCH, spacing=10))
+
+    def tell(self, headline: str, message: str) -> None:
+        self.headline.setText(headline)
+        self.message.setText(message)
+
+
+class ResultTab(QStackedWidget):
+    """Shows `content` while there is a result, and otherwise says why there is none."""
+
+    def __init__(self, session: Session, content: QWidget) -> None:
+        super().__init__()
+        self._session = session
+        self.use_pca = button("Use PCA", lambda: session.set_method("pca"), "primary")
+        self.retry = button("Fit again", session.refresh)
+        self.notice = Notice(self.retry, self.use_pca)
+        self.addWidget(self.notice)
+        self.addWidget(content)
+        self.setContentsMargins(8, 4, 8, 8)
+        Follower(self, session, session.want_result)
+        Follower(
+            self,
+            session,
+            self._update,
+            lambda: (bool(session.result), session.problem, self.lack()),
+        )
+
+    def lack(self) -> str:
+        """Why this tab needs PCA rather than the result that there is; empty if it does not."""
+        return ""
+
+    def _update(self) -> None:
+        problem = self._session.problem
+        lack, recipe = self.lack(), self._session.recipe
+        headline = "Nothing to show yet" if problem else "Fitting…"
+        if lack:
+            headline = "This tab needs PCA"
+        elif recipe and problem and problem != CANCELLED:
+            headline = f"{METHODS[recipe.method].title} could not be fitted"
+        self.notice.tell(headline, lack or problem)
+        self.use_pca.setVisible(bool(lack or (problem and recipe and recipe.method != "pca")))
+        self.retry.setVisible(problem == CANCELLED)
+        self.setCurrentIndex(1 if self._session.result and not lack else 0)

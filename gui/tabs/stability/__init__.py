@@ -1,0 +1,1 @@
+"""Which axes can be trusted."""

@@ -1,0 +1,271 @@
+"""The Stability tab: which axes can be trusted."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QSlider
+
+from engine.core.wording import count, number
+from engine.data.dataset import Role
+from engine.samples import PlaneSample, plane_sample
+from gui.model.analyses import PROBE_SLOTS, probing, sweeping, trial_column
+from gui.model.derive import CANCELLED
+from gui.model.follow import Follower
+from gui.model.session import Session
+from gui.plots.export import export_button
+from gui.tabs.shared.plot_choice import PlotChoice
+from gui.tabs.shared.scree import KControl
+from gui.tabs.shared.tab import ResultTab
+from gui.tabs.stability.axis_fan import AxisFan
+from gui.tabs.stability.plots import (
+    AnglePlot,
+    AngleSweep,
+    AxisMixing,
+    EigenvalueIntervals,
+    LoadingIntervals,
+)
+from gui.widgets.controls import (
+    STRETCH,
+    Card,
+    Picker,
+    Segmented,
+    boxed,
+    button,
+    column,
+    label,
+    row,
+    tool,
+)
+from gui.widgets.layout import Split
+
+STEPS_PER_DECADE = 10
+DECIMALS = (-3, 8)
+KINDS = {"resampling": "Resample rows", "noise": "Add noise", "rounding": "Round"}
+KIND_TIPS = (
+    "What another sample from the same source might give",
+    "What measurement error of this size would do",
+    "What keeping fewer decimals would do",
+)
+
+
+class PerturbationPanel(Card):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.kind = Segmented(KINDS, KIND_TIPS)
+        self.kind.chosen.connect(lambda kind: self._change(kind=kind))
+        self.amount = QSlider(Qt.Orientation.Horizontal)
+        self.amount.setAccessibleName("Size of the perturbation")
+        self.amount.valueChanged.connect(self._set_amount)
+        self.reading = label(look="muted")
+        self.reading.setMinimumWidth(176)
+        self._labels: list[int | None] = [None]
+        self.trials = Picker(
+            "What is drawn: rows (in blocks, if they run in time), or trials that a label names",
+            20,
+            lambda index: session.show(trials=self._labels[index]),
+        )
+        self.k = KControl(session)
+        self.k.setFixedWidth(130)
+        self.verdict = label(look="verdict", wrap=True)
+        self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.basis = label(look="caption", wrap=True)
+        self.again = button("Run again", session.derived.run_again)
+        controls = row(
+            self.kind,
+            8,
+            self.amount,
+            self.trials,
+            self.reading,
+            label("K", "strong"),
+            self.k,
+            self.k.box,
+            spacing=8,
+        )
+        controls.setStretchFactor(self.amount, 1)
+        self._controls = controls
+        words = boxed(column(STRETCH, self.verdict, self.basis, STRETCH, spacing=3))
+        words.setMinimumHeight(54)  # a verdict of two lines moves nothing
+        outcome = row(words, self.again, margin=4)
+        outcome.setStretchFactor(words, 1)
+        self.stack(controls, outcome)
+        Follower(
+            self, session, self._list_labels, lambda: (session.principal, trial_column(session))
+        )
+        Follower(self, session, self._show_settings, lambda: session.display.perturbation)
+        Follower(
+            self,
+            session,
+            self._show_verdict,
+            lambda: (probing(session).value, probing(session).problem, session.kept),
+        )
+
+    def _change(self, **parts: Any) -> None:
+        self._session.show(perturbation=replace(self._session.display.perturbation, **parts))
+
+    def _set_amount(self, value: int) -> None:
+        """For both kinds, further right is more."""
+        if self.kind.value == "noise":
+            self._change(size=10 ** (value / STEPS_PER_DECADE))
+        else:
+            self._change(decimals=-value)
+
+    def _list_labels(self) -> None:
+        if result := self._session.principal:
+            labels = [index for index, role in enumerate(result.recipe.roles) if role is Role.LABEL]
+            self._labels = [None, *labels]
+            names = (f"Whole trials, by {result.dataset.columns[each].name}" for each in labels)
+            first = "Single rows" if result.dataset.trials else "Rows, or blocks in time"
+            self.trials.set_items([first, *names])
+            self.trials.setCurrentIndex(self._labels.index(trial_column(self._session)))
+
+    def _show_settings(self) -> None:
+        chosen = self._session.display.perturbation
+        self.kind.set_value(chosen.kind)
+        self.amount.setVisible(chosen.kind != "resampling")
+        self.trials.setVisible(chosen.kind == "resampling")
+        self._controls.setStretchFactor(self.reading, int(chosen.kind == "resampling"))
+        with QSignalBlocker(self.amount):
+            if chosen.kind == "rounding":
+                self.amount.setRange(-DECIMALS[1], -DECIMALS[0])
+                self.amount.setValue(-chosen.decimals)
+            else:
+                self.amount.setRange(-8 * STEPS_PER_DECADE, 0)
+                self.amount.setValue(round(math.log10(chosen.size) * STEPS_PER_DECADE))
+        places = f"to {count(chosen.decimals, 'decimal')}"
+        readings = {
+            "noise": f"{number(chosen.size, 2)} of each deviation",
+            "rounding": places
+            if chosen.decimals >= 0
+            else f"to the nearest {10**-chosen.decimals:,}",
+            "resampling": "drawn with replacement",
+        }
+        self.reading.setText(readings[chosen.kind])
+
+    def _show_verdict(self) -> None:
+        latest = probing(self._session)
+        stability = latest.value.stability if latest.value else None
+        waiting = latest.problem or "Checking…"
+        self.verdict.setText(stability.verdict(self._session.kept) if stability else waiting)
+        self.again.setVisible(latest.problem == CANCELLED)
+        basis = ""
+        if stability:
+            replicates = count(stability.n_replicates, "replicate") + " so far" * (
+                not stability.finished
+            )
+            source = f"From {replicates}, by {stability.perturbation.description}."
+            basis = " ".join([source, *stability.notes])
+        self.basis.setText(basis)
+
+
+class FanPanel(Card):
+    """The plane sample also gets the slider for its gap here."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.view = AxisFan(session)
+        self.view.setStatusTip("Drag to orbit, right-drag to pan, scroll to zoom")
+        self.gap = QSlider(Qt.Orientation.Horizontal)
+        self.gap.setRange(0, 90)
+        self.gap.setAccessibleName("Gap between the first two eigenvalues")
+        self.gap.valueChanged.connect(self._set_gap)
+        self.gap_reading = label(look="muted")
+        self.gap_reading.setMinimumWidth(36)
+        self._gap_row = boxed(
+            row(label("Eigenvalue gap", "strong"), self.gap, self.gap_reading, spacing=8)
+        )
+        self.spin = tool(
+            session,
+            "spin",
+            "Rotate by itself",
+            lambda: self.view.set_spinning(self.spin.isChecked()),
+        )
+        self.spin.setCheckable(True)
+        reset = tool(session, "fit", "Reset the view (or double-click)", self.view.reset_view)
+        top = row(
+            4, self._gap_row, STRETCH, reset, self.spin, export_button(session, lambda: self.view)
+        )
+        top.setStretchFactor(self._gap_row, 6)
+        self.stack(top, self.view)
+        Follower(self, session, self._update, lambda: session.dataset)
+
+    def _set_gap(self, percent: int) -> None:
+        self._session.remake("Change Gap", lambda _: plane_sample(percent / 100), PROBE_SLOTS)
+
+    def _update(self) -> None:
+        dataset = self._session.dataset
+        self._gap_row.setVisible(isinstance(dataset, PlaneSample))
+        if isinstance(dataset, PlaneSample):
+            self.gap_reading.setText(f"{100 * dataset.gap:.0f} %")
+            if not self.gap.isSliderDown():
+                with QSignalBlocker(self.gap):
+                    self.gap.setValue(round(100 * dataset.gap))
+
+
+class AnglesPanel(PlotChoice):
+    def __init__(self, session: Session) -> None:
+        self.notes = label(look="caption", wrap=True)
+        forms = {AnglePlot: "Angles", AngleSweep: "Against noise"}
+        super().__init__(
+            session, "stability.angles-form", "angles against-noise", forms, below=(self.notes,)
+        )
+        self.turned.connect(self._update)
+        Follower(self, session, self._update)
+
+    def _update(self) -> None:
+        sweep = sweeping(self._session).ready if self.form.value is AngleSweep else None
+        self.notes.setText(" ".join(sweep.notes) if sweep else "")
+        self.notes.setVisible(bool(self.notes.text()))
+
+
+class IntervalsPanel(PlotChoice):
+    def __init__(self, session: Session) -> None:
+        self.axis = Picker("Component", 4, lambda index: session.show(probed_axis=index))
+        forms = {
+            EigenvalueIntervals: "Eigenvalues",
+            LoadingIntervals: "Loadings",
+            AxisMixing: "Mixing",
+        }
+        super().__init__(
+            session, "stability.intervals-form", "eigenvalues loadings mixing", forms, (self.axis,)
+        )
+        self.turned.connect(self._update)
+        Follower(self, session, self._update, lambda: (self._names(), session.display.probed_axis))
+
+    def _names(self) -> list[str]:
+        probe = probing(self._session).value
+        return (
+            [probe.result.component_name(each) for each in range(probe.stability.n_axes)]
+            if probe
+            else []
+        )
+
+    def _update(self) -> None:
+        self.axis.setVisible(self.form.value is LoadingIntervals)
+        self.axis.set_items(self._names())
+        self.axis.setCurrentIndex(min(self._session.display.probed_axis, self.axis.count() - 1))
+
+
+class StabilityTab(ResultTab):
+    def __init__(self, session: Session) -> None:
+        self.controls = PerturbationPanel(session)
+        self.fan = FanPanel(session)
+        self.angles = AnglesPanel(session)
+        self.intervals = IntervalsPanel(session)
+        cards = ((boxed(column(each), "card"), 250) for each in (self.angles, self.intervals))
+        side = Split("stability down", Qt.Orientation.Vertical, *cards)
+        side.setStretchFactor(1, 1)
+        plots = Split("stability across", Qt.Orientation.Horizontal, (self.fan, 560), (side, 470))
+        plots.setStretchFactor(1, 1)
+        layout = column(self.controls, plots, spacing=8)
+        layout.setStretchFactor(plots, 1)
+        super().__init__(session, boxed(layout))
+
+    def lack(self) -> str:
+        result = self._session.result
+        unfit = result is not None and not result.nested
+        return "It tests principal axes, and the subspaces that they span." * unfit

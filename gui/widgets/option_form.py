@@ -1,0 +1,106 @@
+"""A form for options that are declared as data. Rare ones fold away."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider, QWidget
+
+from engine.core.options import Option, Options, Value
+from gui.widgets.controls import STRETCH, Picker, apply_on_enter, boxed, button, column, label, row
+
+AUTOMATIC = "Automatic"
+LABEL_WIDTH = 86
+
+
+class OptionForm(QWidget):
+    def __init__(
+        self,
+        options: Sequence[Option],
+        on_change: Callable[[str, Value], None],
+        in_sight: int = 2,
+        across: bool = False,
+    ) -> None:
+        super().__init__()
+        self._options, self._on_change = options, on_change
+        self.sliders: dict[str, QSlider] = {}
+        self._boxes: dict[str, QDoubleSpinBox] = {}
+        self.controls = {option.name: self._control(option) for option in options}
+        lines = []
+        for option in options:
+            caption = label(option.title, "muted")
+            caption.setFixedWidth(LABEL_WIDTH)
+            self.controls[option.name].setToolTip(option.meaning[:1].upper() + option.meaning[1:])
+            line = (column if across else row)(caption, self.controls[option.name])
+            lines.append(column(line, self.sliders[option.name]) if option.slider else line)
+        if across:  # one line, with each title above its control
+            lines, in_sight = [row(*lines, spacing=8)], len(options)
+        self._folded = boxed(column(*lines[in_sight:]))
+        self.more = button("More options", self._unfold, "link")
+        self.setLayout(column(*lines[:in_sight], self._folded, row(self.more, STRETCH)))
+        self._folded.hide()
+        self.more.setVisible(len(options) > in_sight)
+
+    def show_values(self, given: Options) -> None:
+        for option in self._options:
+            control, value = self.controls[option.name], given.get(option.name, option.default)
+            with QSignalBlocker(control):
+                if isinstance(control, Picker):
+                    control.setCurrentIndex(list(_choices(option)).index(value))
+                else:
+                    control.setValue(value if isinstance(value, int | float) else control.minimum())
+        for name, slider in self.sliders.items():
+            with QSignalBlocker(slider):
+                slider.setValue(round(self._boxes[name].value() / self._boxes[name].singleStep()))
+
+    def _control(self, option: Option) -> Picker | QDoubleSpinBox:
+        change = partial(self._on_change, option.name)
+        if option.choices is not None:
+            choices = _choices(option)
+            picker = Picker(option.title, 6, lambda index: change(list(choices)[index]))
+            picker.set_items(list(choices.values()))
+            return picker
+        step = 10.0**-option.decimals
+        box = self._boxes[option.name] = _NumberBox(decimals=option.decimals, singleStep=step)
+        box.setRange(option.least - step * (option.default is None), option.most)
+        box.setAccessibleName(option.title)
+        box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        apply_on_enter(box)
+        box.setSpecialValueText(AUTOMATIC if option.default is None else "")
+        kind = float if option.decimals else round
+        box.valueChanged.connect(
+            lambda value: change(kind(value) if value >= option.least else None)
+        )
+        if option.slider:
+            slider = self.sliders[option.name] = QSlider(Qt.Orientation.Horizontal)
+            slider.setAccessibleName(option.title)
+            slider.setRange(round(box.minimum() / step), round(box.maximum() / step))
+            slider.valueChanged.connect(lambda steps: box.setValue(steps * step))
+        return box
+
+    def _unfold(self) -> None:
+        self._folded.setVisible(self._folded.isHidden())
+        self.more.setText("More options" if self._folded.isHidden() else "Fewer options")
+
+
+class _NumberBox(QDoubleSpinBox):
+    def textFromValue(self, value: float) -> str:
+        """Without trailing zeros."""
+        text = super().textFromValue(value)
+        return text.rstrip("0").rstrip(self.locale().decimalPoint()) if self.decimals() else text
+
+    def stepBy(self, steps: int) -> None:
+        """A step up from the automatic value leads to zero, not to a far negative limit."""
+        if self.specialValueText() and self.value() == self.minimum() < 0 < steps:
+            self.setValue(0)
+        else:
+            super().stepBy(steps)
+
+    def fixup(self, text: str) -> str:
+        """Emptying the box brings back its automatic value."""
+        return text or self.specialValueText()
+
+
+def _choices(option: Option) -> dict[Value, str]:
+    automatic: dict[Value, str] = {None: AUTOMATIC} if option.default is None else {}
+    return automatic | dict((option.choices or {}).items())

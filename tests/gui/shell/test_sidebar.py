@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+
+from engine.data.recipe import Gaps, Scale
+from tests.gui.user import as_text, click, has_colour, hover, open_tab, paste, pixels, places, texts
+
+VALUES = np.random.default_rng(0).normal(size=(3, 12)).round(3)
+
+
+@pytest.mark.usefixtures("wine")
+def test_centring_alone_is_one_click_away(sidebar, view):
+    assert sidebar.fit.scale.buttons[Scale.STANDARD].isChecked()
+    click(sidebar.fit.scale.buttons[Scale.NONE])
+    assert "PC1 (99.8 %)" in texts(view)
+
+
+def test_transposing_and_back(window, session, sidebar):
+    paste(window, as_text({"gene": "abcdefghijkl", **dict(zip("xyz", VALUES, strict=True))}))
+    click(sidebar.transposed)
+    assert sidebar.shape.text() == "3 rows\n12 measurements"
+    assert session.result.columns == tuple("abcdefghijkl")
+    click(sidebar.transposed)
+    assert sidebar.shape.text() == "12 rows\n3 measurements"
+    assert not sidebar.transposed.isChecked()
+
+
+def test_gaps_are_marked_and_counted_or_dropped(window, explore, sidebar, view):
+    columns = {"x": ["", *VALUES[0, 1:]], "y": VALUES[1], "z": VALUES[2], "flat": [14.62] * 12}
+    paste(window, as_text(columns))
+    assert "1 gap" in sidebar.notes.text.text()
+    assert "flat" in sidebar.notes.text.text()
+    x, y = places(view).astype(int)
+    assert has_colour(pixels(view), view.theme.surface)[y, x].nonzero()[0].tolist() == [0]
+    assert "Hollow: a gap was filled." in texts(view)
+    assert "gap in this row" in hover(view, view.position_of(0))
+    open_tab(explore.details, explore.rows)
+    assert explore.rows.model.index(0, 0).data() == "1 *"
+    open_tab(window.workspace.tabs, window.workspace.data)
+    preview = window.workspace.data.preview.model
+    assert preview.index(0, 1).data().startswith("≈")
+    assert preview.index(0, 1).data(Qt.BackgroundRole).name() == view.theme.warning_soft
+    assert float(preview.index(0, 2).data()) == VALUES[1, 0]
+    click(sidebar.fit.gaps.buttons[Gaps.DROP])
+    assert sidebar.shape.text().startswith("11 of 12 rows")
+    assert preview.index(0, 1).data() == ""
