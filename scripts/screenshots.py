@@ -7,12 +7,12 @@ from PySide6.QtTest import QTest
 
 from engine.samples import sample
 from gui.shell.window import Window
-from gui.tabs.compare.state import FEWEST_PANES, MOST_PANES, add_pane
+from gui.tabs.compare.state import MAX_PANES, MIN_PANES, add_pane
 from gui.tabs.shared.rebuilding import choose
 from tests.benchmarks.screen import open_window, settle
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
-MOST_BYTES = 300_000
+MAX_BYTES = 300_000
 STREAM_MS = 10_000  # long enough to fill the traces
 
 
@@ -31,7 +31,7 @@ def shoot(window: Window, name: str) -> None:
     with Image.open(path) as grabbed:
         picture = grabbed.convert("RGB")
     picture.save(path, optimize=True)
-    if path.stat().st_size > MOST_BYTES:
+    if path.stat().st_size > MAX_BYTES:
         picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1).save(path, optimize=True)
 
 
@@ -45,7 +45,7 @@ def main() -> None:
         shoot(window, "explore-3d")
         open_sample(window, "digits", "Light")
         window.workspace.show_tab("Compare")
-        for _ in range(MOST_PANES - FEWEST_PANES):
+        for _ in range(MAX_PANES - MIN_PANES):
             add_pane(window.session)
         shoot(window, "compare")
         window.workspace.show_tab("Reconstruct")

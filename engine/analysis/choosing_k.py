@@ -106,7 +106,7 @@ def _kaiser(result: Result, progress: Progress) -> Answer:
 
 
 def _parallel(result: Result, progress: Progress) -> Answer:
-    data = result.prepared.data
+    data = result.preprocessed.data
     if data.shape[0] < 3 or data.shape[1] < 2:
         return None, "Parallel analysis needs at least three rows and two columns."
     random = np.random.default_rng(result.recipe.seed)
@@ -136,7 +136,7 @@ def _parallel(result: Result, progress: Progress) -> Answer:
 
 
 def _cross_validation(result: Result, progress: Progress) -> Answer:
-    data = result.prepared.data
+    data = result.preprocessed.data
     if data.shape[0] < FOLDS or data.shape[1] < 3:
         return None, f"Cross-validation needs at least {FOLDS} rows and three columns."
     serial, progress = serial_dependence(result, progress.part(0, 0.1)), progress.part(0.1, 1)

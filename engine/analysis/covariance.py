@@ -16,7 +16,7 @@ def covariance(
 
     Covariance is in original units. Past `most` columns, `most` evenly spaced ones are taken.
     """
-    data = result.prepared.data
+    data = result.preprocessed.data
     n_rows, n_columns = data.shape
     positions = np.linspace(0, n_columns - 1, min(most, n_columns)).round().astype(np.intp)
     chosen = np.isin(np.arange(n_columns), positions)

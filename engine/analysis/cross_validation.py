@@ -16,11 +16,11 @@ from engine.core.threads import cancellable, spans
 from engine.data.centred import Centred
 from engine.linalg.spectrum import descending_eigh
 
-MOST_SIDE = 800
-MOST_CELLS = 1 << 22
+MAX_SIDE = 800
+MAX_CELLS = 1 << 22
 MANY_CELLS = 200_000  # past this, half as many folds do
 FOLDS = 10
-MOST_K = 200
+MAX_K = 200
 RESOLUTION = 1e-12  # of the largest eigenvalue or error; anything less is rounding
 READ_CELLS = 1 << 18
 
@@ -81,8 +81,8 @@ def _folds(
 
 def _sample(data: Centred, random: np.random.Generator, progress: Progress) -> tuple[Ints, Floats]:
     """Rows, and their cells scaled to a variance of about 1: all if few, or else a random part."""
-    short = min(*data.shape, MOST_SIDE)
-    sizes = (MOST_CELLS // short, short)[:: 1 if data.matrix.tall else -1]
+    short = min(*data.shape, MAX_SIDE)
+    sizes = (MAX_CELLS // short, short)[:: 1 if data.matrix.tall else -1]
 
     def some(length: int, most: int) -> Ints:
         return np.sort(random.choice(length, min(length, most), replace=False))
@@ -100,7 +100,7 @@ def _axes(centred: Floats, progress: Progress) -> Floats:
     tall = len(centred) > centred.shape[1]
     lines = centred if tall else centred.T
     values, vectors = descending_eigh(cancellable(lambda: lines.T @ lines, progress), progress)
-    k = min(int(np.sum(values > RESOLUTION * values[0])), centred.shape[1] - 1, MOST_K)
+    k = min(int(np.sum(values > RESOLUTION * values[0])), centred.shape[1] - 1, MAX_K)
     return vectors[:, :k] if tall else lines @ (vectors[:, :k] / np.sqrt(values[:k]))
 
 

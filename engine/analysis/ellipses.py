@@ -9,7 +9,7 @@ import numpy as np
 from engine.core.arrays import Floats, Ints
 
 COVERAGE = 0.95
-FEWEST_ROWS = 4
+MIN_ROWS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,5 +35,5 @@ def group_spreads(points: Floats, codes: Ints, groups: Iterable[int]) -> dict[in
     return {
         code: Spread(group.mean(axis=1), np.cov(group))
         for code, group in members
-        if group.shape[1] >= FEWEST_ROWS
+        if group.shape[1] >= MIN_ROWS
     }

@@ -10,9 +10,9 @@ from engine.core.arrays import Floats
 
 CONFIDENCE = 0.99
 LEVEL = 1 - (1 - CONFIDENCE) / 2  # T² and Q share the false alarms
-MOST_ORDINARY_BEYOND = 0.015
+MAX_ORDINARY_BEYOND = 0.015
 POWERS = np.linspace(1 / 3, 0.01, 12)
-MOST_VALUES = 20_000
+MAX_VALUES = 20_000
 CORE = 0.7  # of the values are taken to be ordinary from the start
 TAIL, MIN_TAIL = 0.2, 8
 FENCE = 4.5  # mean excesses; one in 90 of a Pareto tail lies further out
@@ -21,11 +21,11 @@ SHORT_TAIL = 6  # over the number of excesses, is added to that for the error in
 
 def calibrated_limit(values: Floats) -> float:
     """What a share `LEVEL` of the ordinary ones among `values` (n,) stay under."""
-    spaced = np.linspace(0, len(values) - 1, min(len(values), MOST_VALUES)).astype(int)
+    spaced = np.linspace(0, len(values) - 1, min(len(values), MAX_VALUES)).astype(int)
     ordinary = np.sort(values)[spaced]
     ordinary = ordinary[ordinary <= fence(ordinary)]
     # Some tails are too long for any power to straighten.
-    floor = np.quantile(ordinary, 1 - MOST_ORDINARY_BEYOND)
+    floor = np.quantile(ordinary, 1 - MAX_ORDINARY_BEYOND)
     return max(_prediction_limit(ordinary), float(floor))
 
 

@@ -13,7 +13,7 @@ from engine.core.arrays import Bools, Floats, Ints, read_only
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import in_lanes
+from engine.core.threads import in_threads
 from engine.core.wording import count, listing
 from engine.data.censoring import possible_range
 from engine.data.dataset import Column, Dataset, Role
@@ -69,7 +69,7 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
     scores, distances = np.empty((dataset.n_rows, n_scored)), np.zeros((2, dataset.n_rows))
     gaps = np.empty(dataset.n_rows, np.intp)
 
-    data = result.prepared.data
+    data = result.preprocessed.data
     if dataset.n_rows and survey(matrix, progress.part(0, 0)).row_gaps.any():
         known = survey(replace(data.matrix, fills=None), progress.part(0, 0))
 
@@ -96,7 +96,7 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
                 distances[:, rows] = space.distances(filled(centred, rows, space))[:2]
             scores[rows] = result.place(filled(centred, rows, shown), n_scored)
 
-    in_lanes(place, row_blocks(*matrix.shape), progress.part(0.4, 1))
+    in_threads(place, row_blocks(*matrix.shape), progress.part(0.4, 1))
     kept = gaps < len(matched)
     if not kept.any():
         raise InputError(f"{dataset.name} has no values in the fitted columns.")

@@ -12,7 +12,7 @@ import numpy as np
 from engine.analysis.limits import CONFIDENCE, CORE, calibrated_limit, fence
 from engine.core.arrays import Bools, Floats, Ints, read_only
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import in_lanes, spans
+from engine.core.threads import in_threads, spans
 from engine.core.wording import count
 from engine.methods.decomposition.pca import FIRST_COMPONENTS
 from engine.methods.result import Result
@@ -23,7 +23,7 @@ SAME_DIRECTION = 0.85  # a cosine
 USUAL_SPACING = 0.95  # a quantile, over the ordinary rows
 COMPARED_ROWS = 1500
 BLOCK_CELLS = 1 << 17
-FEWEST_BLOCK_ROWS = 16
+MIN_BLOCK_ROWS = 16
 ROUNDING = 1e-9
 ROWS_PER_COMPONENT = 5
 CLEAR_DROP = 3  # from one eigenvalue to the next
@@ -152,7 +152,7 @@ class Outliers:
 
 def _noise_free_k(result: Result, most: int) -> int:
     """How many components pass the upper edge of the Marchenko-Pastur law, which noise reaches."""
-    n_rows, n_columns = result.prepared.data.shape
+    n_rows, n_columns = result.preprocessed.data.shape
     edge = (1 + np.sqrt(n_columns / (n_rows - 1))) ** 2 / n_columns
     # Of a large table, only those that are always computed: asking for more must change nothing.
     most = most if result.complete else min(most, FIRST_COMPONENTS)
@@ -167,7 +167,7 @@ def _before_last_drop(variances: Floats) -> int:
 
 def _supported_scores(result: Result, positions: Ints, progress: Progress) -> Floats:
     """(n, K) unit-variance scores of these rows, on the components that the data support."""
-    data = result.prepared.data
+    data = result.preprocessed.data
     most = max(data.shape[0] // ROWS_PER_COMPONENT, 1)
     k, n_leading = _noise_free_k(result, most), min(most + 1, FIRST_COMPONENTS)
     space = Subspace.of(result, max(k, n_leading))
@@ -190,7 +190,7 @@ def _robust_spreads(scores: Floats) -> Floats:
 
 
 def find_outliers(result: Result, progress: Progress = SILENT) -> Outliers:
-    data = result.prepared.data
+    data = result.preprocessed.data
     n_rows, distances = data.shape[0], np.empty((3, data.shape[0]))
     space, ordinary = _robust_subspace(result, progress.part(0, 0.3))
     k = space.k
@@ -199,7 +199,7 @@ def find_outliers(result: Result, progress: Progress = SILENT) -> Outliers:
         for rows in blocks:
             distances[:, rows] = space.distances(data.read(rows))
 
-    in_lanes(measure, row_blocks(*data.shape), progress.part(0.3, 1))
+    in_threads(measure, row_blocks(*data.shape), progress.part(0.3, 1))
     t2 = _left_out_t2(distances[0], ordinary)
     q = distances[1] / _unleveraged(distances[2], n_rows) ** 2  # the PRESS residual
     t2_limit, q_limit, notes = calibrated_limit(t2), None, []
@@ -267,7 +267,7 @@ def _clustered(result: Result, space: Subspace, t2: Floats, beyond: Bools) -> In
         return np.empty(0, np.intp)
     most = min(COMPARED_ROWS, max(COMPARED_CELLS // len(result.columns), 100))
     some = np.sort(np.argsort(t2)[:: -(-len(t2) // most)])
-    points, far = result.prepared.data.read(some), beyond[some]
+    points, far = result.preprocessed.data.read(some), beyond[some]
     scores, residuals = space.split(points)
     members = in_one_direction(space.whiten(scores), far, apart=True)
     members |= in_one_direction((scores - space.centre) * space.deviations, far, apart=True)
@@ -281,7 +281,7 @@ def contributions(result: Result, found: Outliers, positions: Ints) -> Floats:
     """
     space, parts = found.space, np.zeros((2, len(result.columns)))
     for span in row_blocks(len(positions), len(result.columns)):
-        scores, residuals = space.split(result.prepared.data.read(positions[span]))
+        scores, residuals = space.split(result.preprocessed.data.read(positions[span]))
         offsets = space.whiten(scores) @ space.axes.T, residuals
         for part, offset, whole in zip(parts, offsets, (found.t2, found.q), strict=True):
             lengths = _squared_lengths(offset)
@@ -295,7 +295,7 @@ def beyond_limits(t2: Floats, q: Floats, t2_limit: float, q_limit: float | None)
 
 
 def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
-    return spans(n_rows, max(BLOCK_CELLS // n_columns, FEWEST_BLOCK_ROWS))
+    return spans(n_rows, max(BLOCK_CELLS // n_columns, MIN_BLOCK_ROWS))
 
 
 def _squared_lengths(rows: Floats) -> Floats:

@@ -13,14 +13,14 @@ from engine.methods.result import Result
 
 LEVEL = 0.95
 MARGIN = 2  # standard errors of a simulated quantile
-MOST_SIDE = 300
-MOST_CELLS = 400_000
-FEWEST_ROWS = 12
+MAX_SIDE = 300
+MAX_CELLS = 400_000
+MIN_ROWS = 12
 BUDGET_CELLS = 1_000_000
-FEWEST_TABLES, MOST_TABLES = 20, 500
-FEWEST_SURROGATES = 39
+MIN_TABLES, MAX_TABLES = 20, 500
+MIN_SURROGATES = 39
 SURROGATE_CELLS = 1 << 21
-MOST_SURROGATE_SIDE = 500
+MAX_SURROGATE_SIDE = 500
 TOWERING = 1.5  # times the next largest deviation
 
 
@@ -44,8 +44,8 @@ def null_spectrum(
     variances = np.sort(variances)[::-1]
     freedom, n_columns = n_rows - 1, len(variances)
     side = min(freedom, n_columns)
-    factor = max(side / MOST_SIDE, np.sqrt(side * n_columns / MOST_CELLS))
-    factor = max(min(factor, freedom / FEWEST_ROWS), 1)
+    factor = max(side / MAX_SIDE, np.sqrt(side * n_columns / MAX_CELLS))
+    factor = max(min(factor, freedom / MIN_ROWS), 1)
     small_freedom = round(freedom / factor)
     factor = freedom / small_freedom
     width = round(n_columns / factor)
@@ -53,7 +53,7 @@ def null_spectrum(
     kept = variances[((np.arange(width) + 0.5) * n_columns / width).astype(np.intp)]
     kept = kept * (n_columns / width / factor)
     cells = min(small_freedom, width) * width
-    n_tables = int(np.clip(BUDGET_CELLS // cells, FEWEST_TABLES, MOST_TABLES))
+    n_tables = int(np.clip(BUDGET_CELLS // cells, MIN_TABLES, MAX_TABLES))
     spectra = []
     for done in range(n_tables):
         progress(done / n_tables)
@@ -87,10 +87,10 @@ def serial_null_spectrum(
     from scipy.fft import dct
 
     n_rows, n_columns = data.shape
-    rows = evenly(n_rows, max(most_cells // n_columns, MOST_SURROGATE_SIDE))
+    rows = evenly(n_rows, max(most_cells // n_columns, MAX_SURROGATE_SIDE))
     widest = max(most_cells // len(rows), 2)
-    if min(len(rows), n_columns) > MOST_SURROGATE_SIDE:
-        widest = MOST_SURROGATE_SIDE
+    if min(len(rows), n_columns) > MAX_SURROGATE_SIDE:
+        widest = MAX_SURROGATE_SIDE
     columns = np.argsort(-data.spread.round(9), kind="stable")[evenly(n_columns, widest)]
     table = np.empty((len(rows), len(columns)))
     for span in spans(len(rows), max(most_cells // n_columns, 1)):
@@ -102,7 +102,7 @@ def serial_null_spectrum(
         units = np.unique(serial.trials[rows], return_inverse=True)[1]
     else:
         table, units = dct(table, axis=0, norm="ortho"), np.arange(len(rows))
-    n_tables = int(np.clip(4 * BUDGET_CELLS // table.size, FEWEST_SURROGATES, MOST_TABLES))
+    n_tables = int(np.clip(4 * BUDGET_CELLS // table.size, MIN_SURROGATES, MAX_TABLES))
     spectra = []
     for done in range(n_tables):
         progress(done / n_tables)
@@ -136,7 +136,7 @@ def within_chance(result: Result, serial: Serial, progress: Progress) -> bool:
 
     A column that towers over the rest makes a true axis although it is unrelated to them.
     """
-    data = result.prepared.data
+    data = result.preprocessed.data
     if data.shape[1] < 2 or data.spread.max() > TOWERING * np.sort(data.spread)[-2]:
         return False
     # A thinned copy is quick and only harder to beat, so most data need no more.

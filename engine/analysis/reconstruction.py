@@ -52,7 +52,7 @@ def start_trial(result: Result, row: int, noise: float = 0.0) -> Trial:
 
     A row always gets the same pattern of noise, so that only its strength follows a slider.
     """
-    data = result.prepared.data
+    data = result.preprocessed.data
     original = result.measurements(np.searchsorted(result.rows, [row]))[0]
     pattern = np.random.default_rng([result.recipe.seed, row]).standard_normal(len(original))
     added = pattern * (noise * _typical_deviation(result))
@@ -69,7 +69,7 @@ def rebuild_trial(trial: Trial, k: int) -> Rebuilt:
     result = trial.result
     values = result.inverse(result.transform(trial.noisy[None], k))[0]
     difference = values - trial.original
-    error = _rms(difference / result.prepared.data.scale)
+    error = _rms(difference / result.preprocessed.data.scale)
     if error < ROUNDING * _typical_deviation(result):
         difference, error = np.zeros_like(difference), 0.0
     return Rebuilt(trial, min(k, result.n_components), values, difference, error)
@@ -92,14 +92,14 @@ def predicted_errors(result: Result) -> Floats:
     """(n_principal + 1,) the error over all rows for K = 0, 1, ..., from the eigenvalues alone."""
     variances = (result.components.principal or result.components).variances
     uncomputed = 0.0 if result.complete else max(result.total_variance - variances.sum(), 0.0)
-    n_rows, n_columns = result.prepared.data.shape
+    n_rows, n_columns = result.preprocessed.data.shape
     discarded = _tail_sums(variances) + uncomputed
     return np.asarray(np.sqrt(discarded * (n_rows - 1) / (n_rows * n_columns)))
 
 
 def compression_ratio(result: Result, k: int) -> float:
     """Numbers in the fitted table, for each number in the scores, axes, means and scales."""
-    n_rows, n_columns = result.prepared.data.shape
+    n_rows, n_columns = result.preprocessed.data.shape
     per_column = 2 if result.recipe.scale == Scale.STANDARD else 1
     return n_rows * n_columns / (k * (n_rows + n_columns) + per_column * n_columns)
 
@@ -118,7 +118,7 @@ def nearest_rows(
     result: Result, row: int, k: int, most: int, progress: Progress = SILENT
 ) -> tuple[Ints, Floats]:
     """Up to `most` other rows, nearest first, and their distances over the first `k` scores."""
-    data, is_scored = result.prepared.data, k <= result.scores.shape[1]
+    data, is_scored = result.preprocessed.data, k <= result.scores.shape[1]
 
     def scores_of(block: slice) -> Floats:
         """Projected a block at a time, as all the scores could be as large as the data."""
@@ -142,7 +142,7 @@ def nearest_rows(
 
 def in_deviations(result: Result, values: Floats) -> Floats:
     """How many of its column's deviations each of `values` (..., n_columns) is from the mean."""
-    moments = result.prepared.data.moments
+    moments = result.preprocessed.data.moments
     return np.asarray((values - moments.mean) / moments.deviation)
 
 

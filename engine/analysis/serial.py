@@ -15,15 +15,15 @@ from engine.core.threads import spans
 from engine.data.dataset import Role
 from engine.methods.result import Result
 
-FEWEST_ROWS = 24
-FEWEST_TRIALS = 8  # fewer are taken as one series, and cut into blocks
+MIN_ROWS = 24
+MIN_TRIALS = 8  # fewer are taken as one series, and cut into blocks
 LONG_TRIAL = 50  # memories
-FEWEST_BLOCKS = 10
-FEWEST_EFFECTIVE_ROWS = 12
-MOST_ROWS = 1 << 15
-MOST_TESTED_ROWS = 1 << 13
-MOST_COLUMNS = 64
-MOST_LABELS = 20
+MIN_BLOCKS = 10
+MIN_EFFECTIVE_ROWS = 12
+MAX_ROWS = 1 << 15
+MAX_TESTED_ROWS = 1 << 13
+MAX_COLUMNS = 64
+MAX_LABELS = 20
 READ_CELLS = 1 << 20
 LEADING = 4  # components whose memory sets the length of a block
 FAR = 4  # the lag that lag 1 is compared with
@@ -57,7 +57,7 @@ class Serial:
     @property
     def too_short(self) -> str:
         """Why nothing can be claimed; empty if something can."""
-        if self.effective_rows >= FEWEST_EFFECTIVE_ROWS:
+        if self.effective_rows >= MIN_EFFECTIVE_ROWS:
             return ""
         return (
             f"The series is too short to tell: it changes so slowly that its {len(self.units):,} "
@@ -73,9 +73,9 @@ def serial_dependence(result: Result, progress: Progress = SILENT) -> Serial | N
     if dataset.trials:
         trial_of = np.searchsorted(dataset.trials.starts, result.rows, side="right")
         trials = np.cumsum(np.sign(np.diff(trial_of, prepend=trial_of[0])))
-        if trials[-1] + 1 >= FEWEST_TRIALS:
+        if trials[-1] + 1 >= MIN_TRIALS:
             return Serial(trials, by_trial=True, trials=trials)
-    if n_rows < FEWEST_ROWS:
+    if n_rows < MIN_ROWS:
         return None
     known = dataset.signal or dataset.trials or _has_clock(result)
     if not (known or _runs_in_time(result, progress.part(0, 0.5))):
@@ -84,7 +84,7 @@ def serial_dependence(result: Result, progress: Progress = SILENT) -> Serial | N
     memory = max(memories.max(), of_squares.max())
     # The cube root is the best rate for a variance (Hall, Horowitz and Jing 1995).
     length = max(4 * memory, np.cbrt(n_rows * memory**2))
-    n_blocks = max(int(n_rows / length), FEWEST_BLOCKS)
+    n_blocks = max(int(n_rows / length), MIN_BLOCKS)
     pair = np.sqrt(np.prod(np.sort(memories)[-2:]))
     # Smoothing leaves all units noisier at a trial's ends, which matters if trials are short.
     short = trials[-1] >= 2 and n_rows < LONG_TRIAL * memory * (trials[-1] + 1)
@@ -106,7 +106,7 @@ def _views(n_rows: int, most: int) -> list[Ints]:
 
 def _has_clock(result: Result) -> bool:
     """Whether a column of times ticks evenly, as the durations that a table is sorted by do not."""
-    rows = result.rows[:MOST_TESTED_ROWS]
+    rows = result.rows[:MAX_TESTED_ROWS]
     for column in result.dataset.columns:
         if column.reason == "time" and column.slot is not None:
             steps = np.diff(result.dataset.values[rows, column.slot].astype(float))
@@ -117,15 +117,15 @@ def _has_clock(result: Result) -> bool:
 
 
 def _runs_in_time(result: Result, progress: Progress) -> bool:
-    data = result.prepared.data
-    columns = evenly(data.shape[1], MOST_COLUMNS)
-    for positions in _views(data.shape[0], MOST_TESTED_ROWS):
+    data = result.preprocessed.data
+    columns = evenly(data.shape[1], MAX_COLUMNS)
+    for positions in _views(data.shape[0], MAX_TESTED_ROWS):
         progress(0)
         runs = _label_runs(result, result.rows[positions])
         values, labelled = data.read(positions, columns), runs[-1] > 0
         bar = (_least_rise(values), 3.0)
         key = _sort_key(values, runs)
-        while len(values) >= FEWEST_ROWS:
+        while len(values) >= MIN_ROWS:
             runs = np.cumsum(np.append(False, (np.diff(runs) > 0) | _jumps(values)))
             left = _unsorted(values, runs, key)
             if left.size and _variogram_rises(left, runs, *(IN_GROUPS if labelled else bar)):
@@ -173,7 +173,7 @@ def _label_runs(result: Result, rows: Ints) -> Ints:
     """(n,) numbers the stretches over which the labels that the table is sorted by stay equal."""
     pairs = zip(result.dataset.columns, result.recipe.roles, strict=True)
     changes = np.zeros(len(rows), bool)
-    for column in [column for column, role in pairs if role != Role.MEASUREMENT][:MOST_LABELS]:
+    for column in [column for column, role in pairs if role != Role.MEASUREMENT][:MAX_LABELS]:
         cells = column.text.codes[rows] if column.text else result.dataset.values[rows, column.slot]
         joint = changes | np.append(False, cells[1:] != cells[:-1])
         if (joint.sum() + 1) * SHORTEST_RUN <= len(rows):
@@ -206,7 +206,7 @@ def _variogram_rises(values: Floats, runs: Ints, least_rise: float, least_z: flo
     from scipy.special import stdtrit
 
     inside = runs[FAR:] == runs[:-FAR]
-    if inside.sum() < FEWEST_ROWS - FAR:
+    if inside.sum() < MIN_ROWS - FAR:
         return False
     far = (values[FAR:] - values[:-FAR])[inside] ** 2
     steps = np.diff(values, axis=0) ** 2
@@ -232,9 +232,9 @@ def _memories(result: Result, progress: Progress) -> tuple[Floats, Floats]:
     For a product of two series that is the sum over lags of their autocorrelations' product
     (Bartlett 1935). Squares also show bursts, as of speech or blinks.
     """
-    data, axes = result.prepared.data, result.principal.axes[:, :LEADING]
+    data, axes = result.preprocessed.data, result.principal.axes[:, :LEADING]
     found = np.ones((2, axes.shape[1]))
-    for positions in _views(data.shape[0], MOST_ROWS):
+    for positions in _views(data.shape[0], MAX_ROWS):
         scores = np.empty((len(positions), axes.shape[1]))
         for span in spans(len(positions), max(READ_CELLS // data.shape[1], 1)):
             progress(span.start / len(positions))

@@ -127,11 +127,11 @@ def _fields(result: Result, k: int) -> dict[str, object]:
         "total_variance": result.total_variance,
         "complete": result.complete,
         "converged": result.converged,
-        "figures": dict(own.figures),
+        "figures": dict(own.metrics),
     }
-    if result.has_shares:
+    if result.has_explained_variance:
         fields["eigenvalues"] = result.variances.tolist()
-        fields["variance_ratio"] = result.variance_ratio.tolist()
+        fields["variance_ratio"] = result.explained_variance_ratio.tolist()
     if own.clusters is not None:
         fields["cluster_sizes"] = np.bincount(own.clusters).tolist()
     return fields | {name.lower(): each.tolist() for name, each in own.per_column.items()}
@@ -143,17 +143,21 @@ def _summary(result: Result, k: int) -> list[str]:
     if not result.method.centres:
         scale = "scaled, not centred" if result.recipe.scale == Scale.STANDARD else "as they are"
     lines = [f"{result.dataset.name}: {shape}, {scale}", ""]
-    lines += _shares(result, k) if result.has_shares else [f"{result.method.title}, with K = {k}."]
+    lines += (
+        _shares(result, k)
+        if result.has_explained_variance
+        else [f"{result.method.title}, with K = {k}."]
+    )
     if (clusters := result.components.clusters) is not None:
         lines.append(f"Rows in each cluster: {listing(np.bincount(clusters), 20)}.")
-    return [*lines, *filter(None, [result.figures_text])]
+    return [*lines, *filter(None, [result.metrics_text])]
 
 
 def _shares(result: Result, k: int) -> list[str]:
-    cumulative = np.cumsum(result.variance_ratio)
+    cumulative = np.cumsum(result.explained_variance_ratio)
     lines = [_line("", "variance", "share", "sum")]
     for index in range(min(result.n_components, SHOWN_COMPONENTS)):
-        shares = percent(result.variance_ratio[index]), percent(cumulative[index])
+        shares = percent(result.explained_variance_ratio[index]), percent(cumulative[index])
         lines.append(
             _line(result.component_name(index), f"{result.variances[index]:#.5g}", *shares)
         )

@@ -58,12 +58,12 @@ def _fields(separation: Separation) -> dict[str, object]:
         "n_frames": len(channels.samples),
         "channels": channels.names,
         "n_sources": len(separation.sources),
-        "shares": model.shares.tolist(),
+        "shares": model.explained_variance_ratio.tolist(),
     }
 
 
 def _summary(separation: Separation) -> list[str]:
-    channels, shares = separation.channels, separation.model.shares
+    channels, shares = separation.channels, separation.model.explained_variance_ratio
     seconds = len(channels.samples) / channels.signal.rate_hz
     lines = [
         f"{channels.dataset.name}: {count(len(channels.names), 'channel')}, {seconds:.1f} s",

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from engine.analysis.stability import Perturbation, Prober, Stability, axes_to_probe
-from engine.analysis.stability.prober import MOST_AXES
+from engine.analysis.stability.prober import MAX_AXES
 from engine.analysis.stability.trials import own_trial_column, trial_codes
 from engine.cli.out_folder import write_out
 from engine.cli.report import Report
@@ -22,7 +22,7 @@ from engine.methods.result import Result
 from engine.report.flags import name_lists
 from engine.writers.tables import STABILITY_TABLES, write_stability
 
-FEWEST_REPLICATES = 20
+MIN_REPLICATES = 20
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -52,8 +52,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, progress: Progress) -> Report:
     report, perturbation = Report(), _perturbation(options)
-    if options.replicates < FEWEST_REPLICATES:
-        raise InputError(f"A verdict needs at least {FEWEST_REPLICATES} replicates.")
+    if options.replicates < MIN_REPLICATES:
+        raise InputError(f"A verdict needs at least {MIN_REPLICATES} replicates.")
     if options.trials is not None:
         options.label += name_lists([options.trials], ())
     with report.timing("read"):
@@ -62,16 +62,16 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
     recipe = replace(recipe, flipped=frozenset(flipped.tolist()))
     with report.timing("fit"):
         # Two components past K show whether K cuts a group, and where that group ends.
-        recipe = replace(recipe, k=options.k, at_least=min(options.k or 1, MOST_AXES) + 2)
+        recipe = replace(recipe, k=options.k, at_least=min(options.k or 1, MAX_AXES) + 2)
         result = reduce(dataset, recipe, progress.part(0.2, 0.3))
         k = result.k_for(recipe)
         units = None if options.single_rows else _trials(result, options.trials)
         report.notes += result.notes
-        if options.k is None and k > MOST_AXES:
-            report.notes.append(f"K is {MOST_AXES}, the most that can be probed.")
-            k = MOST_AXES
-        elif k > MOST_AXES:
-            raise InputError(f"At most {MOST_AXES} axes can be probed; ask for a smaller -k.")
+        if options.k is None and k > MAX_AXES:
+            report.notes.append(f"K is {MAX_AXES}, the most that can be probed.")
+            k = MAX_AXES
+        elif k > MAX_AXES:
+            raise InputError(f"At most {MAX_AXES} axes can be probed; ask for a smaller -k.")
         elif options.k is not None and k < options.k:
             available = count(result.n_components, "component")
             report.notes.append(f"K is {k}, not {options.k}: the data have only {available}.")

@@ -16,7 +16,7 @@ from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.core.wording import listing
 from engine.data.dataset import Dataset, Role
-from engine.data.recipe import MAX_GAPS, Gaps, Recipe, Scale
+from engine.data.recipe import MAX_GAPS, Missing, Recipe, Scale
 from engine.data.transpose import transpose
 from engine.project.work import Setup
 from engine.readers import default_scale, read
@@ -40,8 +40,8 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--gaps",
-        choices=[gaps.value for gaps in Gaps],
-        default=Gaps.FILL,
+        choices=[gaps.value for gaps in Missing],
+        default=Missing.FILL,
         help="impute missing cells from the rest of their row (the default), or drop their rows",
     )
     group.add_argument("--max-gaps", type=int, metavar="PERCENT", help=MAX_GAPS.meaning)
@@ -101,7 +101,7 @@ def load_table(
     recipe = Recipe(
         _roles(dataset, named),
         Scale(options.scale or default_scale(options.file)),
-        Gaps(options.gaps),
+        Missing(options.gaps),
         parse_numbers(options.exclude, "--exclude", "row", dataset.n_rows),
         seed=options.seed,
         max_gaps=options.max_gaps,

@@ -82,7 +82,7 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
 
 
 def _arranged(latents: Latents, options: argparse.Namespace) -> Latents:
-    k = len(latents.shares)
+    k = len(latents.explained_variance_ratio)
     usual = [str(rank + 1) for rank in range(k)]
     ranks = [part.strip() for text in options.order for part in text.split(",")] or usual
     if sorted(ranks) != sorted(usual):
@@ -93,7 +93,7 @@ def _arranged(latents: Latents, options: argparse.Namespace) -> Latents:
         latents,
         values=latents.values[:, order] * signs,
         axes=latents.axes[:, order] * signs,
-        shares=latents.shares[order],
+        explained_variance_ratio=latents.explained_variance_ratio[order],
         means=tuple(replace(mean, values=mean.values[:, order] * signs) for mean in latents.means),
     )
 
@@ -109,7 +109,7 @@ def _describe(latents: Latents, dimension: Dimension | None, report: Report) -> 
         "conditions": list(trials.conditions.names),
         "bin_s": trials.bin_s,
         "k": len(latents.names),
-        "shares": latents.shares.tolist(),
+        "shares": latents.explained_variance_ratio.tolist(),
     }
     if dimension:
         report.fields["cross_validation"] = {

@@ -15,7 +15,7 @@ from engine.core.progress import Progress
 Task = TypeVar("Task")
 Value = TypeVar("Value")
 
-MOST_LANES = 8  # each lane has its own accumulator, and memory is the limit past this
+MAX_THREADS = 8  # each thread has its own accumulator, and memory is the limit past this
 POLL_S = 0.03
 
 
@@ -50,10 +50,10 @@ class _BlasLimit:
 single_threaded_blas = _BlasLimit().held
 
 
-def lane_count() -> int:
+def thread_count() -> int:
     """One for each core that this process may use."""
     affinity = getattr(os, "sched_getaffinity", None)
-    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, MOST_LANES)
+    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, MAX_THREADS)
 
 
 def spans(length: int, step: int) -> list[slice]:
@@ -62,29 +62,29 @@ def spans(length: int, step: int) -> list[slice]:
 
 
 def even_spans(length: int, step: int) -> list[slice]:
-    """Like `spans`, but shortened so that every lane gets as much as the others."""
+    """Like `spans`, but shortened so that every thread gets as much as the others."""
     if length <= step:
         return spans(length, step)
-    rounds = math.ceil(length / (step * lane_count()))
-    return spans(length, math.ceil(length / (rounds * lane_count())))
+    rounds = math.ceil(length / (step * thread_count()))
+    return spans(length, math.ceil(length / (rounds * thread_count())))
 
 
-def in_lanes(
+def in_threads(
     work: Callable[[Iterator[Task]], Value], tasks: Sequence[Task], progress: Progress
 ) -> list[Value]:
     """Deal `tasks` to one call of `work` per core, and return what each call returned.
 
     The deal is fixed, so sums come out the same on every run. An error or a cancellation in one
-    lane stops the others at their next task.
+    thread stops the others at their next task.
     """
-    n_lanes = max(1, min(lane_count(), len(tasks)))
+    n_workers = max(1, min(thread_count(), len(tasks)))
     stopped = threading.Event()
     reporting = threading.Lock()
     started = 0
 
-    def deal(lane: int) -> Iterator[Task]:
+    def deal(worker: int) -> Iterator[Task]:
         nonlocal started
-        for task in tasks[lane::n_lanes]:
+        for task in tasks[worker::n_workers]:
             if stopped.is_set():
                 return
             with reporting:
@@ -92,17 +92,17 @@ def in_lanes(
                 started += 1
             yield task
 
-    def run(lane: int) -> Value:
+    def run(worker: int) -> Value:
         try:
-            return work(deal(lane))
+            return work(deal(worker))
         except BaseException:
             stopped.set()
             raise
 
-    if n_lanes == 1:
+    if n_workers == 1:
         return [run(0)]
-    with single_threaded_blas(), ThreadPoolExecutor(n_lanes - 1) as pool:
-        others = [pool.submit(run, lane) for lane in range(1, n_lanes)]
+    with single_threaded_blas(), ThreadPoolExecutor(n_workers - 1) as pool:
+        others = [pool.submit(run, worker) for worker in range(1, n_workers)]
         return [run(0), *(other.result() for other in others)]
 
 

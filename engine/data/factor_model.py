@@ -17,7 +17,7 @@ PENALTY = 1.25  # log-likelihood that a parameter must earn; noise alone earns a
 PATIENCE = 2
 SETTLED = 1e-5  # gain in log-likelihood from one round, for each known cell
 ROUNDS_WORK = 3e8  # in the units of `_Em.rounds`; small tables can afford to run to the end
-FEWEST_ROUNDS, MOST_ROUNDS = 4, 100
+MIN_ROUNDS, MAX_ROUNDS = 4, 100
 POOLED_CELLS = 4  # each column's noise leans on that of the others, as if by so many cells
 LEAST_NOISE = 1e-8
 LINES_AT_ONCE = 1024
@@ -117,7 +117,7 @@ class _Em:
     def rounds(self, rank: int) -> int:
         n_lines, width = self.sample.shape
         work = self.sample.size * (15 + rank**2 / 8) + (n_lines + width) * (500 + 40 * rank**2)
-        return int(np.clip(ROUNDS_WORK / work, FEWEST_ROUNDS, MOST_ROUNDS))
+        return int(np.clip(ROUNDS_WORK / work, MIN_ROUNDS, MAX_ROUNDS))
 
     def run(self, model: Model, progress: Progress) -> tuple[Model, float]:
         likelihood, *posterior = self.expect(model)

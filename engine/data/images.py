@@ -16,7 +16,7 @@ Shape = tuple[int, ...]
 
 COLOURS = ("red", "green", "blue")
 SHORTEST_SIDE = 3
-MOST_ELONGATION = 4
+MAX_ELONGATION = 4
 _SHORTEST_GUESSED_SIDE = 8
 _SAMPLED_CELLS = 200_000
 _PLACE = re.compile(r"(?:pixel|pix|px)[ _]?(\d+)[ _x](\d+)(?:_(?:red|green|blue))?", re.IGNORECASE)
@@ -75,7 +75,7 @@ def _grids(n_pixels: int) -> list[Shape]:
     grids: list[Shape] = []
     for short in range(math.isqrt(n_pixels), SHORTEST_SIDE - 1, -1):
         long, rest = divmod(n_pixels, short)
-        if not rest and long <= MOST_ELONGATION * short:
+        if not rest and long <= MAX_ELONGATION * short:
             grids += dict.fromkeys([(long, short), (short, long)])
     return grids
 

@@ -22,9 +22,9 @@ from engine.data.matrix import EVERY, Fills, Matrix, Slab
 from engine.data.moments import Moments, Survey, survey
 
 SAMPLE_CELLS = 1 << 19
-FEWEST_SAMPLE_LINES, MOST_SAMPLE_LINES = 400, 20_000
+MIN_SAMPLE_LINES, MAX_SAMPLE_LINES = 400, 20_000
 GAP_BYTES = 56  # a place and an estimate, each held several times while they are sorted
-MOST_JOINT_COLUMNS = 300  # with more, a row's factors are so well known that its gaps vary apart
+MAX_JOINT_COLUMNS = 300  # with more, a row's factors are so well known that its gaps vary apart
 CENSORED_ROUNDS = 20
 USUAL_GAP_PERCENT = 50
 
@@ -100,13 +100,11 @@ def gap_shares(dataset: Dataset, progress: Progress) -> Floats:
 
 def sample_lines(shape: tuple[int, int]) -> int:
     """How many lines the model of such a matrix is learnt from."""
-    wanted = max(SAMPLE_CELLS // min(shape), FEWEST_SAMPLE_LINES)
-    return min(max(shape), wanted, MOST_SAMPLE_LINES)
+    wanted = max(SAMPLE_CELLS // min(shape), MIN_SAMPLE_LINES)
+    return min(max(shape), wanted, MAX_SAMPLE_LINES)
 
 
-def fill_gaps(
-    matrix: Matrix, found: Survey, limits: Limits | None, progress: Progress
-) -> Imputation:
+def impute(matrix: Matrix, found: Survey, limits: Limits | None, progress: Progress) -> Imputation:
     """Every column must vary. Columns are standardised here whatever the fit does, so the
     estimates do not depend on units.
     """
@@ -139,7 +137,7 @@ def fill_gaps(
             learning = learning.part(0.6, 1)
         sample = gaps.lines(lines)
         model = learn(sample, learning)
-        lanes, sums = zip(*matrix.sweep(estimate, progress.part(0.7, 0.95)), strict=True)
+        workers, sums = zip(*matrix.sweep(estimate, progress.part(0.7, 0.95)), strict=True)
         variances, by_row = np.split(np.sum(sums, axis=0) / (n_rows - 1), [n_columns])
         covariance = None
         if is_narrow(matrix):
@@ -148,9 +146,9 @@ def fill_gaps(
             cut = np.sqrt(variances / np.maximum(covariance.diagonal(), variances + 1e-300))
             covariance *= np.outer(cut, cut)
             np.fill_diagonal(covariance, variances)
-    cells = np.concatenate([piece.cells for lane in lanes for piece in lane])
+    cells = np.concatenate([piece.cells for worker in workers for piece in worker])
     order = np.argsort(cells, kind="stable")
-    values = np.concatenate([piece.values for lane in lanes for piece in lane])[order]
+    values = np.concatenate([piece.values for worker in workers for piece in worker])[order]
     return Imputation(
         replace(matrix, fills=Fills(cells[order], values)),
         model,
@@ -163,7 +161,7 @@ def fill_gaps(
 
 
 def is_narrow(matrix: Matrix) -> bool:
-    return matrix.tall and matrix.shape[1] <= MOST_JOINT_COLUMNS
+    return matrix.tall and matrix.shape[1] <= MAX_JOINT_COLUMNS
 
 
 class _Gaps:

@@ -12,7 +12,7 @@ from engine.core.wording import listing
 from engine.data.centred import Groups
 from engine.data.dataset import Column, Dataset, Role
 
-MOST_GROUPS = 1000
+MAX_GROUPS = 1000
 _GROUPING_NAME = re.compile(
     "species|class|group|label|target|condition|treatment|diagnos", re.IGNORECASE
 )
@@ -24,7 +24,7 @@ def count_levels(dataset: Dataset, column: Column) -> int:
     return int(np.isfinite(np.unique(dataset.numbers(column))).sum())
 
 
-def groupings(dataset: Dataset, roles: Sequence[Role], most: int = MOST_GROUPS) -> list[int]:
+def groupings(dataset: Dataset, roles: Sequence[Role], most: int = MAX_GROUPS) -> list[int]:
     """The label columns that part the rows into at most `most` groups, likeliest first."""
     most = min(most, max(2, dataset.n_rows * 2 // 3))
     labels = [index for index, role in enumerate(roles) if role == Role.LABEL]
@@ -39,7 +39,7 @@ def groups_of(dataset: Dataset, roles: Sequence[Role], name: Value, rows: Ints) 
     }
     if not offered:
         raise InputError(
-            f"This method needs a label with 2 to {MOST_GROUPS:,} groups, most of them of several "
+            f"This method needs a label with 2 to {MAX_GROUPS:,} groups, most of them of several "
             "rows. Make such a column a label, or use PCA."
         )
     column = offered.get(next(iter(offered)) if name is None else str(name))

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.core.arrays import Bools, Floats, Ints, Numbers
 from engine.core.progress import Progress
-from engine.core.threads import even_spans, in_lanes
+from engine.core.threads import even_spans, in_threads
 from engine.data.mapped import is_by_column, is_mapped, take
 
 Value = TypeVar("Value")
@@ -16,7 +16,7 @@ Slab = tuple[slice, slice]
 
 EVERY = slice(None)
 CACHE_CELLS = 1 << 16
-MOST_SLAB_CELLS = 1 << 21
+MAX_SLAB_CELLS = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +80,11 @@ class Matrix:
         short, long = sorted(self.shape)
         short = max(short, 1)
         if is_mapped(self.source) and self.tall == is_by_column(self.source):
-            depth = MOST_SLAB_CELLS  # each line of a slab lies elsewhere in the file
-        depth = max(CACHE_CELLS // short, min(max(depth, 64), MOST_SLAB_CELLS // short), 1)
+            depth = MAX_SLAB_CELLS  # each line of a slab lies elsewhere in the file
+        depth = max(CACHE_CELLS // short, min(max(depth, 64), MAX_SLAB_CELLS // short), 1)
         cuts = even_spans(long, depth)
         slabs = [(cut, EVERY) if self.tall else (EVERY, cut) for cut in cuts]
-        return in_lanes(work, slabs, progress)
+        return in_threads(work, slabs, progress)
 
 
 def gathered(matrix: Matrix, read: Callable[[slice, slice], Floats], progress: Progress) -> Floats:

@@ -11,7 +11,7 @@ from engine.data.matrix import Matrix, Slab
 
 EPSILON = float(np.finfo(np.float64).eps)
 CORRELATION_DEPTH = 640  # rows enough for full speed, and few enough for pixels to sum in float32
-FEWEST_COLUMNS_FOR_FLOAT32 = 300  # below this, checking the cells costs more than it saves
+MIN_COLUMNS_FOR_FLOAT32 = 300  # below this, checking the cells costs more than it saves
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ def measure(
     def add_up(slabs: Iterator[Slab]) -> tuple[Floats, Floats]:
         sums = np.zeros(n_columns)
         squares = np.zeros((n_columns, n_columns) if with_correlation else n_columns)
-        maybe_whole = n_columns >= FEWEST_COLUMNS_FOR_FLOAT32
+        maybe_whole = n_columns >= MIN_COLUMNS_FOR_FLOAT32
         with np.errstate(all="ignore"):
             for rows, columns in slabs:
                 block = matrix.read(rows, columns) - shift[columns]
@@ -72,11 +72,11 @@ def measure(
                     squares[columns] += np.einsum("ij,ij->j", block, block)
         return sums, squares
 
-    lanes = matrix.sweep(add_up, progress, depth=CORRELATION_DEPTH if with_correlation else 1)
+    workers = matrix.sweep(add_up, progress, depth=CORRELATION_DEPTH if with_correlation else 1)
     with np.errstate(all="ignore"):
-        offset = sum(sums for sums, _ in lanes) / np.float64(n_rows)
-        squares = lanes[0][1]
-        for _, more in lanes[1:]:
+        offset = sum(sums for sums, _ in workers) / np.float64(n_rows)
+        squares = workers[0][1]
+        for _, more in workers[1:]:
             squares += more
         squares -= np.outer(n_rows * offset, offset) if with_correlation else n_rows * offset**2
         length = np.sqrt(np.maximum(squares.diagonal() if with_correlation else squares, 0))
@@ -106,12 +106,12 @@ def survey(matrix: Matrix, progress: Progress) -> Survey:
             column_gaps[columns] += np.count_nonzero(missing, axis=0)
         return Survey(low, high, row_gaps, column_gaps)
 
-    lanes = matrix.sweep(look, progress)
+    workers = matrix.sweep(look, progress)
     return Survey(
-        np.fmin.reduce([lane.low for lane in lanes]),
-        np.fmax.reduce([lane.high for lane in lanes]),
-        np.sum([lane.row_gaps for lane in lanes], axis=0),
-        np.sum([lane.column_gaps for lane in lanes], axis=0),
+        np.fmin.reduce([worker.low for worker in workers]),
+        np.fmax.reduce([worker.high for worker in workers]),
+        np.sum([worker.row_gaps for worker in workers], axis=0),
+        np.sum([worker.column_gaps for worker in workers], axis=0),
     )
 
 

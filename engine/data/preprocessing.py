@@ -12,10 +12,10 @@ from engine.core.progress import Progress
 from engine.core.wording import count, listing, percent
 from engine.data.centred import Centred
 from engine.data.dataset import Dataset, Role
-from engine.data.imputation import Imputation, automatic_gap_percent, fill_gaps, is_narrow
+from engine.data.imputation import Imputation, automatic_gap_percent, impute, is_narrow
 from engine.data.matrix import Matrix, Slab
 from engine.data.moments import EPSILON, Moments, Survey, measure, survey
-from engine.data.recipe import Gaps, Recipe, Scale
+from engine.data.recipe import Missing, Recipe, Scale
 
 SQUARABLE = 1e130  # deviations within this factor of 1 can be squared and summed
 LARGEST = 1e300
@@ -23,7 +23,7 @@ ROW_BYTES = 64  # for row numbers, counts of gaps and distances, wherever the ce
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
+class Preprocessed:
     """`columns` names those of `data`; `filled_rows` are data set rows with an estimated cell."""
 
     data: Centred
@@ -32,17 +32,17 @@ class Prepared:
     notes: tuple[str, ...]
 
 
-def prepare(
+def preprocess(
     dataset: Dataset,
     recipe: Recipe,
     wants_correlation: Callable[[Matrix], bool],
     progress: Progress,
-) -> Prepared:
+) -> Preprocessed:
     """Clean data take one pass, which also gives the correlation if the method wants it."""
-    return _Preparation(dataset, recipe, wants_correlation).run(progress)
+    return _Preprocessing(dataset, recipe, wants_correlation).run(progress)
 
 
-class _Preparation:
+class _Preprocessing:
     """The matrix, its column names and the notes, as rows and columns are left out."""
 
     def __init__(
@@ -72,7 +72,7 @@ class _Preparation:
         self.constant: list[str] = []
         self.notes: list[str] = []
 
-    def run(self, progress: Progress) -> Prepared:
+    def run(self, progress: Progress) -> Preprocessed:
         self._exclude()
         moments = self._measure(progress.part(0, 0.7, "Measuring the columns"))
         progress = progress.part(0.7, 1)
@@ -101,7 +101,7 @@ class _Preparation:
         data = Centred(self.matrix, moments, scale)
         if filled := self.imputation:
             data = replace(data, unseen=filled.unseen(scale), modelled=filled.modelled(scale))
-        return Prepared(data, tuple(self.names), read_only(self.filled_rows), tuple(self.notes))
+        return Preprocessed(data, tuple(self.names), read_only(self.filled_rows), tuple(self.notes))
 
     def _measure(self, progress: Progress) -> Moments:
         joint = self.imputation is not None and is_narrow(self.matrix)
@@ -137,11 +137,11 @@ class _Preparation:
         self._drop_rows(blank, "with no values")
         gaps = found.row_gaps[~blank]
         found = replace(found, row_gaps=gaps, column_gaps=found.column_gaps - blank.sum())
-        if self.recipe.gaps == Gaps.DROP:
+        if self.recipe.gaps == Missing.DROP:
             self._drop_rows(gaps > 0, "with gaps")
         elif gaps.any():
             filling = progress.part(0.2, 1, "Filling the gaps")
-            self.imputation = fill_gaps(self.matrix, found, self.limits, filling)
+            self.imputation = impute(self.matrix, found, self.limits, filling)
             self.matrix = self.imputation.matrix
             self.filled_rows = self.matrix.rows[gaps > 0]
             self._note_fills(int(gaps.sum()), self.imputation)
@@ -210,7 +210,7 @@ class _Preparation:
                     places.append((row + (rows.start or 0), column + (columns.start or 0)))
             return places
 
-        row, column = min(place for lane in suspects.sweep(find, progress) for place in lane)
+        row, column = min(place for worker in suspects.sweep(find, progress) for place in worker)
         value = suspects.source[suspects.rows[row], suspects.slots[column]]
         raise InputError(
             f"Row {suspects.rows[row] + 1}, column {self.names[unusable][column]} is "

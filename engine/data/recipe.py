@@ -15,7 +15,7 @@ class Scale(StrEnum):
     NONE = "none"
 
 
-class Gaps(StrEnum):
+class Missing(StrEnum):
     FILL = "fill"
     DROP = "drop"
 
@@ -47,7 +47,7 @@ class Recipe:
 
     roles: tuple[Role, ...]
     scale: Scale = Scale.STANDARD
-    gaps: Gaps = Gaps.FILL
+    gaps: Missing = Missing.FILL
     excluded: Ints = field(default_factory=lambda: np.empty(0, np.intp))
     method: str = "pca"
     options: Options = field(default_factory=dict)

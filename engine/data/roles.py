@@ -45,9 +45,9 @@ _PERHAPS_CLASS = _words("condition species")
 _CALENDAR = {"month": 12, "day": 31}
 _POSITION = re.compile(r"(\D*)(\d+(?:[.,]\d+)?)(\D*(?:-1)?)")
 
-_FEWEST_COUNTED_ROWS = 10
-_FEWEST_SPECTRUM_COLUMNS = 20
-_MOST_CLASSES = 100
+_MIN_COUNTED_ROWS = 10
+_MIN_SPECTRUM_COLUMNS = 20
+_MAX_CLASSES = 100
 _SAMPLED_CELLS = 1_000_000
 
 
@@ -142,7 +142,7 @@ def _reason_by_name(words: list[str], cells: Numbers) -> str:
     if last in _CLASS and not is_amount:
         levels = _whole_levels(cells)
         # Codes run 1, 2, 3; a count of species or a target weight does not.
-        coded = 0 < levels.size <= _MOST_CLASSES and levels[-1] - levels[0] <= 2 * levels.size
+        coded = 0 < levels.size <= _MAX_CLASSES and levels[-1] - levels[0] <= 2 * levels.size
         few = levels.size <= len(cells) // 2 or last in ("class", "label", "group")
         return "class" if (coded and few) or 0 < levels.size <= min(5, len(cells) // 4) else ""
     return ""
@@ -172,7 +172,7 @@ def _are_row_names(cells: Numbers) -> bool:
 
 
 def _counts_rows(cells: Numbers) -> bool:
-    if len(cells) < _FEWEST_COUNTED_ROWS:
+    if len(cells) < _MIN_COUNTED_ROWS:
         return False
     start, last = map(float, in_memory(cells[:: len(cells) - 1]))
     if start not in (0, 1) or last != start + len(cells) - 1:
@@ -201,7 +201,7 @@ def _beside_a_spectrum(numeric: list[Column]) -> list[Column]:
     matches = [_POSITION.fullmatch(column.name) for column in numeric]
     forms = [(match[1], match[3]) if match else None for match in matches]
     form, members = Counter(forms).most_common(1)[0]
-    if form is None or members < max(_FEWEST_SPECTRUM_COLUMNS, 0.8 * len(numeric)):
+    if form is None or members < max(_MIN_SPECTRUM_COLUMNS, 0.8 * len(numeric)):
         return []
     positions = [
         float(match[2].replace(",", "."))
@@ -224,7 +224,7 @@ def _ends_in_a_class(values: Numbers) -> bool:
     if n_rows < 30 or n_columns < 3 or not _whole_levels(sample[:, -1]).size:
         return False
     levels, sizes = np.unique(in_memory(values[:, -1]), return_counts=True)
-    if levels[0] not in (0, 1) or not 2 <= levels.size <= min(_MOST_CLASSES, n_rows // 10):
+    if levels[0] not in (0, 1) or not 2 <= levels.size <= min(_MAX_CLASSES, n_rows // 10):
         return False
     if not _is_consecutive(_whole_levels(levels), levels.size):
         return False

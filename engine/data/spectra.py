@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.arrays import Floats
 
-FEWEST_COLUMNS = 20
+MIN_COLUMNS = 20
 _PLACE = re.compile(r"(\D*?)(-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)\s*(\D.*)?")
 _COUNTED = re.compile(r"(col(umn)?|v|var(iable)?|gene|feature|item|q|row)[ _.]?", re.IGNORECASE)
 
@@ -15,7 +15,7 @@ _COUNTED = re.compile(r"(col(umn)?|v|var(iable)?|gene|feature|item|q|row)[ _.]?"
 def spectral_axis(names: Sequence[str]) -> tuple[Floats, str] | None:
     """For names like "900 nm", "902 nm", ...: the (n,) places, which only rise or only fall,
     and their unit, which may be empty."""
-    if len(names) < FEWEST_COLUMNS:
+    if len(names) < MIN_COLUMNS:
         return None
     places, wrappings = [], set()
     for name in names:

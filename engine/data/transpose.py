@@ -13,7 +13,7 @@ from engine.data.dataset import Categories, Column, Dataset, Role
 from engine.data.mapped import from_rows, is_mapped, take
 from engine.data.names import LEVEL_SEPARATOR, unique_names
 
-MOST_COLUMNS = 200_000
+MAX_COLUMNS = 200_000
 _BLOCK_CELLS = 500_000
 
 
@@ -27,9 +27,9 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SI
     measured = [c for c, role in pairs if role is Role.MEASUREMENT and c.slot is not None]
     if not measured:
         raise InputError("There are no measurement columns to turn into rows.")
-    if dataset.n_rows > MOST_COLUMNS:
+    if dataset.n_rows > MAX_COLUMNS:
         raise InputError(
-            f"Transposing would give {dataset.n_rows:,} columns; the limit is {MOST_COLUMNS:,}."
+            f"Transposing would give {dataset.n_rows:,} columns; the limit is {MAX_COLUMNS:,}."
         )
     namer, names = _new_names(dataset, [c for c, role in pairs if role is Role.LABEL])
     labels = _name_labels([column.name for column in measured])

@@ -6,14 +6,14 @@ import numpy as np
 
 from engine.core.arrays import Floats, Numbers
 from engine.core.progress import Progress
-from engine.core.threads import even_spans, in_lanes
+from engine.core.threads import even_spans, in_threads
 from engine.data.matrix import CACHE_CELLS
 
-FEWEST_BLOCK_ROWS = 512
+MIN_BLOCK_ROWS = 512
 
 
 def row_blocks(n_rows: int, n_channels: int) -> list[slice]:
-    return even_spans(n_rows, max(CACHE_CELLS // n_channels, FEWEST_BLOCK_ROWS))
+    return even_spans(n_rows, max(CACHE_CELLS // n_channels, MIN_BLOCK_ROWS))
 
 
 def centred_block(samples: Numbers, rows: slice, centre: Floats) -> Floats:
@@ -31,5 +31,5 @@ def project(samples: Numbers, mean: Floats, weights: Floats, progress: Progress)
         for rows in blocks:
             projected[:, rows] = weights @ centred_block(samples, rows, mean)
 
-    in_lanes(write, row_blocks(*samples.shape), progress)
+    in_threads(write, row_blocks(*samples.shape), progress)
     return projected

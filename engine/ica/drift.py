@@ -8,7 +8,7 @@ import numpy as np
 from engine.core.arrays import Floats, Numbers
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import in_lanes, spans
+from engine.core.threads import in_threads, spans
 
 KERNEL_PERIODS = 3.3  # of the cutoff; a Hamming window then falls off within half of it each way
 SHORTEST_TRANSFORM = 1 << 14
@@ -44,5 +44,7 @@ def high_pass(
             filtered[channel, rows] = stretch[reach : len(stretch) - reach] - drift
 
     cuts = spans(n_rows, length - 2 * reach)
-    in_lanes(subtract_drift, [(cut, each) for cut in cuts for each in range(n_channels)], progress)
+    in_threads(
+        subtract_drift, [(cut, each) for cut in cuts for each in range(n_channels)], progress
+    )
     return filtered.T

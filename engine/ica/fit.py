@@ -17,8 +17,8 @@ from engine.ica.whitening import mean_and_covariance, whiten
 from engine.linalg.signs import signs_of
 
 ALGORITHMS: dict[int | str, str] = {"infomax": "Infomax", "fastica": "FastICA"}
-MOST_SOURCES = 256
-MOST_CHANNELS = 1024
+MAX_SOURCES = 256
+MAX_CHANNELS = 1024
 DEFAULT_ITERATIONS = 1000
 TOLERANCE = 1e-5
 SUBSET_TOLERANCE = 1e-3
@@ -50,7 +50,7 @@ def unmix(
         white = whiten(samples, stored, progress.part(0, 0.1))
         rank = len(white.forward)
         wanted = n_sources or samples.shape[1]
-        kept = min(wanted, rank, MOST_SOURCES)
+        kept = min(wanted, rank, MAX_SOURCES)
         forward, backward = white.forward[:kept], white.backward[:, :kept]
         values = project(samples, white.mean, forward, progress.part(0.1, 0.2))
         data = Whitened(values, np.eye(kept) * (1 - 1 / len(samples)))
@@ -89,10 +89,10 @@ def _check(samples: Numbers, n_sources: int | None, algorithm: str) -> None:
         raise InputError(f"The number of sources must be at least 1, not {n_sources}.")
     if n_rows < 2:
         raise InputError(f"ICA needs more than {count(n_rows, 'sample')}.")
-    if not 0 < n_channels <= MOST_CHANNELS:
-        raise InputError(f"ICA takes 1 to {MOST_CHANNELS:,} channels, not {n_channels:,}.")
+    if not 0 < n_channels <= MAX_CHANNELS:
+        raise InputError(f"ICA takes 1 to {MAX_CHANNELS:,} channels, not {n_channels:,}.")
     require_memory(
-        8 * n_rows * min(n_sources or n_channels, MOST_SOURCES), "ICA", of=(n_rows, "rows")
+        8 * n_rows * min(n_sources or n_channels, MAX_SOURCES), "ICA", of=(n_rows, "rows")
     )
 
 
@@ -121,8 +121,8 @@ def _subset(data: Whitened, random: np.random.Generator) -> Whitened | None:
 
 
 def _cap_note(n_channels: int, wanted: int, rank: int) -> list[str]:
-    if min(wanted, rank) > MOST_SOURCES:
-        return [f"ICA finds at most {MOST_SOURCES} sources; the weakest directions were left out."]
+    if min(wanted, rank) > MAX_SOURCES:
+        return [f"ICA finds at most {MAX_SOURCES} sources; the weakest directions were left out."]
     if wanted <= rank:
         return []
     cause = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.arrays import Floats, Numbers
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import in_lanes
+from engine.core.threads import in_threads
 from engine.ica.blocks import centred_block, project, row_blocks
 
 
@@ -34,7 +34,7 @@ class Unmixing:
     unmixing: Floats
     mixing: Floats
     whitening: Floats
-    shares: Floats
+    explained_variance_ratio: Floats
     iterations: int
     converged: bool
     notes: tuple[str, ...]
@@ -61,5 +61,5 @@ class Unmixing:
                 sources = unmixing @ centred_block(samples, rows, self.mean)
                 cleaned[rows] = samples[rows] - sources.T @ mixing.T
 
-        in_lanes(subtract, row_blocks(*samples.shape), progress)
+        in_threads(subtract, row_blocks(*samples.shape), progress)
         return cleaned

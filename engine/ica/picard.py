@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.core.arrays import Floats
 from engine.core.progress import Progress
-from engine.core.threads import in_lanes
+from engine.core.threads import in_threads
 from engine.ica.blocks import row_blocks
 
 LEAST_CURVATURE = 0.01
@@ -18,7 +18,7 @@ SETTLED_COSINE = 0.999
 MEMORY = 10
 LONGEST_STEP = 0.5  # for any one source, as a share of itself
 BACKTRACKS = 6
-MOST_SWITCHES = 8  # a nearly Gaussian source could change its model for ever
+MAX_SWITCHES = 8  # a nearly Gaussian source could change its model for ever
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class Whitened:
                 totals[-1] += bent @ ones[: block.shape[1]]
             return totals
 
-        means = np.sum(in_lanes(add_up, cuts, progress), axis=0) / n_rows
+        means = np.sum(in_threads(add_up, cuts, progress), axis=0) / n_rows
         covariance = weights @ self.covariance @ weights.T
         curvatures = np.diag(covariance) - means[n_sources:-1]
         return Statistics(weights, means[:n_sources], 1 - means[-1], curvatures, covariance)
@@ -155,7 +155,7 @@ class Search:
         switches = np.zeros(len(self._signs))
         done = 0.0
         while True:
-            switching = (self._signs * at.peakedness < 0) & (switches < MOST_SWITCHES)
+            switching = (self._signs * at.peakedness < 0) & (switches < MAX_SWITCHES)
             if switching.any():
                 self._signs[switching] *= -1
                 switches += switching

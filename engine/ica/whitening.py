@@ -8,13 +8,13 @@ import numpy as np
 from engine.core.arrays import Floats, Numbers
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.core.threads import in_lanes
+from engine.core.threads import in_threads
 from engine.ica.blocks import centred_block, row_blocks
 from engine.linalg.signs import signs_of
 
 NEGLIGIBLE_SHARE = 1e-13  # of the top eigenvalue of the correlations: the error in forming them
 ROUNDING_MARGIN = 4  # dither triples the power of rounding
-FEWEST_STEPS = 8  # in a deviation. Coarser levels are the signal itself, as in a square wave
+MIN_STEPS = 8  # in a deviation. Coarser levels are the signal itself, as in a square wave
 PROBED_ROWS = 4096
 
 
@@ -66,7 +66,7 @@ def mean_and_covariance(samples: Numbers, progress: Progress) -> tuple[Floats, F
                 totals[-1] += block.sum(axis=1)
         return totals
 
-    totals = np.array(in_lanes(add_up, row_blocks(n_rows, n_channels), progress))
+    totals = np.array(in_threads(add_up, row_blocks(n_rows, n_channels), progress))
     if not np.isfinite(totals).all():
         raise InputError(_unusable_value(samples))
     products, offset = totals[:, :-1].sum(axis=0), totals[:, -1].sum(axis=0) / n_rows
@@ -93,7 +93,7 @@ def _level_step(ascending: Floats) -> float:
     """The spacing of the evenly spaced levels that the values lie on; 0 if there are none."""
     gaps = np.diff(ascending)
     gaps = gaps[gaps > 0]
-    if len(gaps) < FEWEST_STEPS or ascending.std() < FEWEST_STEPS * gaps.min():
+    if len(gaps) < MIN_STEPS or ascending.std() < MIN_STEPS * gaps.min():
         return 0.0
     multiples = gaps / gaps.min()
     on_levels = np.abs(multiples - np.rint(multiples)) < 0.05

@@ -8,18 +8,18 @@ import numpy as np
 from engine.core.arrays import Floats, Ints
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
-from engine.core.threads import even_spans, in_lanes
+from engine.core.threads import even_spans, in_threads
 from engine.data.centred import Centred
 from engine.data.matrix import Matrix, gathered
 from engine.linalg.leading import Pairs, dense_pairs, is_dense, leading_pairs
 
-MOST_STORED_COLUMNS = 3000
+MAX_STORED_COLUMNS = 3000
 SPARE_VECTORS = 4  # a search for K vectors is quicker with a few more
 STRIP_CELLS = 1 << 20
 
 
 def stores_covariance(matrix: Matrix) -> bool:
-    return matrix.tall and matrix.shape[1] <= MOST_STORED_COLUMNS
+    return matrix.tall and matrix.shape[1] <= MAX_STORED_COLUMNS
 
 
 def standardised(data: Centred) -> Centred:
@@ -109,7 +109,7 @@ class Covariance:
                 total += self.cells[:, strip] @ vectors[:, strip].T
             return total.T
 
-        first, *others = in_lanes(add_up, self._strips(), progress)
+        first, *others = in_threads(add_up, self._strips(), progress)
         return sum(others, first)
 
     def _from_lines(self, vectors: Floats, progress: Progress) -> Floats:
@@ -122,5 +122,5 @@ class Covariance:
             for strip in strips:
                 product[:, strip] = vectors @ self.cells[:, strip]
 
-        in_lanes(fill, self._strips(), progress)
+        in_threads(fill, self._strips(), progress)
         return product

@@ -12,8 +12,8 @@ from engine.linalg.spectrum import descending_eigh
 
 DENSE_SIZE = 72  # up to here, all pairs take less time than a search for a few
 BLOCKS_HELD = 8
-FEWEST_HELD = 32
-MOST_STEPS = 300
+MIN_HELD = 32
+MAX_STEPS = 300
 ROUNDING = 1e-13  # of the largest eigenvalue: no residual can be relied on to get smaller
 
 
@@ -53,10 +53,10 @@ def leading_pairs(
     if is_dense(size, block):
         return dense_pairs(apply(np.eye(size)), block, progress)
     random = np.random.default_rng(0)
-    room = max(BLOCKS_HELD * block, FEWEST_HELD)
+    room = max(BLOCKS_HELD * block, MIN_HELD)
     basis, images = np.empty((2, room, size))
     projected, held, errors = np.zeros((room, room)), 0, guess
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         progress(0)
         fresh, held = slice(held, held + block), held + block
         basis[fresh] = orthonormal_rows(errors, basis[: fresh.start], random)

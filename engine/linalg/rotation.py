@@ -5,7 +5,7 @@ import numpy as np
 from engine.core.arrays import Floats
 from engine.core.progress import Progress
 
-MOST_ROUNDS = 500
+MAX_ROUNDS = 500
 JOINT_STEPS = 10
 SETTLED = 1e-9  # the steepest slope of the criterion in any plane, as a share of its scale
 NO_LOADING = 1e-12  # of the longest row; normalising a shorter one would magnify rounding
@@ -23,7 +23,7 @@ def varimax_rotation(
     lengths[lengths <= NO_LOADING * lengths.max()] = np.inf
     rows = np.asfortranarray(loadings / lengths)
     rotation: Floats = np.eye(rows.shape[1])
-    for done in range(MOST_ROUNDS):
+    for done in range(MAX_ROUNDS):
         fraction = done / (done + 20)
         trial = rotation
         for _ in range(JOINT_STEPS):

@@ -13,10 +13,10 @@ from engine.data.names import unique_names
 from engine.live.source import Source
 from engine.signals.recording import recording, silence_broken
 
-MOST_BYTES = 128_000_000
+MAX_BYTES = 128_000_000
 LONGEST_S = 600
-FEWEST_SAMPLES = 1000  # a slow stream is kept for longer
-_MOST_BREAKS = 10_000
+MIN_SAMPLES = 1000  # a slow stream is kept for longer
+_MAX_BREAKS = 10_000
 
 
 class Ring:
@@ -59,11 +59,11 @@ class Capture:
     def __init__(self, source: Source) -> None:
         self._source = source
         n_channels = len(source.channel_names)
-        wanted = max(round(LONGEST_S * source.rate_hz), FEWEST_SAMPLES)
-        capacity = min(wanted, MOST_BYTES // (n_channels * source.dtype.itemsize))
+        wanted = max(round(LONGEST_S * source.rate_hz), MIN_SAMPLES)
+        capacity = min(wanted, MAX_BYTES // (n_channels * source.dtype.itemsize))
         self.ring = Ring(capacity, n_channels, source.dtype)
         self.limit_s = capacity / source.rate_hz
-        self._breaks: deque[tuple[int, str]] = deque(maxlen=_MOST_BREAKS)
+        self._breaks: deque[tuple[int, str]] = deque(maxlen=_MAX_BREAKS)
 
     @property
     def seconds(self) -> float:

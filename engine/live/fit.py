@@ -59,7 +59,7 @@ class RunningFit:
         self.moments = RunningMoments(n_channels, rate_hz, forgetting_s)
         self.n_axes = min(N_AXES, n_channels)
         self.axes: Floats | None = None
-        self.shares: Floats = np.zeros(self.n_axes)
+        self.explained_variance_ratio: Floats = np.zeros(self.n_axes)
         self.frozen = False
         self._standardise = standardise
         self._centre: Floats = np.zeros(n_channels)
@@ -94,7 +94,9 @@ class RunningFit:
             most = math.radians(FASTEST_TURN_DEG_PER_S) * step_s
             self.axes = _towards(self.axes, self._iterate(), ease, most)
         total = float(moments.scatter.diagonal() @ self._gains**2)
-        self.shares = (self.axes * self._scattered(self.axes)).sum(axis=0) / (total or 1)
+        self.explained_variance_ratio = (self.axes * self._scattered(self.axes)).sum(axis=0) / (
+            total or 1
+        )
 
     def _wanted_gains(self) -> Floats:
         if not self._standardise:

@@ -12,7 +12,7 @@ from engine.data.names import words_of
 from engine.live.source import Chunk, Source, numbered_channels
 
 LONGEST_BACKLOG_S = 2.0
-MOST_VALUES_PER_S = 20e6
+MAX_VALUES_PER_S = 20e6
 SECONDS_IN = {
     "ns": 1e-9,
     **dict.fromkeys(("us", "µs"), 1e-6),
@@ -75,10 +75,10 @@ class Replay(PacedSource):
         ]
         dtype = np.result_type(dataset.values.dtype, np.float32)
         super().__init__(dataset.name, rate_hz, [column.name for column in columns], dtype)
-        if rate_hz * len(columns) > MOST_VALUES_PER_S:
+        if rate_hz * len(columns) > MAX_VALUES_PER_S:
             raise InputError(
                 f"At {rate_hz:,.0f} rows a second, “{dataset.name}” is too fast to replay. The "
-                f"limit is {MOST_VALUES_PER_S:,.0f} values a second."
+                f"limit is {MAX_VALUES_PER_S:,.0f} values a second."
             )
         self.audible = bool(dataset.signal and dataset.signal.audible)
         self.dataset, self.inherited_notes = dataset, dataset.notes

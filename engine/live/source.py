@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
 
-MOST_CHANNELS = 1024
+MAX_CHANNELS = 1024
 
 
 class SourceLost(InputError):
@@ -45,10 +45,10 @@ class Source(ABC):
         channel_names: Sequence[str],
         dtype: DTypeLike = np.float32,
     ) -> None:
-        if not 1 <= len(channel_names) <= MOST_CHANNELS:
+        if not 1 <= len(channel_names) <= MAX_CHANNELS:
             raise InputError(
                 f"“{name}” has {len(channel_names):,} channels, and a live stream can have from "
-                f"1 to {MOST_CHANNELS:,}."
+                f"1 to {MAX_CHANNELS:,}."
             )
         self.name, self.rate_hz, self.channel_names = name, rate_hz, tuple(channel_names)
         self.dtype = np.dtype(dtype)

@@ -38,7 +38,7 @@ class Snapshot:
 
     latents: Floats
     n_projected: int
-    shares: Floats
+    explained_variance_ratio: Floats
     arrived_s: float | None
 
 
@@ -92,7 +92,12 @@ class Stream:
     def snapshot(self) -> Snapshot:
         with self._lock:
             arrived_s, self._arrived_s = self._arrived_s, None
-            return Snapshot(self.history.copy(), self.history.n_written, self.fit.shares, arrived_s)
+            return Snapshot(
+                self.history.copy(),
+                self.history.n_written,
+                self.fit.explained_variance_ratio,
+                arrived_s,
+            )
 
     def dataset(self) -> Dataset:
         """What has been captured. Raises `InputError` if that is nothing."""

@@ -12,7 +12,7 @@ from engine.core.progress import Progress
 from engine.data.centred import Centred
 from engine.data.matrix import Matrix
 from engine.data.recipe import DEFAULT_VARIANCE_TARGET, Recipe
-from engine.ica.fit import MOST_SOURCES
+from engine.ica.fit import MAX_SOURCES
 
 SHARE_ROUNDING = 1e-12
 
@@ -73,8 +73,8 @@ class Components:
     principal: "Components | None" = None
     converged: bool = True
     sizes: Sizes | None = None
-    shares: Floats | None = None
-    figures: Mapping[str, float] = field(default_factory=dict)
+    explained_variance_ratio: Floats | None = None
+    metrics: Mapping[str, float] = field(default_factory=dict)
     per_column: Mapping[str, Floats] = field(default_factory=dict)
     clusters: Ints | None = None
     placer: Placer | None = None
@@ -95,7 +95,7 @@ class Components:
             return self.sizes.most
         if self.principal is None:
             return len(self.variances)
-        return min(self.principal.most, MOST_SOURCES)
+        return min(self.principal.most, MAX_SOURCES)
 
     def k_for(self, recipe: Recipe) -> int:
         if self.sizes:

@@ -14,7 +14,7 @@ from engine.data.centred import Centred
 from engine.data.dataset import Dataset
 from engine.data.labels import groups_of
 from engine.data.mapped import is_mapped, require_intact
-from engine.data.preprocessing import Prepared, prepare
+from engine.data.preprocessing import Preprocessed, preprocess
 from engine.data.recipe import MAX_GAPS, Recipe
 from engine.data.roles import label_note
 from engine.methods.method import GROUPS, Components
@@ -22,7 +22,7 @@ from engine.methods.registry import METHODS
 from engine.methods.result import Result, flipped_columns
 
 CHEAP_SCORE_CELLS = 4_000_000
-FEWEST_SCORES = 10
+MIN_SCORES = 10
 FEW_MODULES = 30
 
 
@@ -40,14 +40,20 @@ def reduce(
         reuse = None
     preparing, fitting = (0.4, 0.85) if method.on_principal else (0.05, 0.98)
     if reuse is None:
-        prepared = prepare(dataset, recipe, method.wants_correlation, progress.part(0, preparing))
+        preprocessed = preprocess(
+            dataset, recipe, method.wants_correlation, progress.part(0, preparing)
+        )
     else:
-        prepared = reuse.prepared
-    notes = (*dataset.notes, *filter(None, [label_note(dataset, recipe.roles)]), *prepared.notes)
-    finish = partial(_result, dataset, recipe, prepared, notes)
+        preprocessed = reuse.preprocessed
+    notes = (
+        *dataset.notes,
+        *filter(None, [label_note(dataset, recipe.roles)]),
+        *preprocessed.notes,
+    )
+    finish = partial(_result, dataset, recipe, preprocessed, notes)
     components = reuse.components if reuse else None
     if components is None or not components.suffice_for(recipe):
-        data = replace(prepared.data, names=prepared.columns)
+        data = replace(preprocessed.data, names=preprocessed.columns)
         if method.supervised:
             named = recipe.options.get(GROUPS.name)
             data = replace(data, groups=groups_of(dataset, recipe.roles, named, data.matrix.rows))
@@ -64,7 +70,7 @@ def reduce(
 def _result(
     dataset: Dataset,
     recipe: Recipe,
-    prepared: Prepared,
+    preprocessed: Preprocessed,
     notes: tuple[str, ...],
     components: Components,
     reuse: Result | None = None,
@@ -73,9 +79,9 @@ def _result(
     axes = weights = flipped_columns(components.axes, recipe.flipped)
     if components.weights is not None:
         weights = flipped_columns(components.weights, recipe.flipped)
-    scores = _scores(prepared.data, components, recipe, reuse, progress)
+    scores = _scores(preprocessed.data, components, recipe, reuse, progress)
     prefix, notes = METHODS[recipe.method].prefix, (*notes, *components.notes)
-    return Result(dataset, recipe, prefix, prepared, components, axes, weights, scores, notes)
+    return Result(dataset, recipe, prefix, preprocessed, components, axes, weights, scores, notes)
 
 
 def _check(recipe: Recipe) -> None:
@@ -98,7 +104,7 @@ def _scores(
         return flipped_columns(components.scores, recipe.flipped)
     n_scored = len(components.variances)
     if not components.sizes and data.shape[0] * n_scored > CHEAP_SCORE_CELLS:
-        n_scored = min(n_scored, max(recipe.k or 0, recipe.at_least, FEWEST_SCORES))
+        n_scored = min(n_scored, max(recipe.k or 0, recipe.at_least, MIN_SCORES))
     if reuse is not None and reuse.scores.shape[1] >= n_scored:
         turned = reuse.recipe.flipped ^ recipe.flipped
         if not (turned and is_mapped(reuse.scores)):  # flipping would copy them into memory

@@ -11,7 +11,7 @@ from engine.core.options import Value
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import duration, percent
 from engine.data.dataset import Categories, Column, Dataset, Role
-from engine.data.preprocessing import Prepared
+from engine.data.preprocessing import Preprocessed
 from engine.data.recipe import Recipe
 from engine.methods.method import Components, Method
 from engine.methods.registry import METHODS
@@ -23,14 +23,14 @@ class Result:
 
     `weights` turn centred data into scores, and the unit `axes` turn scores back. Both are
     (n_columns, n_components), and equal for PCA. All three have the recipe's flips applied, while
-    `prepared` and `components` are the fit before flips, which later results share. Arrays are
+    `preprocessed` and `components` are the fit before flips, which later results share. Arrays are
     read-only.
     """
 
     dataset: Dataset
     recipe: Recipe
     prefix: str
-    prepared: Prepared
+    preprocessed: Preprocessed
     components: Components
     axes: Floats
     weights: Floats
@@ -40,16 +40,16 @@ class Result:
     @property
     def rows(self) -> Ints:
         """(n_fit,) the data set's rows that were fitted, ascending."""
-        return read_only(self.prepared.data.matrix.rows)
+        return read_only(self.preprocessed.data.matrix.rows)
 
     @property
     def filled_rows(self) -> Ints:
         """The data set's rows in which a gap was filled, ascending."""
-        return self.prepared.filled_rows
+        return self.preprocessed.filled_rows
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.prepared.columns
+        return self.preprocessed.columns
 
     @property
     def variances(self) -> Floats:
@@ -84,8 +84,8 @@ class Result:
         return bool(self.axes.size)
 
     @property
-    def has_shares(self) -> bool:
-        return self.on_principal or self.components.shares is not None
+    def has_explained_variance(self) -> bool:
+        return self.on_principal or self.components.explained_variance_ratio is not None
 
     @property
     def places_new_rows(self) -> bool:
@@ -118,10 +118,14 @@ class Result:
         return read_only(self.principal.variances / self.total_variance)
 
     @cached_property
-    def variance_ratio(self) -> Floats:
+    def explained_variance_ratio(self) -> Floats:
         """Each component's share. They add up to what the components rebuild together."""
         if not self.on_principal:
-            return np.empty(0) if self.components.shares is None else self.components.shares
+            return (
+                np.empty(0)
+                if self.components.explained_variance_ratio is None
+                else self.components.explained_variance_ratio
+            )
         if self.nested:
             return self.spectrum
         held = self.spectrum[: self.n_components].sum()
@@ -148,9 +152,9 @@ class Result:
         return f"Fitted in {duration(own.seconds)}{' with start-up' * own.loaded}"
 
     @property
-    def figures_text(self) -> str:
+    def metrics_text(self) -> str:
         """The numbers that judge the fit, in a sentence each."""
-        return " ".join(f"{name}: {value:,.4g}." for name, value in self.components.figures.items())
+        return " ".join(f"{name}: {value:,.4g}." for name, value in self.components.metrics.items())
 
     def loadings_on(self, components: Sequence[int]) -> Floats:
         """(n_columns, len) a few of `loadings`, without working out the rest."""
@@ -160,9 +164,11 @@ class Result:
         return f"{self.prefix}{index + 1}"
 
     def component_label(self, index: int) -> str:
-        if not self.has_shares:
+        if not self.has_explained_variance:
             return self.component_name(index)
-        return f"{self.component_name(index)} ({percent(float(self.variance_ratio[index]))})"
+        return (
+            f"{self.component_name(index)} ({percent(float(self.explained_variance_ratio[index]))})"
+        )
 
     def k_for_variance(self, target: float) -> int | None:
         """The fewest components that hold this share; None if those computed do not."""
@@ -197,11 +203,11 @@ class Result:
         """(n_fit, k) scores, projected now if `scores` has fewer."""
         if min(k, self.n_components) <= self.scores.shape[1]:
             return self.scores[:, :k]
-        return read_only(self.prepared.data.scores(self.weights[:, :k], progress))
+        return read_only(self.preprocessed.data.scores(self.weights[:, :k], progress))
 
     def transform(self, values: Numbers, k: int) -> Floats:
         """(n, k) scores of `values` (n, n_columns) in original units."""
-        return read_only(self.place(self.prepared.data.centre(values), k))
+        return read_only(self.place(self.preprocessed.data.centre(values), k))
 
     def place(self, centred: Floats, k: int) -> Floats:
         """Like `transform`, for rows that are already centred and scaled."""
@@ -215,13 +221,13 @@ class Result:
         Only for a result that is `on_principal`.
         """
         assert self.on_principal
-        data = self.prepared.data
+        data = self.preprocessed.data
         rebuilt = scores @ self.axes[:, : scores.shape[-1]].T
         return read_only(rebuilt * data.scale + data.moments.mean)
 
     def measurements(self, positions: Ints) -> Floats:
         """(len, n_columns) values in original units, gaps filled; `positions` index `rows`."""
-        block = self.prepared.data.matrix.read(np.asarray(positions, np.intp))
+        block = self.preprocessed.data.matrix.read(np.asarray(positions, np.intp))
         return read_only(block.astype(np.float64, copy=False))
 
 

@@ -19,7 +19,7 @@ from engine.data.provenance import Provenance, Unreadable
 from engine.readers.matrix import REAL_KINDS, TEXT_KINDS, dataset_from, dataset_from_vectors
 
 _NAMER_STARTS = ("col", "feature", "wave")
-_MOST_NAMES_LISTED = 30
+_MAX_NAMES_LISTED = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ def open_chosen(
     )
     provenance = Provenance(offered=(option,) if len(names) > 1 else ())
     if chosen is None:
-        held = listing(names, _MOST_NAMES_LISTED)
+        held = listing(names, _MAX_NAMES_LISTED)
         raise Unreadable(
             f"it has no matrix {wanted}. It has {held}.", Provenance(offered=(option,))
         )

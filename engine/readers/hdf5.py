@@ -6,7 +6,7 @@ from typing import Any
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 
-MOST_VALUES = 500_000_000
+MAX_VALUES = 500_000_000
 
 
 def opened(path: Path) -> Any:
@@ -43,5 +43,5 @@ def contents(file: Any, progress: Progress) -> tuple[dict[str, Any], list[str]]:
 
 def check_values(n_values: int) -> None:
     """Call before reading: a small compressed file can stand for any number of values."""
-    if n_values > MOST_VALUES:
-        raise InputError(f"it holds {n_values:,} values, and at most {MOST_VALUES:,} are read.")
+    if n_values > MAX_VALUES:
+        raise InputError(f"it holds {n_values:,} values, and at most {MAX_VALUES:,} are read.")

@@ -29,9 +29,9 @@ _BITS_TAG = 258
 _PLANES_TAG = 284  # TIFF's PlanarConfiguration; 1 keeps a pixel's colours together
 _WHITE = 65535
 _WHITE_BEHIND = "Put white behind the transparent parts of"
-MOST_FILES = 100_000
-MOST_IMAGE_VALUES = 320_000
-MOST_VALUES = 500_000_000
+MAX_FILES = 100_000
+MAX_IMAGE_VALUES = 320_000
+MAX_VALUES = 500_000_000
 _EIGHT_TO_SIXTEEN_BITS = 257
 
 
@@ -224,8 +224,8 @@ def _list_files(folder: Path, progress: Progress) -> tuple[list[str], list[str]]
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         place = Path(parent).relative_to(folder).as_posix()
         names += [f"{place}/{name}".removeprefix("./") for name in files if name[0] != "."]
-        if len(names) + len(seen) > MOST_FILES:
-            raise InputError(f"the folder holds more than {MOST_FILES:,} files, the limit.")
+        if len(names) + len(seen) > MAX_FILES:
+            raise InputError(f"the folder holds more than {MAX_FILES:,} files, the limit.")
     names.sort(key=_natural_order)
     images = [name for name in names if name.lower().endswith(IMAGE_SUFFIXES)]
     return images, [name for name in names if not name.lower().endswith(IMAGE_SUFFIXES)]
@@ -266,17 +266,17 @@ def _check_headers(folder: Path, names: list[str], depths: list[int], progress: 
 
 
 def _check_image(n_values: int) -> None:
-    if n_values > MOST_IMAGE_VALUES:
+    if n_values > MAX_IMAGE_VALUES:
         raise InputError(
-            f"its images are too large. The limit is {MOST_IMAGE_VALUES:,} values each, which is "
+            f"its images are too large. The limit is {MAX_IMAGE_VALUES:,} values each, which is "
             "640 × 480 in grey or 320 × 320 in colour. Shrink them first."
         )
 
 
 def _check_total(n_values: int) -> None:
-    if n_values > MOST_VALUES:
+    if n_values > MAX_VALUES:
         raise InputError(
-            f"its images hold more than {MOST_VALUES:,} values, the limit. "
+            f"its images hold more than {MAX_VALUES:,} values, the limit. "
             "Shrink them, or open fewer."
         )
 

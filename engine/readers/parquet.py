@@ -20,7 +20,7 @@ from engine.data.mapped import Store, storing
 from engine.data.roles import assemble
 
 _BATCH_CELLS = 1 << 19
-_FEWEST_COLUMNS_AT_ONCE = 8  # each holds a few megabytes of pages while it is being read
+_MIN_COLUMNS_AT_ONCE = 8  # each holds a few megabytes of pages while it is being read
 _BUFFER_BYTES = 1 << 18
 _TEXT_CELL_BYTES = 16
 _NAMES_AT_ONCE = 100_000
@@ -139,7 +139,7 @@ def _pieces(
 ) -> Iterator[tuple[_Field, int, Any]]:
     """Each stretch of each column, with the row at which it starts."""
     n_rows = file.metadata.num_rows
-    for span in spans(len(fields), max(_FEWEST_COLUMNS_AT_ONCE, _BATCH_CELLS // n_rows)):
+    for span in spans(len(fields), max(_MIN_COLUMNS_AT_ONCE, _BATCH_CELLS // n_rows)):
         step = progress.part(span.start / len(fields), span.stop / len(fields))
         depth = max(_BATCH_CELLS // sum(each.width or 1 for each in fields[span]), 1)
         names, start = list(dict.fromkeys(each.name for each in fields[span])), 0

@@ -17,7 +17,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.wording import count, listing
 from engine.data.dataset import Dataset
-from engine.signals.recording import MOST_SAMPLES, recording, silence_broken
+from engine.signals.recording import MAX_SAMPLES, recording, silence_broken
 from engine.signals.resample import resample, resampled_length
 
 HIGHEST_RATE_HZ = 768_000
@@ -103,7 +103,7 @@ def _decoded(file: soundfile.SoundFile, progress: Progress) -> Floats:
     if file.samplerate > HIGHEST_RATE_HZ:
         raise InputError(f"its rate is above the limit of {HIGHEST_RATE_HZ:,} Hz.")
     if file.frames == _UNKNOWN_LENGTH:
-        most_frames = MOST_SAMPLES // file.channels + 1
+        most_frames = MAX_SAMPLES // file.channels + 1
     else:
         _check_size(file.frames, file.channels, file.samplerate)
         most_frames = file.frames
@@ -134,11 +134,11 @@ def _is_cut_short(file: soundfile.SoundFile, n_read: int) -> bool:
 
 
 def _check_size(n_frames: int, n_channels: int, rate_hz: float) -> None:
-    if n_frames * n_channels > MOST_SAMPLES:
+    if n_frames * n_channels > MAX_SAMPLES:
         raise InputError(
             f"the sound lasts {n_frames / rate_hz / 60:,.0f} minutes, and the limit for "
             f"{count(n_channels, 'channel')} at {rate_hz:,.0f} Hz is "
-            f"{MOST_SAMPLES / n_channels / rate_hz // 60:,.0f}. Open a part of it."
+            f"{MAX_SAMPLES / n_channels / rate_hz // 60:,.0f}. Open a part of it."
         )
 
 

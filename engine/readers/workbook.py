@@ -26,8 +26,8 @@ from engine.readers.delimited.spelling import NUMBER, DecimalMark, decimal_mark
 from engine.readers.text import table
 from engine.readers.threads import in_thread
 
-MOST_CELLS = 100_000_000
-_MOST_COLUMNS = 16_384
+MAX_CELLS = 100_000_000
+_MAX_COLUMNS = 16_384
 _SCAN_BYTES = 1 << 20  # a search holds the GIL
 _PLACE = re.compile(rb'<c r="[A-Z]+(\d+)"')
 _FILLED_PAST_Z = re.compile(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>\s*<[vif]')
@@ -74,16 +74,16 @@ def _refuse_a_far_cell(sheet: bytes) -> None:
     last_value = max(sheet.rfind(b"</v>"), sheet.rfind(b"</is>"), 0)
     last = _PLACE.match(sheet, max(0, sheet.rfind(b"<c ", 0, last_value)))
     n_rows = int(last[1]) if last else 0
-    if n_rows * _MOST_COLUMNS <= MOST_CELLS:
+    if n_rows * _MAX_COLUMNS <= MAX_CELLS:
         return
     columns = {b"A"}
     for start in range(0, len(sheet), _SCAN_BYTES):
         columns.update(_FILLED_PAST_Z.findall(sheet, start, start + _SCAN_BYTES + 200))
     farthest = max(columns, key=_column_number)
-    if n_rows * _column_number(farthest) > MOST_CELLS:
+    if n_rows * _column_number(farthest) > MAX_CELLS:
         raise InputError(
             f"a sheet reaches to row {n_rows:,} and column {farthest.decode()}, which is over "
-            f"{MOST_CELLS:,} cells. Delete any stray cells out there, or save the table as CSV."
+            f"{MAX_CELLS:,} cells. Delete any stray cells out there, or save the table as CSV."
         )
 
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from engine.analysis.stability.prober import MOST_AXES
+from engine.analysis.stability.prober import MAX_AXES
 from engine.analysis.stability.trials import own_trial_column
 from engine.core.arrays import Ints
 from engine.core.errors import InputError
 from engine.core.wording import listing
 from engine.data.dataset import Dataset
 from engine.data.labels import groupings
-from engine.data.recipe import Gaps
+from engine.data.recipe import Missing
 from engine.methods.method import GROUPS
 from engine.methods.registry import METHODS
 from engine.project.work import Work
@@ -30,7 +30,7 @@ from engine.signals.separation import OPTIONS as SEPARATION_OPTIONS
 from engine.trials.conversion import cut_from
 from engine.trials.latents import OPTIONS as LATENT_OPTIONS
 
-MOST_CHARACTERS = 500_000
+MAX_CHARACTERS = 500_000
 
 
 def command_line(name: str, work: Work) -> str:
@@ -42,7 +42,7 @@ def command_line(name: str, work: Work) -> str:
     seed = flag("--seed", work.recipe.seed) if work.recipe.seed else []
     paths = map(str, source.paths)
     line = shlex.join(["eigenlens", name, *paths, *option_flags(source.given), *own, *seed])
-    if len(line) > MOST_CHARACTERS:
+    if len(line) > MAX_CHARACTERS:
         raise InputError(
             "Too many rows or columns were picked by hand to list in a command. Save a project "
             "to keep them."
@@ -101,7 +101,7 @@ def _stability(work: Work) -> list[str]:
         how = ["--single-rows"]
         if column is not None:
             how = flag("--trials", work.dataset.columns[column].name)
-    size = flag("-k", min(work.k, MOST_AXES)) if work.k else []
+    size = flag("-k", min(work.k, MAX_AXES)) if work.k else []
     return [*_table(work), *size, *_flips(work), *how]
 
 
@@ -119,7 +119,7 @@ def _trajectories(work: Work) -> list[str]:
     if not trials:
         raise InputError("This data has not been cut into trials.")
     owners = np.searchsorted(trials.starts, work.recipe.excluded, "right") - 1
-    k = len(latents.shares) if latents else work.latent_options.get("k")
+    k = len(latents.explained_variance_ratio) if latents else work.latent_options.get("k")
     flags = [
         *_cleaning(work),
         *_binning(work.dataset),
@@ -131,7 +131,7 @@ def _trajectories(work: Work) -> list[str]:
     ]
     if latents:
         # After a refit the window keeps the signs and the order that it had before.
-        ranks = np.argsort(np.argsort(-latents.shares, kind="stable"))
+        ranks = np.argsort(np.argsort(-latents.explained_variance_ratio, kind="stable"))
         if (ranks != np.arange(len(ranks))).any():
             flags += flag("--order", ",".join(map(str, ranks + 1)))
         flags += number_flags("--flip", latents.reversed_axes + 1)
@@ -153,7 +153,7 @@ def _table(work: Work) -> list[str]:
         *_roles(work),
         *number_flags("--exclude", recipe.excluded + 1),
         *flag("--scale", recipe.scale),
-        *(flag("--gaps", recipe.gaps) if recipe.gaps != Gaps.FILL else []),
+        *(flag("--gaps", recipe.gaps) if recipe.gaps != Missing.FILL else []),
         *(flag("--max-gaps", recipe.max_gaps) if recipe.max_gaps is not None else []),
     ]
 

@@ -157,8 +157,8 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
         if names := _columns_in(work, role):
             noun, verb = ("column", "was") if len(names) == 1 else ("columns", "were")
             yield f"The {noun} {listing(names, NAMES_LISTED)} {verb} {fate}."
-    yield from _actions(result.prepared.notes)
-    if result.prepared.data.unseen is not None and method.on_principal:
+    yield from _actions(result.preprocessed.notes)
+    if result.preprocessed.data.unseen is not None and method.on_principal:
         yield "The variances include the conditional variance of the filled cells."
     scaling = _scaling("column", recipe.scale)
     if not method.centres:
@@ -173,7 +173,7 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
     yield method.described
     if not result.on_principal or result.components.clusters is not None:
         yield from result.components.notes
-    yield result.figures_text
+    yield result.metrics_text
     if flipped := [at for at in sorted(recipe.flipped) if at < result.n_components]:
         names = [result.component_name(at) for at in flipped]
         yield f"The sign was then reversed by hand for {listing(names, len(names))}."
@@ -204,7 +204,7 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
 
 
 def _solver(result: Result) -> str:
-    found, (n_rows, n_columns) = len(result.spectrum), result.prepared.data.shape
+    found, (n_rows, n_columns) = len(result.spectrum), result.preprocessed.data.shape
     if not found:
         return ""
     if not result.principal.complete:
@@ -214,7 +214,7 @@ def _solver(result: Result) -> str:
         )
     if found < min(n_rows - 1, n_columns):
         return f"Every principal component above rounding error ({found:,}) was computed."
-    matrix = "covariance" if result.prepared.data.matrix.tall else "Gram"
+    matrix = "covariance" if result.preprocessed.data.matrix.tall else "Gram"
     return (
         "The principal components were computed exactly, by eigendecomposition of the "
         f"{matrix} matrix of those data."
@@ -262,7 +262,7 @@ def _separation(separation: Separation, options: Options) -> Iterator[str]:
 
 
 def _latents(work: Work, latents: Latents) -> Iterator[str]:
-    trials, k = work.dataset.trials, len(latents.shares)
+    trials, k = work.dataset.trials, len(latents.explained_variance_ratio)
     assert trials
     yield (
         f"Trajectories were found by {latents.title}, from "
@@ -282,7 +282,7 @@ def _latents(work: Work, latents: Latents) -> Iterator[str]:
         how = "set by hand"
     yield (
         f"The number of latents was {k} ({how}); they lie on orthonormal axes and hold "
-        f"{percent(latents.shares.sum())} of the variance."
+        f"{percent(latents.explained_variance_ratio.sum())} of the variance."
     )
     yield from (note for note in own_notes if not note.startswith(_ACTIONS))
     turned = [latents.names[at] for at in latents.reversed_axes]

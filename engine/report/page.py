@@ -25,8 +25,8 @@ from engine.project.work import Work
 from engine.report.command import command_line, file_warning
 from engine.report.methods import methods_paragraph
 
-MOST_ROWS = 40
-MOST_COMPONENTS = 8
+MAX_ROWS = 40
+MAX_COMPONENTS = 8
 HEADINGS = {
     "reduce": "Components",
     "stability": "Stability",
@@ -51,7 +51,7 @@ class Table:
 def tables_for(command: str, work: Work) -> Iterator[Table]:
     """The tables that go with one of `work.commands`."""
     if command == "reduce" and (result := work.result):
-        if result.has_shares:
+        if result.has_explained_variance:
             yield _variances(result, work.k)
         if result.has_axes:
             yield _loadings(result, work.k)
@@ -64,19 +64,27 @@ def tables_for(command: str, work: Work) -> Iterator[Table]:
     if command == "stability" and work.result and work.stability:
         yield _stability(work.result, work.stability, work.k)
     if command == "separate" and (separation := work.separation):
-        yield _shares("Sources", "Source", separation.names, separation.model.shares, "power")
+        yield _shares(
+            "Sources",
+            "Source",
+            separation.names,
+            separation.model.explained_variance_ratio,
+            "power",
+        )
     if command == "trajectories" and (latents := work.latents):
-        yield _shares("Latents", "Latent", latents.names, latents.shares, "variance")
+        yield _shares(
+            "Latents", "Latent", latents.names, latents.explained_variance_ratio, "variance"
+        )
 
 
 def _variances(result: Result, k: int) -> Table:
-    shown = min(result.n_components, max(k + 2, 10), MOST_ROWS)
-    total = np.minimum(np.cumsum(result.variance_ratio), 1)
+    shown = min(result.n_components, max(k + 2, 10), MAX_ROWS)
+    total = np.minimum(np.cumsum(result.explained_variance_ratio), 1)
     rows = [
         (
             result.component_name(at),
             _figure(result.variances[at]),
-            percent(result.variance_ratio[at]),
+            percent(result.explained_variance_ratio[at]),
             percent(total[at]),
         )
         for at in range(shown)
@@ -87,9 +95,9 @@ def _variances(result: Result, k: int) -> Table:
 
 
 def _loadings(result: Result, k: int) -> Table:
-    components = range(min(k, MOST_COMPONENTS))
+    components = range(min(k, MAX_COMPONENTS))
     loadings = result.loadings_on(components)
-    longest = np.sort(np.argsort(-(loadings**2).sum(axis=1), kind="stable")[:MOST_ROWS])
+    longest = np.sort(np.argsort(-(loadings**2).sum(axis=1), kind="stable")[:MAX_ROWS])
     largest = float(np.abs(loadings).max())
     decimals = max(0, 3 - int(np.ceil(np.log10(largest))))
     style = f",.{decimals}f" if 1e-4 < largest < 1e7 else ".2e"
@@ -113,7 +121,7 @@ def _stability(result: Result, found: Stability, k: int) -> Table:
             f"{angles[at]:.3g}°",
             str(groups[at]),
         )
-        for at in range(min(k + 1, found.n_axes, MOST_ROWS))
+        for at in range(min(k + 1, found.n_axes, MAX_ROWS))
     ]
     header = ("Axis", "Variance", "95 % interval", "Median turn", "Group")
     caption = f"{found.verdict(k)} Axes in one group are stable only together."
@@ -121,7 +129,7 @@ def _stability(result: Result, found: Stability, k: int) -> Table:
 
 
 def _shares(title: str, noun: str, names: Sequence[str], shares: Floats, of: str) -> Table:
-    rows = [(name, percent(share)) for name, share in zip(names, shares, strict=True)][:MOST_ROWS]
+    rows = [(name, percent(share)) for name, share in zip(names, shares, strict=True)][:MAX_ROWS]
     caption = _cut(len(rows), len(names), noun.lower())
     return Table(title, (noun, f"Share of the {of}"), rows, caption)
 

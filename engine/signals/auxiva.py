@@ -14,7 +14,7 @@ Model = Callable[[Demixer], Floats]
 """Gives variances near 1: (n_bins, n_sources, n_steps), or (n_sources, n_steps) for all bins."""
 
 QUIETEST = 3e-5  # of a source's mean variance, so that silence does not outweigh all else
-NEIGHBOURS = 13  # bins
+NEIGHBORS = 13  # bins
 TOLERANCE = 1e-2  # mean relative change of the variances in one iteration
 
 
@@ -39,7 +39,7 @@ def smoothed(powers: Floats) -> Floats:
     """The variances that `narrow_bands` takes from (n_bins, n_sources, n_steps) powers."""
     from scipy.ndimage import uniform_filter1d
 
-    return relative(np.abs(uniform_filter1d(powers, NEIGHBOURS, axis=0)))
+    return relative(np.abs(uniform_filter1d(powers, NEIGHBORS, axis=0)))
 
 
 def iterate(

@@ -13,7 +13,7 @@ from engine.signals.stft import frame_near, short_time_spectra
 FRAMES_S = (0.064, 0.256)  # the short one gives many examples; the long one spans long delays
 EXCERPT_S = 20.0
 HIGHEST_HZ = 8000.0
-FEWEST_FRAMES = 4
+MIN_FRAMES = 4
 LEAST_PERSISTENCE = 0.025
 LEAST_STANDARD_ERRORS = 6.0
 NOISE_FLOOR = 1e-5  # of the mean power: weaker directions are not amplified by whitening
@@ -24,7 +24,7 @@ def has_delays(samples: Floats, rate_hz: float, progress: Progress = SILENT) -> 
     signals = excerpt(samples, int(EXCERPT_S * rate_hz), progress.part(0, 0.5))
     for frame_s in FRAMES_S:
         frame = frame_near(frame_s, rate_hz)
-        if len(signals) > 1 and signals.shape[1] >= FEWEST_FRAMES * frame and signals.any():
+        if len(signals) > 1 and signals.shape[1] >= MIN_FRAMES * frame and signals.any():
             measure = partial(_phase_persistence, signals, frame, rate_hz)
             persistence, error = cancellable(measure, progress.part(0.5, 1))
             if persistence > max(LEAST_PERSISTENCE, LEAST_STANDARD_ERRORS * error):

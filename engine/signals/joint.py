@@ -8,8 +8,8 @@ from engine.core.arrays import Floats
 from engine.ica import Unmixing
 from engine.signals.separation import Channels, Separation
 
-MOST_POINTS = 4000
-MOST_DIRECTIONS = 5
+MAX_POINTS = 4000
+MAX_DIRECTIONS = 5
 _NONE: Floats = np.empty((2, 0))
 
 
@@ -29,7 +29,7 @@ def joint_steps(
 ) -> list[Step]:
     """The true sources if they are known, then mixed, whitened and, once it exists, separated."""
     n_frames = len(channels.samples)
-    moments = np.random.default_rng(0).choice(n_frames, min(n_frames, MOST_POINTS), replace=False)
+    moments = np.random.default_rng(0).choice(n_frames, min(n_frames, MAX_POINTS), replace=False)
     mixed = _centred(channels.samples[moments][:, list(pair)].T)
     variances, axes = np.linalg.eigh(mixed @ mixed.T / len(moments))
     deviations = np.sqrt(np.maximum(variances, 1e-12 * variances.max() or 1))
@@ -38,7 +38,7 @@ def joint_steps(
     model = separation.model if separation else None
     if isinstance(model, Unmixing):
         seen = model.mixing[list(pair)]
-        strongest = np.argsort(-np.linalg.norm(whitening @ seen, axis=0))[:MOST_DIRECTIONS]
+        strongest = np.argsort(-np.linalg.norm(whitening @ seen, axis=0))[:MAX_DIRECTIONS]
         ica, chosen = seen[:, strongest], sorted(strongest[:2].tolist())
     names = (channels.names[pair[0]], channels.names[pair[1]])
     steps = [

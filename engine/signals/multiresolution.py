@@ -22,8 +22,8 @@ from engine.signals.stft import filtered, frame_near, short_time_spectra
 FIRST_FRAME_S = 0.128
 COUNTING_FRAME_S = 0.512
 LONGEST_FRAME_S = 1.1
-FEWEST_FIRST_FRAMES = 24  # that fit into the recording, end to end
-FEWEST_FRAMES = 7
+MIN_FIRST_FRAMES = 24  # that fit into the recording, end to end
+MIN_FRAMES = 7
 WHOLE_BAND_ITERATIONS = 30
 GUIDED_ITERATIONS = 3
 RUNG_ITERATIONS = 5
@@ -44,7 +44,7 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Ladder:
+class Multiresolution:
     """`signals` is (n_channels, n_samples), centred and of full rank."""
 
     signals: Floats
@@ -55,7 +55,7 @@ class Ladder:
     def first(self, progress: Progress) -> Fit:
         """One source for each channel, from nothing."""
         frame = frame_near(FIRST_FRAME_S, self.rate_hz)
-        while frame * FEWEST_FIRST_FRAMES > self.signals.shape[1]:
+        while frame * MIN_FIRST_FRAMES > self.signals.shape[1]:
             frame //= 2
         demixer = self._demixer(frame, len(self.signals), progress.part(0, 0.1))
         iterate(demixer, whole_band, self._capped(WHOLE_BAND_ITERATIONS), progress.part(0.1, 0.6))
@@ -69,14 +69,14 @@ class Ladder:
             if count == counts[-1]:
                 break
             longest = frame_near(COUNTING_FRAME_S, self.rate_hz)
-            fit = self.climbed(fit, longest, stage.part(0, 0.9))
+            fit = self.refined(fit, longest, stage.part(0, 0.9))
             if not self._leaves_a_source(fit.sources, stage.part(0.9, 1)):
                 break
         return fit
 
-    def climbed(self, fit: Fit, longest: float, progress: Progress) -> Fit:
+    def refined(self, fit: Fit, longest: float, progress: Progress) -> Fit:
         """`fit`, continued by doubling the frame up to `longest`, while the sources improve."""
-        longest = min(longest, self.signals.shape[1] / FEWEST_FRAMES)
+        longest = min(longest, self.signals.shape[1] / MIN_FRAMES)
         n_rungs = int(np.log2(max(longest / fit.frame, 1)))
         for rung in range(n_rungs):
             stage = progress.part(rung / n_rungs, (rung + 1) / n_rungs)

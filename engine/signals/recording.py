@@ -10,7 +10,7 @@ from engine.core.wording import count
 from engine.data.dataset import Column, Dataset, Signal, Truth
 from engine.data.names import unique_names
 
-MOST_SAMPLES = 1 << 29
+MAX_SAMPLES = 1 << 29
 """Frames times channels: 2 GiB of float32."""
 
 _BLOCK_FRAMES = 1 << 15

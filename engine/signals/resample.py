@@ -13,7 +13,7 @@ _ZERO_CROSSINGS = 32
 _KAISER_BETA = 8.6
 # The filter's slope then ends where aliasing would begin.
 _CUTOFF = 0.92
-_MOST_PHASES = 4096
+_MAX_PHASES = 4096
 _BLOCK_TAPS = 1 << 18
 
 
@@ -73,7 +73,7 @@ def _padded(samples: Floats, start: int, n_frames: int) -> Floats:
 def _kernels(from_hz: int, to_hz: int) -> Floats:
     """(n_phases, n_taps): the filter at evenly spaced fractions of a frame."""
     narrowing = min(1.0, to_hz / from_hz)
-    n_phases = min(to_hz // math.gcd(from_hz, to_hz), math.ceil(_MOST_PHASES * narrowing))
+    n_phases = min(to_hz // math.gcd(from_hz, to_hz), math.ceil(_MAX_PHASES * narrowing))
     half = math.ceil(_ZERO_CROSSINGS / narrowing)
     lags = np.arange(1 - half, half + 1) - np.arange(n_phases)[:, None] / n_phases
     window = np.i0(_KAISER_BETA * np.sqrt(1 - (lags / half) ** 2))

@@ -12,19 +12,19 @@ from engine.core.threads import cancellable, single_threaded_blas, spans
 from engine.core.wording import count, listing, percent
 from engine.signals.blind_metrics import steady_noises
 from engine.signals.excerpt import excerpt
-from engine.signals.multiresolution import FEWEST_FRAMES, LONGEST_FRAME_S, Fit, Ladder
+from engine.signals.multiresolution import LONGEST_FRAME_S, MIN_FRAMES, Fit, Multiresolution
 from engine.signals.stft import BLOCK_SAMPLES, filtered
 
 SILENT_POWER = 1e-10  # of the loudest channel's
 LEAST_OWN_POWER = 1e-7  # of a channel's: a scaled copy differs by its 16-bit rounding
 ALGORITHMS = {"auxiva": "AuxIVA", "ilrma": "ILRMA"}
-MOST_CHANNELS = 16
-MOST_ITERATIONS = 100
+MAX_CHANNELS = 16
+MAX_ITERATIONS = 100
 SHORTEST_FRAME = 64
 SHORTEST_S = 1.0
-FEWEST_SAMPLES = 2000
+MIN_SAMPLES = 2000
 EXCERPT_S = (15.0, 60.0)
-MOST_PRODUCTS = 32_000_000  # float32 values in the outer products that a fit holds
+MAX_PRODUCTS = 32_000_000  # float32 values in the outer products that a fit holds
 
 
 def distinct_channels(signals: Floats) -> tuple[list[int], Floats, list[str]]:
@@ -75,7 +75,7 @@ class RoomUnmixing:
     converged: bool
     notes: tuple[str, ...]
     sources: Floats
-    shares: Floats
+    explained_variance_ratio: Floats
     frequencies_hz: Floats
     unmixing: Numbers
     mixing: Numbers
@@ -115,11 +115,13 @@ def separate_room(
             f"The room was learnt from {signals.shape[1] / rate_hz:.0f} s spread over the "
             "recording, and the result applied to all of it."
         )
-    ladder = Ladder(signals[kept], rate_hz, max_iterations or MOST_ITERATIONS, hops_per_frame)
+    multiresolution = Multiresolution(
+        signals[kept], rate_hz, max_iterations or MAX_ITERATIONS, hops_per_frame
+    )
     with single_threaded_blas():
-        fit = _fit(ladder, n_sources, algorithm, frame, seed, progress.part(0, 0.85))
+        fit = _fit(multiresolution, n_sources, algorithm, frame, seed, progress.part(0, 0.85))
     notes += cancellable(
-        lambda: _notes(ladder, fit, n_sources, algorithm, frame), progress.part(0.85, 1)
+        lambda: _notes(multiresolution, fit, n_sources, algorithm, frame), progress.part(0.85, 1)
     )
     unmixing = fit.unmixing @ np.eye(samples.shape[1])[kept]
     sources = filtered(samples, unmixing, progress.part(0.85, 0.97))
@@ -139,42 +141,50 @@ def separate_room(
 
 
 def _fit(
-    ladder: Ladder,
+    multiresolution: Multiresolution,
     n_sources: int | None,
     algorithm: str,
     frame: int | None,
     seed: int,
     progress: Progress,
 ) -> Fit:
-    rank = len(ladder.signals)
+    rank = len(multiresolution.signals)
     fewest, most = (min(n_sources, rank),) * 2 if n_sources else (2, rank)
-    first = ladder.first(progress.part(0, 0.2))
-    fit = ladder.counted(first, range(fewest, most + 1), progress.part(0.2, 0.5))
-    longest = frame / 2 if frame else LONGEST_FRAME_S * ladder.rate_hz
-    fit = ladder.climbed(fit, longest, progress.part(0.5, 0.75))
-    return ladder.finished(fit, frame or fit.frame, algorithm, seed, progress.part(0.75, 1))
+    first = multiresolution.first(progress.part(0, 0.2))
+    fit = multiresolution.counted(first, range(fewest, most + 1), progress.part(0.2, 0.5))
+    longest = frame / 2 if frame else LONGEST_FRAME_S * multiresolution.rate_hz
+    fit = multiresolution.refined(fit, longest, progress.part(0.5, 0.75))
+    return multiresolution.finished(
+        fit, frame or fit.frame, algorithm, seed, progress.part(0.75, 1)
+    )
 
 
 def _notes(
-    ladder: Ladder, fit: Fit, n_sources: int | None, algorithm: str, frame: int | None
+    multiresolution: Multiresolution,
+    fit: Fit,
+    n_sources: int | None,
+    algorithm: str,
+    frame: int | None,
 ) -> list[str]:
-    rank, found, name = len(ladder.signals), len(fit.sources), ALGORITHMS[algorithm]
+    rank, found, name = len(multiresolution.signals), len(fit.sources), ALGORITHMS[algorithm]
     reason = "" if frame else ", the length at which the sources overlapped least"
     notes = [
         f"{name} used frames of {fit.frame:,} samples "
-        f"({1000 * fit.frame / ladder.rate_hz:,.0f} ms){reason}."
+        f"({1000 * fit.frame / multiresolution.rate_hz:,.0f} ms){reason}."
     ]
     if n_sources and n_sources > rank:
         notes.append(f"{rank} distinct channels give at most {rank} sources, not {n_sources}.")
     if found < rank:
-        left = percent(float(ladder.remainder(fit.sources).var() / ladder.signals[0].var()))
+        left = percent(
+            float(multiresolution.remainder(fit.sources).var() / multiresolution.signals[0].var())
+        )
         notes.append(
             f"{left} of the power is in no source, as fewer than {rank} were asked for."
             if n_sources
             else f"{found} sources were found in {rank} channels. The rest, {left} of the power, "
             "was taken for echoes and noise; ask for more sources if one is missing."
         )
-    if len(steady := steady_noises(fit.sources, ladder.rate_hz)) > 1:
+    if len(steady := steady_noises(fit.sources, multiresolution.rate_hz)) > 1:
         notes.append(
             f"Sources {listing(steady + 1)} are like steady Gaussian noise, "
             "so they cannot be told apart."
@@ -186,7 +196,7 @@ def _notes(
 
 def _affordable(n_frames: int, n_channels: int, rate_hz: float) -> tuple[int, int]:
     """The samples to learn from and the hops in a frame, which bound the memory of a fit."""
-    fitting = MOST_PRODUCTS / n_channels**2  # at two hops in a frame
+    fitting = MAX_PRODUCTS / n_channels**2  # at two hops in a frame
     length = min(n_frames, int(np.clip(fitting, *np.multiply(EXCERPT_S, rate_hz))))
     return length, 4 if 2 * length <= min(fitting, EXCERPT_S[1] * rate_hz) else 2
 
@@ -206,12 +216,12 @@ def _sort_by_power(sources: Floats, progress: Progress) -> tuple[Numbers, Floats
 
 
 def _check_recording(samples: Floats, rate_hz: float) -> None:
-    if not 2 <= samples.shape[1] <= MOST_CHANNELS:
+    if not 2 <= samples.shape[1] <= MAX_CHANNELS:
         raise InputError(
-            f"Separating in a room takes 2 to {MOST_CHANNELS} channels; "
+            f"Separating in a room takes 2 to {MAX_CHANNELS} channels; "
             f"this recording has {samples.shape[1]}."
         )
-    needed = max(SHORTEST_S * rate_hz, FEWEST_SAMPLES)
+    needed = max(SHORTEST_S * rate_hz, MIN_SAMPLES)
     if len(samples) < needed:
         raise InputError(
             f"The recording is too short to separate in a room: it lasts "
@@ -239,7 +249,7 @@ def _check_settings(
     for name, value in ("sources", n_sources), ("iterations", max_iterations):
         if value is not None and value < 1:
             raise InputError(f"The number of {name} must be at least 1, not {value}.")
-    longest = length // FEWEST_FRAMES // 4 * 4
+    longest = length // MIN_FRAMES // 4 * 4
     if frame is not None and (frame % 4 or not SHORTEST_FRAME <= frame <= longest):
         raise InputError(
             f"For this recording the frame must be a multiple of 4 from {SHORTEST_FRAME} to "

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from engine.core.arrays import Floats, Numbers
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import in_lanes, spans
+from engine.core.threads import in_threads, spans
 
 BLOCK_SAMPLES = 1 << 17  # of each channel at a time: in cache, and quick to cancel
 
@@ -72,5 +72,5 @@ def filtered(samples: Floats, matrices: Numbers, progress: Progress = SILENT) ->
             whole = irfft((responses * spectrum).sum(axis=1), size)
             output[:, block] = whole[:, first : first + block.stop - block.start]
 
-    in_lanes(convolve, spans(len(samples), size - 2 * reach), progress)
+    in_threads(convolve, spans(len(samples), size - 2 * reach), progress)
     return output

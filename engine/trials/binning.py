@@ -10,8 +10,8 @@ from engine.core.progress import Progress
 from engine.core.wording import count, listing
 from engine.trials.source import Samples, Spikes, TrialSource
 
-MOST_BINS = 5_000_000
-MOST_VALUES = 100_000_000
+MAX_BINS = 5_000_000
+MAX_VALUES = 100_000_000
 # In bins. 0.3 / 0.1 is 2.9999999999999996, and yet a spike at 0.3 s belongs to bin 3.
 _SLACK = 1e-6
 _LONGEST_OVER_MEDIAN = 1.25
@@ -135,10 +135,10 @@ def _window(
 
 
 def _check_bins(n_bins: float, n_units: int) -> None:
-    if n_bins > MOST_BINS or n_bins * n_units > MOST_VALUES:
+    if n_bins > MAX_BINS or n_bins * n_units > MAX_VALUES:
         raise InputError(
             f"That makes {n_bins:,.0f} bins of {count(n_units, 'unit')}, and the limits are "
-            f"{MOST_BINS:,} bins and {MOST_VALUES:,} values. Use wider bins or a shorter window."
+            f"{MAX_BINS:,} bins and {MAX_VALUES:,} values. Use wider bins or a shorter window."
         )
 
 

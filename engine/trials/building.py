@@ -21,7 +21,7 @@ _BLOCK_ROWS = 256
 _LABELS = ("trial", "condition", "time_s")
 _LONG_SILENCE_S = 1.0
 _MISSED_SPIKES = 100  # so many would come in that time, at the usual rate
-_FEWEST_UNITS = 3
+_MIN_UNITS = 3
 _WIDEST_SMOOTHING_BINS = 1000
 
 
@@ -86,7 +86,7 @@ def build(name: str, origin: Origin, given: Options, progress: Progress) -> Data
     units: Ints = np.arange(binned.shape[1])
     if source.has_spikes:
         rates_hz = (binned.mean(axis=0) / grid.bin_s).round(9)
-        if (rates_hz >= 1).sum() < min(_FEWEST_UNITS, np.count_nonzero(rates_hz)):
+        if (rates_hz >= 1).sum() < min(_MIN_UNITS, np.count_nonzero(rates_hz)):
             options = (*options[:-1], replace(settings.LEAST_RATE, default=0))
         notes += _silence_notes(binned.sum(axis=1), grid, source.numbers[grid.trials])
         units = _active_units(

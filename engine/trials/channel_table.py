@@ -9,14 +9,14 @@ from engine.core.errors import InputError
 from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.data.mapped import require_intact
-from engine.trials.binning import MOST_VALUES
+from engine.trials.binning import MAX_VALUES
 from engine.trials.clocks import clock_unit
 from engine.trials.sampled import are_counts, spans_of, without_gaps
 from engine.trials.source import Samples, TrialSource, check_size
 from engine.trials.table_columns import Layout
 
-_MOST_TRIED_LABELS = 8
-_MOST_STEPS_A_ROW = 20
+_MAX_TRIED_LABELS = 8
+_MAX_STEPS_A_ROW = 20
 _OFF_GRID = 0.1
 
 
@@ -81,7 +81,7 @@ class ChannelTable:
         times = layout.times(layout.time)[rows]
         labels = [each for each in layout.others if each not in layout.measured]
         labels = [each for each in labels if each.reason not in ("row counter", "row names")]
-        labels = labels[:_MOST_TRIED_LABELS]
+        labels = labels[:_MAX_TRIED_LABELS]
         repeated = []
         for extra in ([], *([label] for label in labels), labels):
             progress(0)
@@ -110,7 +110,7 @@ class ChannelTable:
         median_s = np.quantile(steps_s, 0.5, method="lower")
         step_s = float(steps_s[np.abs(steps_s - median_s) < 0.5 * median_s].mean())
         n_steps = steps_s.sum() / step_s
-        if n_steps > _MOST_STEPS_A_ROW * len(steps_s) or n_steps * n_channels > MOST_VALUES:
+        if n_steps > _MAX_STEPS_A_ROW * len(steps_s) or n_steps * n_channels > MAX_VALUES:
             raise InputError(
                 f"{name} has steps of {step_s:.4g} s and of up to {steps_s.max():.4g} s, which "
                 f"would take {n_steps:,.0f} rows. Split the table into trials at the long steps."

@@ -11,7 +11,7 @@ from engine.core.progress import Progress
 from engine.core.wording import count, listing
 from engine.trials.source import Samples, TrialSource
 
-_FEWEST_ZEROS = 0.05
+_MIN_ZEROS = 0.05
 _BLOCK_VALUES = 2_000_000
 
 
@@ -29,7 +29,7 @@ def are_counts(trials: Sequence[Numbers], progress: Progress) -> bool:
                 return False
             zeros += block.size - int(np.count_nonzero(block))
             cells += block.size
-    return zeros >= _FEWEST_ZEROS * cells
+    return zeros >= _MIN_ZEROS * cells
 
 
 def spans_of(trials: Sequence[Numbers], firsts_s: Floats, step_s: float) -> Floats:

@@ -80,8 +80,8 @@ TRIAL_FLAGS: tuple[Option, ...] = (
 _BIN_MS = 20
 _SMOOTH_MS = 40
 _FINEST_KEPT_STEP_S = 0.005
-_MOST_CONDITIONS = 200
-_MOST_DEFAULT_CONDITIONS = 32
+_MAX_CONDITIONS = 200
+_MAX_DEFAULT_CONDITIONS = 32
 _FEW_AVERAGES = 20
 _CONDITION_WORDS = (
     *("condition", "conditions", "cond", "type", "target", "direction", "stimulus", "class"),
@@ -103,9 +103,9 @@ def chosen(option: Option, given: Options) -> Value:
 def conditions_on_offer(source: TrialSource) -> dict[str, Categories]:
     n_trials = len(source.numbers)
     offer = {
-        name: label for name, label in source.labels.items() if len(label.names) <= _MOST_CONDITIONS
+        name: label for name, label in source.labels.items() if len(label.names) <= _MAX_CONDITIONS
     }
-    if 1 < n_trials <= _MOST_CONDITIONS:
+    if 1 < n_trials <= _MAX_CONDITIONS:
         names = tuple(str(number) for number in source.numbers)
         offer.setdefault(EACH_TRIAL, Categories(np.arange(n_trials), names))
     offer.setdefault(NO_CONDITION, Categories(np.zeros(n_trials, np.intp), ("all",)))
@@ -145,7 +145,7 @@ def _default_condition(source: TrialSource, offer: dict[str, Categories]) -> str
         sizes = np.unique(label.codes, return_counts=True)[1]
         rank = _rank(name, _CONDITION_WORDS)
         is_telling = rank < len(_CONDITION_WORDS)
-        most = _MOST_CONDITIONS if is_telling else min(_MOST_DEFAULT_CONDITIONS, n_trials // 2)
+        most = _MAX_CONDITIONS if is_telling else min(_MAX_DEFAULT_CONDITIONS, n_trials // 2)
         if name in offer and (1 < len(sizes) <= most or rank == 0):
             scores[name] = (rank, -sizes.min() / sizes.max())
     if scores:

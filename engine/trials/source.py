@@ -12,9 +12,9 @@ from engine.core.options import Option, Options
 from engine.core.progress import Progress
 from engine.data.dataset import Categories
 
-MOST_TRIALS = 100_000
-MOST_UNITS = 20_000
-MOST_SPIKES = 100_000_000
+MAX_TRIALS = 100_000
+MAX_UNITS = 20_000
+MAX_SPIKES = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +80,9 @@ class Origin(Protocol):
 
 def check_size(n_trials: int, n_units: int, n_spikes: int = 0) -> None:
     for number, most, things in (
-        (n_trials, MOST_TRIALS, "trials"),
-        (n_units, MOST_UNITS, "units or channels"),
-        (n_spikes, MOST_SPIKES, "spikes"),
+        (n_trials, MAX_TRIALS, "trials"),
+        (n_units, MAX_UNITS, "units or channels"),
+        (n_spikes, MAX_SPIKES, "spikes"),
     ):
         if number > most:
             raise InputError(f"There are {number:,} {things}, and at most {most:,} can be used.")

@@ -17,7 +17,7 @@ from engine.trials.clocks import names_a_clock, names_an_event
 _TRIAL = {"trial", "trials", "epoch", "sweep", "repetition", "rep"}
 _UNIT = ({"unit", "units", "neuron", "cell", "cluster"}, {"electrode", "channel"})
 _NUMBER = {"id", "ids", "no", "nr", "num", "number", "index", "idx", "name", "spike", "#"}
-_MOST_BESIDE_SPIKES = 8
+_MAX_BESIDE_SPIKES = 8
 _CALENDAR_FROM = 1e9
 
 
@@ -139,7 +139,7 @@ def find_layout(dataset: Dataset, roles: tuple[Role, ...]) -> Layout | None:
     trial = named(_TRIAL)
     measured = {column for column, role in pairs if role is Role.MEASUREMENT} - {time, trial}
     unit = named(_UNIT[0]) or named(_UNIT[1])
-    if len(measured) > _MOST_BESIDE_SPIKES:
+    if len(measured) > _MAX_BESIDE_SPIKES:
         unit = None
     if not (unit or measured):
         return None

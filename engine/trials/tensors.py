@@ -18,7 +18,7 @@ from engine.trials.sampled import are_counts, spans_of, without_gaps
 from engine.trials.source import Samples, TrialSource, check_size
 
 _PROBED_SIDE = 100
-_FEWEST_MILLISECOND_SAMPLES = 500
+_MIN_MILLISECOND_SAMPLES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ def _timing(
         unit_s, options = clock_unit(name, bool(steps.mean() >= 0.5), given, notes)
         firsts_s = np.array([clock[0] for clock in clocks]) * unit_s
         return firsts_s, float(steps.mean()) * unit_s, options
-    is_long = np.median([len(trial) for trial in trials]) >= _FEWEST_MILLISECOND_SAMPLES
+    is_long = np.median([len(trial) for trial in trials]) >= _MIN_MILLISECOND_SAMPLES
     is_binary = is_counts and not any((trial > 1).any() for trial in trials)
     option = replace(settings.STEP, default=1 if is_long or is_binary else 20)
     step_ms = int(settings.chosen(option, given) or 1)

@@ -11,7 +11,7 @@ import numpy as np
 from engine.core.arrays import Numbers
 from engine.core.atomic import replacing
 from engine.core.progress import Progress
-from engine.core.threads import in_lanes, spans
+from engine.core.threads import in_threads, spans
 from engine.data.dataset import Categories
 from engine.data.mapped import in_memory
 
@@ -51,8 +51,8 @@ def write_csv(path: Path, columns: Sequence[tuple[str, Cells]], progress: Progre
             file.write(codecs.BOM_UTF8)
         for batch in spans(len(chunks), CHUNKS_AT_ONCE):
             step = progress.part(batch.start / len(chunks), batch.stop / len(chunks))
-            lanes = in_lanes(lambda dealt: dict(map(encode, dealt)), chunks[batch], step)
-            encoded = {start: text for lane in lanes for start, text in lane.items()}
+            workers = in_threads(lambda dealt: dict(map(encode, dealt)), chunks[batch], step)
+            encoded = {start: text for worker in workers for start, text in worker.items()}
             file.writelines(encoded[start] for start in sorted(encoded))
 
 

@@ -21,7 +21,7 @@ def write_rebuilt_images(
     from PIL import Image
 
     progress = progress.part(0, 1, "Writing the rebuilt images")
-    slots, names = result.prepared.data.matrix.slots, _file_names(result)
+    slots, names = result.preprocessed.data.matrix.slots, _file_names(result)
     kind = result.dataset.values.dtype
     keeps_values = kind == np.uint8 or (kind == np.uint16 and len(pixels.shape) == 2)
 

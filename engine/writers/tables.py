@@ -95,8 +95,8 @@ def _variances(result: Result, k: int, progress: Progress) -> Table:
     table: Table = [
         ("component", _text(names)),
         ("eigenvalue" if result.nested else "variance", result.variances),
-        ("variance_ratio", result.variance_ratio),
-        ("cumulative_ratio", np.minimum(np.cumsum(result.variance_ratio), 1)),
+        ("variance_ratio", result.explained_variance_ratio),
+        ("cumulative_ratio", np.minimum(np.cumsum(result.explained_variance_ratio), 1)),
     ]
     if not result.converged:
         table.append(("note", _text(("did not converge",) * len(names))))
@@ -115,7 +115,7 @@ TABLES: dict[str, Callable[[Result, int, Progress], Table]] = {
 def tables_of(result: Result) -> list[str]:
     """Those of `TABLES` that the result holds."""
     needs = {"axes": result.has_axes, "loadings": result.has_axes}
-    needs |= {"variances": result.has_shares, "outliers": result.on_principal}
+    needs |= {"variances": result.has_explained_variance, "outliers": result.on_principal}
     return [name for name in TABLES if needs.get(name, True)]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from engine.core.arrays import Floats
 from engine.core.wording import count, listing
 from engine.data.dataset import Dataset
-from engine.signals.recording import MOST_SAMPLES, recording, silence_broken
+from engine.signals.recording import MAX_SAMPLES, recording, silence_broken
 from gui.audio.devices import (
     Device,
     SoundError,
@@ -42,7 +42,7 @@ class Recorder:
             )
         self.device = device
         self.channels = channels
-        self.longest_s: float = min(LONGEST_S, MOST_SAMPLES // channels // device.rate_hz)
+        self.longest_s: float = min(LONGEST_S, MAX_SAMPLES // channels // device.rate_hz)
         self._stream: Any = None
         self._called_s = 0.0
         self._unmetered: deque[bytes] = deque(maxlen=_METERED_BLOCKS)

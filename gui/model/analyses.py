@@ -61,7 +61,7 @@ def suggestions(session: Session) -> tuple[Suggestion, ...]:
         _let_the_plot_go_first(result, progress)
         return suggest_k(result, progress)
 
-    key = (result.prepared, len(result.spectrum))
+    key = (result.preprocessed, len(result.spectrum))
     return session.derive("suggestions", key, work, "Suggesting K").current or ()
 
 

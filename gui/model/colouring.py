@@ -16,8 +16,8 @@ from gui.model.theme import Theme
 # Codes fit in a byte. 0 is kept for "no point here".
 NO_VALUE = 255
 RAMP_STEPS = 254
-MOST_GROUPS = 40  # ten colours in four shapes
-MOST_NUMERIC_GROUPS = 10
+MAX_GROUPS = 40  # ten colours in four shapes
+MAX_NUMERIC_GROUPS = 10
 
 ColourChoice = int | Literal["auto", "clusters"] | None
 
@@ -73,7 +73,7 @@ def colour_rows(
     if index is None:
         return Colouring(np.ones(dataset.n_rows, np.uint8), {})
     column = dataset.columns[index]
-    most = MOST_GROUPS if roles[index] == Role.LABEL else MOST_NUMERIC_GROUPS
+    most = MAX_GROUPS if roles[index] == Role.LABEL else MAX_NUMERIC_GROUPS
     if column.slot is None or count_levels(dataset, column) <= most:
         return Colouring(*_group_codes(dataset.categories(column)), index, column.name)
     cells = dataset.numbers(column).astype(np.float64)
@@ -94,20 +94,20 @@ def _best_label(dataset: Dataset, roles: Sequence[Role]) -> int | None:
         if dataset.columns[each].slot is not None
         and dataset.columns[each].reason not in ("row counter", "id")
     ]
-    return next(iter(groupings(dataset, roles, MOST_GROUPS) + scales), None)
+    return next(iter(groupings(dataset, roles, MAX_GROUPS) + scales), None)
 
 
 def _group_codes(categories: Categories) -> tuple[Ints, dict[int, str]]:
-    """Groups in reading order. Past `MOST_GROUPS`, the smallest share one grey entry."""
+    """Groups in reading order. Past `MAX_GROUPS`, the smallest share one grey entry."""
     names = categories.names
     sizes = np.bincount(categories.codes + 1, minlength=len(names) + 1)
-    largest = np.argsort(-sizes[1:], kind="stable")[:MOST_GROUPS].tolist()
+    largest = np.argsort(-sizes[1:], kind="stable")[:MAX_GROUPS].tolist()
     largest.sort(key=lambda each: _reading_order(names[each]))
     code_of = np.full(len(names) + 1, NO_VALUE, np.uint8)
     code_of[largest] = np.arange(1, len(largest) + 1)
     groups = {code: names[each] for code, each in enumerate(largest, 1)}
-    if len(names) > MOST_GROUPS:
-        groups[NO_VALUE] = f"{len(names) - MOST_GROUPS:,} others"
+    if len(names) > MAX_GROUPS:
+        groups[NO_VALUE] = f"{len(names) - MAX_GROUPS:,} others"
     elif sizes[0]:
         groups[NO_VALUE] = "No value"
     return code_of[categories.codes], groups

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from engine.core.errors import Cancelled, InputError
 from engine.core.progress import Progress
-from gui.model.errors import headline, note_mishap
+from gui.model.errors import headline, log_unexpected
 from gui.model.jobs import Jobs
 
 Value = TypeVar("Value")
@@ -46,7 +46,7 @@ def explain(error: Exception) -> str:
         return CANCELLED
     if isinstance(error, MemoryError):
         return "There is not enough memory for this."
-    note_mishap(error)
+    log_unexpected(error)
     return headline(error)
 
 

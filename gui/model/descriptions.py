@@ -9,7 +9,7 @@ from engine.core.wording import count, number
 from engine.data.dataset import Column, Dataset, Role
 from engine.methods.result import Result
 
-MOST_LABELS = 6
+MAX_LABELS = 6
 
 
 def label_columns(dataset: Dataset, roles: Sequence[Role]) -> list[Column]:
@@ -37,7 +37,7 @@ def row_summary(
     columns = dict.fromkeys([naming_column(dataset, roles), colour, *label_columns(dataset, roles)])
     cells = ((each.name, dataset.cell(row, each)) for each in columns if each)
     lines = [f"{name}: {cell[:80]}" for name, cell in cells if cell]
-    return [f"Row {row + 1:,}", *lines[:MOST_LABELS]]
+    return [f"Row {row + 1:,}", *lines[:MAX_LABELS]]
 
 
 def describe_loadings(result: Result, column: int, components: Sequence[int]) -> str:

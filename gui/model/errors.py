@@ -11,22 +11,22 @@ from PySide6.QtCore import QObject, Signal
 LIBRARIES = ("eigenlens", "PySide6-Essentials", "pyqtgraph", "numpy", "scipy", "numba")
 
 
-class _Mishaps(QObject):
+class _UnexpectedErrors(QObject):
     happened = Signal(object)
 
 
-MISHAPS = _Mishaps()
+MISHAPS = _UnexpectedErrors()
 
 
-def note_mishap(error: BaseException) -> None:
+def log_unexpected(error: BaseException) -> None:
     traceback.print_exception(error)
     MISHAPS.happened.emit(error)
 
 
-def catch_mishaps() -> None:
+def catch_unexpected() -> None:
     """From now on, an error that nothing handles is reported and the app goes on."""
-    sys.excepthook = lambda _kind, error, _traceback: note_mishap(error)
-    threading.excepthook = lambda failure: note_mishap(failure.exc_value or failure.exc_type())
+    sys.excepthook = lambda _kind, error, _traceback: log_unexpected(error)
+    threading.excepthook = lambda failure: log_unexpected(failure.exc_value or failure.exc_type())
 
 
 def headline(error: BaseException) -> str:

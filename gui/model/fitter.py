@@ -13,7 +13,7 @@ from gui.model.derive import explain
 from gui.model.document import Document
 from gui.model.jobs import Jobs
 
-MOST_KEPT = 6
+MAX_KEPT = 6
 SLOW_S = 0.3
 SLOT = "fit"
 
@@ -27,7 +27,7 @@ class RecentResults:
     def add(self, result: Result) -> None:
         if result.components.seconds >= SLOW_S:
             others = [each for each in self._results if each.components is not result.components]
-            self._results = [result, *others][:MOST_KEPT]
+            self._results = [result, *others][:MAX_KEPT]
 
     def fit_for(self, recipe: Recipe) -> Result | None:
         """One whose components are those that `recipe` asks for, though perhaps flipped."""

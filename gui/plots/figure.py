@@ -28,7 +28,7 @@ _STEPS = {
 MM_PER_INCH = 25.4
 POINTS_PER_INCH = 96  # plots are laid out in screen pixels of this size
 USUAL_TEXT_PT = PAPER.text_px * 72 / POINTS_PER_INCH
-MOST_PIXELS = 60_000_000
+MAX_PIXELS = 60_000_000
 FORMATS = ("png", "svg", "pdf")
 
 
@@ -134,9 +134,9 @@ def encode_png(image: QImage) -> bytes:
 
 @contextmanager
 def _twin(view: PlotView, size: FigureSize, line_scale: float = 1.0) -> Iterator[PlotView]:
-    if size.pixels.width() * size.pixels.height() > MOST_PIXELS:
+    if size.pixels.width() * size.pixels.height() > MAX_PIXELS:
         raise InputError(
-            f"A figure can have at most {MOST_PIXELS // 10**6} million pixels. "
+            f"A figure can have at most {MAX_PIXELS // 10**6} million pixels. "
             "Lower its size or its dpi."
         )
     twin = view.twin(size.dpi / size.layout_dpi)

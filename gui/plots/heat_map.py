@@ -26,10 +26,10 @@ from gui.plots.paint import (
 )
 from gui.plots.view import PaintedView
 
-MOST_VECTOR_CELLS = 2500
-MOST_IMAGE_SIDE = 1000
+MAX_VECTOR_CELLS = 2500
+MAX_IMAGE_SIDE = 1000
 TALLEST_CELL = 72
-MOST_MEASURED = 100
+MAX_MEASURED = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class HeatMap(PaintedView):
         self.cells, self._message = cells, message
         if cells:
             # A screen cannot show more; hovering still reads the whole matrix.
-            down, across = (math.ceil(side / MOST_IMAGE_SIDE) for side in cells.values.shape)
+            down, across = (math.ceil(side / MAX_IMAGE_SIDE) for side in cells.values.shape)
             levels = cells.values[::down, ::across] / cells.reach / 2 + 0.5
             self._image = shaded_image(levels, self.theme.poles)
         self.repaint_soon()
@@ -106,7 +106,7 @@ class HeatMap(PaintedView):
     def _draw_cells(self, painter: QPainter, cells: Cells) -> None:
         area, (n_rows, n_columns) = self._area, cells.values.shape
         width, height = area.width() / n_columns, area.height() / n_rows
-        if cells.values.size > MOST_VECTOR_CELLS or min(width, height) < 6:
+        if cells.values.size > MAX_VECTOR_CELLS or min(width, height) < 6:
             painter.drawImage(area, self._image)
             return
         font = self.theme.font(step=-2)
@@ -142,4 +142,4 @@ def _figure(value: float, fixed: bool) -> str:
 
 def _widest(font: QFont, names: Sequence[str]) -> float:
     """Measuring thousands of names would be slow, and the longest decide it."""
-    return max(text_width(font, name) for name in sorted(names, key=len)[-MOST_MEASURED:])
+    return max(text_width(font, name) for name in sorted(names, key=len)[-MAX_MEASURED:])

@@ -17,7 +17,7 @@ from gui.plots.paint import (
 )
 from gui.plots.points import Points
 
-MOST_NAME_LINES = 4
+MAX_NAME_LINES = 4
 
 
 def draw_legend(
@@ -32,7 +32,7 @@ def draw_legend(
     bar_height = min(rect.height() * 0.5, 180) + line if colouring.span else 0
     per_column = max(1, int((rect.height() - bar_height - 8) / line) - 1)
     n_columns = max(1, math.ceil(len(colouring.groups) / per_column))
-    name_lines = min(max(per_column // max(len(colouring.groups), 1), 1), MOST_NAME_LINES)
+    name_lines = min(max(per_column // max(len(colouring.groups), 1), 1), MAX_NAME_LINES)
     per_column = math.ceil(len(colouring.groups) / n_columns)
     widths = [swatch + text_width(font, name) + 6 for name in colouring.groups.values()]
     widths.append(text_width(theme.font(bold=True), colouring.title) / n_columns + 2)

@@ -15,7 +15,7 @@ from gui.plots.paint import MIDDLE, START, draw_text, pen, shorten, text_box, ti
 
 NUDGES = sorted(range(-32, 33), key=abs)  # in half lines, the smallest first
 NEAR_NUDGES = 15
-NEIGHBOURS_LINES = 2  # arrows whose tips are this close could be taken for each other
+NEIGHBORS_LINES = 2  # arrows whose tips are this close could be taken for each other
 
 
 class Room:
@@ -129,7 +129,7 @@ def _swaps(tag: _Tag, box: QRectF, tags: Sequence[_Tag]) -> int:
     swapped = [
         other for other in tags if (box.top() - other.box.top()) * (tag.tip.y() - other.tip.y()) < 0
     ]
-    reach = NEIGHBOURS_LINES * box.height()
+    reach = NEIGHBORS_LINES * box.height()
     stacked = sum(
         box.left() < each.box.right() and each.box.left() < box.right() for each in swapped
     )

@@ -14,7 +14,7 @@ from gui.plots import raster
 from gui.plots.camera import Lens
 from gui.plots.markers import HOLLOW, MarkerSheet, draw_marker
 
-MOST_MARKERS = 8_000
+MAX_MARKERS = 8_000
 
 
 class Points:
@@ -33,7 +33,7 @@ class Points:
         self.colouring, self.theme = colouring, theme
         self.palette = colouring.palette(theme)
         self.any_selected = bool(selected.any())
-        self.as_markers = len(codes) <= MOST_MARKERS
+        self.as_markers = len(codes) <= MAX_MARKERS
         self.radius = float(np.interp(np.log10(len(codes) + 1), [2, 3.3, 3.9], [4.6, 3.2, 2.3]))
         self.radius *= (theme.text_px / 12) ** 2
         self._sheets: dict[float, MarkerSheet] = {}

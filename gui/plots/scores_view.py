@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPolygonF
 
-from engine.analysis.ellipses import COVERAGE, FEWEST_ROWS
+from engine.analysis.ellipses import COVERAGE, MIN_ROWS
 from engine.analysis.new_rows import Projected
 from engine.core.arrays import Floats, Ints
 from engine.core.wording import number
@@ -23,8 +23,8 @@ from gui.plots.legend import draw_legend
 from gui.plots.paint import draw_caption
 from gui.plots.points import Points
 
-MOST_ARROWS = 15
-MOST_NAMES = 120
+MAX_ARROWS = 15
+MAX_NAMES = 120
 
 
 class ScoresView(CloudView):
@@ -75,7 +75,7 @@ class ScoresView(CloudView):
         shown = list(cloud.components[: len(self.shown)])
         tips = np.zeros((3, len(cloud.result.columns)))
         tips[: len(shown)] = cloud.result.loadings_on(shown).T / cloud.units[0]
-        longest = np.argsort(-np.linalg.norm(tips, axis=0), kind="stable")[:MOST_ARROWS]
+        longest = np.argsort(-np.linalg.norm(tips, axis=0), kind="stable")[:MAX_ARROWS]
         longest = longest[tips[:, longest].any(axis=0)]
         tips = tips[:, longest]
         overshoot = (tips / np.where(tips > 0, cloud.box[1, :, None], cloud.box[0, :, None])).max(
@@ -133,7 +133,7 @@ class ScoresView(CloudView):
         elif cloud.spreads:
             lines.append(f"Ellipses hold {100 * COVERAGE:.0f} % of a normally distributed group.")
         elif display.ellipses:
-            lines.append(f"Ellipses need groups of {FEWEST_ROWS} rows or more.")
+            lines.append(f"Ellipses need groups of {MIN_ROWS} rows or more.")
         if self._has_arrows(cloud):
             _, names, factor = self._arrows
             total = len(cloud.result.columns)
@@ -150,8 +150,8 @@ class ScoresView(CloudView):
             wanted & points.selected if points.any_selected else wanted
         )
         remoteness = -np.square(cloud.places[:, candidates]).sum(axis=0)
-        if len(candidates) > MOST_NAMES:
-            candidates = candidates[np.argpartition(remoteness, MOST_NAMES)[:MOST_NAMES]]
+        if len(candidates) > MAX_NAMES:
+            candidates = candidates[np.argpartition(remoteness, MAX_NAMES)[:MAX_NAMES]]
         dataset = cloud.result.dataset
         naming = naming_column(dataset, cloud.result.recipe.roles)
         return [

@@ -13,7 +13,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from gui.model.errors import catch_mishaps
+from gui.model.errors import catch_unexpected
 from gui.model.theme import ICONS, set_up_fonts
 from gui.shell.startup import start_qt
 from gui.shell.window import Window
@@ -21,7 +21,7 @@ from gui.shell.window import Window
 COLLECT_EVERY_MS = 1000
 FULL_COLLECTION_EVERY = 20  # it takes a couple of frames once SciPy is loaded
 GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-M_ARENA_MAX, MOST_HEAPS = -8, 2
+M_ARENA_MAX, MAX_HEAPS = -8, 2
 
 
 def set_up(app: QApplication) -> None:
@@ -34,7 +34,7 @@ def set_up(app: QApplication) -> None:
     sys.setswitchinterval(0.0002)
     # Each heap keeps what workers freed in it, which over a long session adds up to 500 MB.
     if GLIBC:
-        GLIBC.mallopt(M_ARENA_MAX, MOST_HEAPS)
+        GLIBC.mallopt(M_ARENA_MAX, MAX_HEAPS)
     # Collecting on a worker thread can destroy Qt objects there, which crashes. What exists by
     # now is frozen, so that a collection is too brief to notice.
     gc.disable()
@@ -54,7 +54,7 @@ def _collect(full: bool) -> None:
 def run(paths: list[Path]) -> int:
     app = start_qt()
     set_up(app)
-    catch_mishaps()
+    catch_unexpected()
     window = Window()
     window.show()
     if paths:

@@ -61,8 +61,8 @@ class MenuBar(QMenuBar):
         for sample in SAMPLES:
             self._add(samples, sample.title, partial(opener.open_sample, sample))
         file.addSeparator()
-        self._add(file, "Save Project", opener.keeper.save, Keys.Save)
-        self._add(file, "Save Project As…", opener.keeper.save_as, "Ctrl+Shift+S")
+        self._add(file, "Save Project", opener.project_controller.save, Keys.Save)
+        self._add(file, "Save Project As…", opener.project_controller.save_as, "Ctrl+Shift+S")
         file.addSeparator()
         self._add(file, "Project Another File…", partial(ask_to_project, session, window))
         self.of_tab = file.addMenu("Export from This Tab")

@@ -25,14 +25,14 @@ from engine.readers import (
 from engine.samples import Sample
 from gui.model.document import Take
 from gui.model.session import Session
-from gui.shell.projects.controller import Keeper
+from gui.shell.projects.controller import ProjectController
 from gui.widgets.files import ask_for_existing_folder, ask_to_open, remember
 
 
 class Opener:
     def __init__(self, session: Session, window: QWidget) -> None:
         self._session, self._window = session, window
-        self.keeper = Keeper(session, window)
+        self.project_controller = ProjectController(session, window)
 
     def ask(self) -> None:
         ask_to_open(self._window, "Open", (PROJECT_SUFFIX, *SUFFIXES), self.open_paths)
@@ -43,7 +43,9 @@ class Opener:
     def open_paths(self, paths: list[Path]) -> None:
         """Several files are the channels of one recording."""
         if len(paths) == 1 and paths[0].suffix.lower() == PROJECT_SUFFIX:
-            self.keeper.before_replacing(partial(self.keeper.open, paths[0]))
+            self.project_controller.before_replacing(
+                partial(self.project_controller.open, paths[0])
+            )
             return
         name = paths[0].name if len(paths) == 1 else count(len(paths), "file")
 
@@ -61,7 +63,9 @@ class Opener:
         on_open: Callable[[], None] = lambda: None,
     ) -> None:
         """`Session.open`, once any work that it would replace has been asked about."""
-        self.keeper.before_replacing(partial(self._session.open, name, load, scale, on_open))
+        self.project_controller.before_replacing(
+            partial(self._session.open, name, load, scale, on_open)
+        )
 
     def read_again(self, source: Provenance, choices: Options) -> None:
         """Open `source` with other reading choices, which replace any that it was read with."""
@@ -75,15 +79,17 @@ class Opener:
         if document and document is self._session.takes.forgone:
             begin()  # a second try at an opening that was already agreed to
         else:
-            self.keeper.before_replacing(begin, keeps_data=take is not None)
+            self.project_controller.before_replacing(begin, keeps_data=take is not None)
 
     def open_take(self, take: Take) -> None:
-        self.keeper.open_take(take)
+        self.project_controller.open_take(take)
 
     def record(self) -> None:
         from gui.shell.record_dialog import RecordDialog
 
-        self.keeper.before_replacing(lambda: RecordDialog(self._session, self._window).open())
+        self.project_controller.before_replacing(
+            lambda: RecordDialog(self._session, self._window).open()
+        )
 
     def open_sample(self, sample: Sample) -> None:
         self.open(sample.title, sample.load, sample.scale)

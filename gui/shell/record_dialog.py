@@ -18,7 +18,7 @@ from gui.tabs.separate.transport import clock_text
 from gui.widgets.clock import FrameClock
 from gui.widgets.controls import STRETCH, Picker, boxed, button, column, label, row
 
-MOST_CHANNELS = 8
+MAX_CHANNELS = 8
 METER_RANGE_DB = 60
 METER_FALL_DB_PER_S = 40
 ADVICE = "Use one microphone for each speaker, and record at least ten seconds."
@@ -42,13 +42,13 @@ class RecordDialog(QDialog):
         self._take: Take | None = None
         self._devices: list[Device] = []
         self.device = Picker("Input device", 24, lambda _: self._listen())
-        self.channels = QSpinBox(minimum=1, maximum=MOST_CHANNELS, value=2)
+        self.channels = QSpinBox(minimum=1, maximum=MAX_CHANNELS, value=2)
         self.channels.setKeyboardTracking(False)
         self.channels.setAccessibleName("Channels")
         self.channels.valueChanged.connect(lambda _: self._listen())
         self.meters = [
             QProgressBar(maximum=10 * METER_RANGE_DB, textVisible=False)
-            for _ in range(MOST_CHANNELS)
+            for _ in range(MAX_CHANNELS)
         ]
         self._form = QFormLayout(verticalSpacing=8)
         self._form.addRow("Device", self.device)
@@ -92,8 +92,8 @@ class RecordDialog(QDialog):
             self._recorder = recorder
             self.message.setText(ADVICE)
         n_open = len(self._recorder.levels) if self._recorder else 0
-        for index in range(MOST_CHANNELS):
-            self._form.setRowVisible(self._form.rowCount() - MOST_CHANNELS + index, index < n_open)
+        for index in range(MAX_CHANNELS):
+            self._form.setRowVisible(self._form.rowCount() - MAX_CHANNELS + index, index < n_open)
         if 0 < n_open < self.channels.value():
             self.message.setText(f"This device has only {count(n_open, 'channel')}. {ADVICE}")
         self.record.setEnabled(self._recorder is not None)

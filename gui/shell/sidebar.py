@@ -16,7 +16,7 @@ from gui.model.session import Session
 from gui.shell.new_rows import ask_to_project, remove_projected
 from gui.tabs.shared.settings import FitSettings, SeparationSettings
 from gui.widgets.controls import STRETCH, ElidedLabel, boxed, button, column, label, row
-from gui.widgets.lazy import Late
+from gui.widgets.lazy import Lazy
 
 if TYPE_CHECKING:
     from engine.trials.latents import Latents
@@ -87,7 +87,7 @@ class Sidebar(QFrame):
         )
         self.fit = FitSettings(session)
         self.separation = SeparationSettings(session)
-        self.latents = Late(self._build_latent_settings)
+        self.latents = Lazy(self._build_latent_settings)
         self.latents.hide()
         self._separating = self._tracing = self._comparing = False
         self.notes = Notes()

@@ -24,7 +24,7 @@ POLL_MS = 100
 MESSAGE_MS = 8000
 
 
-class MishapDialog(QDialog):
+class ErrorDialog(QDialog):
     """The report of an unexpected error, to read and to copy."""
 
     def __init__(self, parent: QWidget, error: BaseException) -> None:
@@ -163,7 +163,7 @@ class Banner(QFrame):
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.choose = button("Choose how to read it…", self._choose)
         self.report = button("Show the report…", self._show_report)
-        self._mishap: BaseException | None = None
+        self._error_report: BaseException | None = None
         content = row(
             6,
             self.text,
@@ -191,15 +191,15 @@ class Banner(QFrame):
         """An error that comes again with every repaint can still be dismissed."""
         text = headline(error)
         if self.text.text() != text or self.isVisible():
-            self._mishap = error
+            self._error_report = error
             self._tell(text)
             self.report.show()
 
     def _show_report(self) -> None:
-        from gui.shell.status import MishapDialog
+        from gui.shell.status import ErrorDialog
 
-        assert self._mishap
-        MishapDialog(self.window(), self._mishap).open()
+        assert self._error_report
+        ErrorDialog(self.window(), self._error_report).open()
 
     def _offer(self, source: Provenance) -> None:
         self._source = source

@@ -24,8 +24,8 @@ class Window(QMainWindow):
         super().__init__()
         session = self.session = Session(self)
         self.opener = Opener(session, self)
-        self.keeper = self.opener.keeper
-        self.recovery = Recovery(session, self, self.keeper)
+        self.project_controller = self.opener.project_controller
+        self.recovery = Recovery(session, self, self.project_controller)
         self._may_close = False
         self.status = StatusBar(session)
         self.banner = Banner(session, self.opener)
@@ -38,7 +38,7 @@ class Window(QMainWindow):
         self._pages.addWidget(self.workspace)
         self.offer = RecoveryBar(self.recovery)
         # Below the pages, so that no button moves from under the pointer when it appears.
-        self.takes = TakesBar(session, self.keeper)
+        self.takes = TakesBar(session, self.project_controller)
         parts = (self.offer, self.banner, self._pages, self.takes, self.status)
         self.setCentralWidget(boxed(column(*parts, spacing=0)))
         # Styled last: under a style sheet, Qt restyles a widget each time that it is nested.
@@ -50,12 +50,12 @@ class Window(QMainWindow):
         watch_source(session)
         Follower(self, session, self._show_dataset, lambda: session.dataset)
         Follower(self, session, self._show_title)
-        self.keeper.saved.connect(self._show_title)
+        self.project_controller.saved.connect(self._show_title)
 
     def _show_title(self) -> None:
-        dataset, path = self.session.dataset, self.keeper.path
+        dataset, path = self.session.dataset, self.project_controller.path
         name = path.name if path else dataset.name if dataset else ""
-        dot = " •" * self.keeper.unsaved
+        dot = " •" * self.project_controller.unsaved
         self.setWindowTitle(f"{name}{dot} – Eigenlens" if name else f"Eigenlens{dot}")
 
     def _show_dataset(self) -> None:
@@ -81,13 +81,13 @@ class Window(QMainWindow):
         self.opener.take(event.mimeData())
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self._may_close or not self.keeper.unsaved:
+        if self._may_close or not self.project_controller.unsaved:
             remember_window(self)
             self.session.close()
             self.recovery.close()
         else:
             event.ignore()
-            self.keeper.before_closing(self.close_without_asking)
+            self.project_controller.before_closing(self.close_without_asking)
 
     def close_without_asking(self) -> None:
         self._may_close = True

@@ -13,14 +13,14 @@ from gui.shell.sidebar import WIDTH, Sidebar
 from gui.tabs.data.tab import DataTab
 from gui.tabs.explore.tab import ExploreTab
 from gui.widgets.controls import label, row
-from gui.widgets.lazy import Late, late_import
+from gui.widgets.lazy import Lazy, lazy_import
 from gui.widgets.view_state import keep_control
 
 if TYPE_CHECKING:
     from gui.tabs.compare.tab import CompareTab
     from gui.tabs.live.tab import LiveTab
     from gui.tabs.reconstruct.tab import ReconstructTab
-    from gui.tabs.separate.tab import IcaTab
+    from gui.tabs.separate.tab import SeparateTab
     from gui.tabs.stability.tab import StabilityTab
     from gui.tabs.trajectories.tab import TrajectoriesTab
 
@@ -46,20 +46,22 @@ class Workspace(QWidget):
         self._session = session
         self.sidebar = Sidebar(session)
         self.explore = ExploreTab(session)
-        self.compare: Late[CompareTab] = late_import(
+        self.compare: Lazy[CompareTab] = lazy_import(
             "gui.tabs.compare.tab", "CompareTab", session, self.show_explore
         )
-        self.stability: Late[StabilityTab] = late_import(
+        self.stability: Lazy[StabilityTab] = lazy_import(
             "gui.tabs.stability.tab", "StabilityTab", session
         )
-        self.reconstruct: Late[ReconstructTab] = late_import(
+        self.reconstruct: Lazy[ReconstructTab] = lazy_import(
             "gui.tabs.reconstruct.tab", "ReconstructTab", session, opener
         )
-        self.ica: Late[IcaTab] = late_import("gui.tabs.separate.tab", "IcaTab", session, opener)
-        self.trajectories: Late[TrajectoriesTab] = late_import(
+        self.ica: Lazy[SeparateTab] = lazy_import(
+            "gui.tabs.separate.tab", "SeparateTab", session, opener
+        )
+        self.trajectories: Lazy[TrajectoriesTab] = lazy_import(
             "gui.tabs.trajectories.tab", "TrajectoriesTab", session, opener
         )
-        self.live: Late[LiveTab] = late_import("gui.tabs.live.tab", "LiveTab", session, opener)
+        self.live: Lazy[LiveTab] = lazy_import("gui.tabs.live.tab", "LiveTab", session, opener)
         self.data = DataTab(session, opener, lambda: self.tabs.setCurrentWidget(self.data))
         self.tabs = QTabWidget()
         for title, (_, purpose) in TABS.items():

@@ -15,7 +15,7 @@ from gui.model.session import Session
 
 # Unlike the ends of "figure 1.2" and "survey.v2".
 FILE_TYPE = re.compile(r"\.[A-Za-z]{2,}\d?")
-MOST_RECENT = 8
+MAX_RECENT = 8
 KINDS = {"eigenlens": "Eigenlens project"}
 
 
@@ -55,7 +55,7 @@ def recent_files() -> list[Path]:
 
 def remember(path: Path) -> None:
     paths = dict.fromkeys([path.absolute(), *recent_files()])
-    QSettings().setValue("recent_files", [str(each) for each in paths][:MOST_RECENT])
+    QSettings().setValue("recent_files", [str(each) for each in paths][:MAX_RECENT])
     # So that exports are offered beside the data, also when it was dropped.
     QSettings().setValue("folder", str(path.absolute().parent))
 

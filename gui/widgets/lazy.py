@@ -13,7 +13,7 @@ from gui.widgets.controls import column
 Content = TypeVar("Content", bound=QWidget)
 
 
-class Late(QWidget, Generic[Content]):
+class Lazy(QWidget, Generic[Content]):
     def __init__(self, build: Callable[[], Content]) -> None:
         super().__init__()
         self._build = build
@@ -28,6 +28,6 @@ class Late(QWidget, Generic[Content]):
         return content
 
 
-def late_import(module: str, name: str, *arguments: object) -> Late[Any]:
+def lazy_import(module: str, name: str, *arguments: object) -> Lazy[Any]:
     """The widget `name` of `module`, which is not even imported until it is shown."""
-    return Late(lambda: getattr(import_module(module), name)(*arguments))
+    return Lazy(lambda: getattr(import_module(module), name)(*arguments))

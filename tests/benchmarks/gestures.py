@@ -71,7 +71,7 @@ def _project(path):
 
 def saving(window, path):
     _open(window, path)
-    return partial(window.keeper._write, lambda: None, _project(path))
+    return partial(window.project_controller._write, lambda: None, _project(path))
 
 
 def reopening(window, path):

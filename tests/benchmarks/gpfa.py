@@ -69,11 +69,11 @@ def compare(k):
     limits = (2**power for power in range(10))
     enough = next(each for each in limits if height(as_elephant(ours(each).model)) >= goal)
     for aim, limit in (("as likely", enough), ("converged", 500)):
-        ((our_s, climb),) = best_of(2, partial(ours, limit))
-        reached = height(as_elephant(climb.model))
-        gap = abs(gpfa.gpfa_log_likelihood(climb.model, values, lengths) / reached - 1)
+        ((our_s, em_run),) = best_of(2, partial(ours, limit))
+        reached = height(as_elephant(em_run.model))
+        gap = abs(gpfa.gpfa_log_likelihood(em_run.model, values, lengths) / reached - 1)
         print(
-            f"  {aim}: {our_s:.3f} s ({their_s / our_s:.1f}x), {climb.iterations} iterations, "
+            f"  {aim}: {our_s:.3f} s ({their_s / our_s:.1f}x), {em_run.iterations} iterations, "
             f"{reached:.1f}, which our own likelihood matches to {gap:.0e}"
         )
 

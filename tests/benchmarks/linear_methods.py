@@ -97,7 +97,8 @@ def sparse_pca(name, k, alpha):
     print(
         f"  {name} {values.shape}: {seconds:.4f} s against {peer_seconds:.4f} s, "
         f"{peer_seconds / seconds:.1f}x\n    K {k}; zeros {np.mean(result.axes == 0):.3f} against "
-        f"{zeros:.3f}; adjusted variance {result.variance_ratio.sum():.4f} against {theirs:.4f}",
+        f"{zeros:.3f}; adjusted variance {result.explained_variance_ratio.sum():.4f} "
+        f"against {theirs:.4f}",
         flush=True,
     )
 
@@ -106,14 +107,14 @@ def discriminants(name):
     solvers = ["svd"] if name == "wide" else ["svd", "eigen"]
     peers = [LinearDiscriminantAnalysis(each) for each in solvers]
     result, _, scores = race(name, ours(name, "lda"), peers)
-    accuracy = result.components.figures[ACCURACY]
+    accuracy = result.components.metrics[ACCURACY]
     print(f"    agreement {agreement(result.scores, scores):.6f}; accuracy {accuracy:.3f}")
 
 
 def kernel_pca(name):
     values = data(name)[0]
     own = ours(name, "kernel-pca")
-    gamma = own().components.figures["Gamma"] / standardise(values).var(axis=0, ddof=1).sum()
+    gamma = own().components.metrics["Gamma"] / standardise(values).var(axis=0, ddof=1).sum()
     if len(values) > 20_000:  # the whole kernel would not fit in memory
         peers = [make_pipeline(Nystroem(gamma=gamma, n_components=1000, random_state=0), PCA(3))]
     else:

@@ -11,7 +11,7 @@ from engine.methods.neighbors.nearest import nearest
 from tests.benchmarks.pca import fashion
 from tests.benchmarks.timing import best_of, longest_silence_s, machine
 
-N_NEIGHBOURS = 90
+N_NEIGHBORS = 90
 N_JUDGED = 2000
 
 
@@ -30,10 +30,10 @@ CASES = {
 def measure(values):
     points = (values - values.mean(axis=0)).astype(np.float32)
     judged = np.random.default_rng(1).choice(len(points), N_JUDGED, replace=False)
-    peer = NearestNeighbors(n_neighbors=N_NEIGHBOURS + 1, n_jobs=-1).fit(points)
+    peer = NearestNeighbors(n_neighbors=N_NEIGHBORS + 1, n_jobs=-1).fit(points)
     truth = peer.kneighbors(points[judged], return_distance=False)[:, 1:]
     for name, notes in [("exact", None), ("with notes", [])]:
-        search = partial(nearest, points, N_NEIGHBOURS, notes=notes)
+        search = partial(nearest, points, N_NEIGHBORS, notes=notes)
         ((seconds, (rows, _)),) = best_of(1, partial(search, SILENT))
         recall = (rows[judged, :, None] == truth[:, None]).sum() / truth.size
         print(f"  {name}: {seconds:.2f} s, recall {recall:.4f}")

@@ -27,7 +27,7 @@ from tests.engine.tables import table
 MNIST = Path(__file__).resolve().parents[3] / "shared" / "data" / "images" / "mnist_5k.csv.gz"
 N_GROUPS = 10
 SLOW_PEER_ROWS = 20_000
-FEWEST_MINISOM_STEPS = 10_000
+MIN_MINISOM_STEPS = 10_000
 
 
 @cache
@@ -61,11 +61,11 @@ def race(values, method, peer, **settings):
         f"{method}, {values.shape}: {own_s:.2f} s against {peer_s:.2f} s, {peer_s / own_s:.2f}x; "
         f"longest silence {max(silences):.2f} s"
     )
-    return list(result.components.figures.values()), model
+    return list(result.components.metrics.values()), model
 
 
 def by_kmeans(values):
-    peer = KMeans(N_GROUPS, n_init=kmeans.starts_for(values.size, kmeans.MOST_STARTS))
+    peer = KMeans(N_GROUPS, n_init=kmeans.starts_for(values.size, kmeans.MAX_STARTS))
     peer.set_params(random_state=0)
     figures, _ = race(values, "kmeans", lambda: peer.fit(values), options={"clusters": N_GROUPS})
     between = 100 * (1 - peer.inertia_ / len(values) / values.var(axis=0).sum())
@@ -74,7 +74,7 @@ def by_kmeans(values):
 
 def by_mixture(values):
     values = values[:SLOW_PEER_ROWS]
-    n_starts = kmeans.starts_for(len(values) * 30**2 * N_GROUPS, mixture_em.MOST_STARTS)
+    n_starts = kmeans.starts_for(len(values) * 30**2 * N_GROUPS, mixture_em.MAX_STARTS)
     peer = GaussianMixture(
         N_GROUPS, tol=mixture_em.TOLERANCE, max_iter=500, n_init=n_starts, random_state=0
     )
@@ -98,7 +98,7 @@ def train_minisom(values):
     side = som.usual_side(len(values))
     peer = MiniSom(side, side, values.shape[1], sigma=3, random_seed=0)
     peer.pca_weights_init(values)
-    peer.train(values, max(FEWEST_MINISOM_STEPS, len(values)), random_order=True)
+    peer.train(values, max(MIN_MINISOM_STEPS, len(values)), random_order=True)
     return peer
 
 

@@ -38,11 +38,11 @@ def _trials(path):
 
 
 def _standardised(fit):
-    def prepare(path):
+    def preprocess(path):
         values = _values(path)
         return lambda: fit(StandardScaler().fit_transform(values))
 
-    return prepare
+    return preprocess
 
 
 def _model(*steps):
@@ -90,7 +90,7 @@ def nmf(path):
 
 def mixture(path):
     model = GaussianMixture(
-        N_GROUPS, tol=mixture_em.TOLERANCE, n_init=mixture_em.MOST_STARTS, random_state=0
+        N_GROUPS, tol=mixture_em.TOLERANCE, n_init=mixture_em.MAX_STARTS, random_state=0
     )
     return _standardised(make_pipeline(PCA(30), model).fit_predict)(path)
 

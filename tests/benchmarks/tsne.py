@@ -46,11 +46,11 @@ def race(values, peers, repeats=1, k=2):
     ours(values[:200])
     timed = best_of(3, lambda: ours(values, k).scores)
     timed += best_of(repeats, *(partial(peer, values, k) for peer in peers))
-    wanted, neighbours = reference_affinities(values)
+    wanted, neighbors = reference_affinities(values)
     for name, (seconds, layout) in zip(["ours", *(p.__name__ for p in peers)], timed, strict=True):
         print(
             f"  {name}: {seconds:.2f} s ({seconds / timed[0][0]:.1f}x), "
-            f"KL {divergence(wanted, layout):.4f}, recall {recall(neighbours, layout):.4f}"
+            f"KL {divergence(wanted, layout):.4f}, recall {recall(neighbors, layout):.4f}"
         )
 
 
@@ -70,7 +70,7 @@ def twice(values):
         print(
             f"  {run}: {time.perf_counter() - started:.2f} s, silent for at most {silence:.2f} s, "
             f"{1 / np.diff(drafts).mean():.0f} drafts a second, "
-            f"{dict(results[0].components.figures)} {results[0].notes}"
+            f"{dict(results[0].components.metrics)} {results[0].notes}"
         )
 
 

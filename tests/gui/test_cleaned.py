@@ -170,7 +170,10 @@ def test_trials_stay_cleaned_when_binned_again_and_reopened(
         bin_again(session, bin_ms=bin_ms, smooth_ms=0)
         settle(window)
     assert_allclose(session.dataset.values[:, :5], binned(expected), rtol=1e-4)
-    assert_allclose(run_copied(window, capsys)["shares"], fitting_latents(session).ready.shares)
+    assert_allclose(
+        run_copied(window, capsys)["shares"],
+        fitting_latents(session).ready.explained_variance_ratio,
+    )
     assert "Source 1 was removed" in methods_paragraph(work_of(session))
     write_project(tmp_path / "trials.eigenlens", take_project(session, window))
     other = new_window()

@@ -37,8 +37,8 @@ def test_long_component_names_are_whole(window, explore, sidebar, wine):
 def test_clusters_have_a_legend_and_their_figures_a_line_each(sidebar, view, wine):
     pick(sidebar.fit.method, "k-means")
     assert "Cluster" in texts(view)
-    assert sidebar.fit.figures.names.text().splitlines()[0] == "Variance between clusters"
-    assert sidebar.fit.figures.values.text().splitlines()[0].endswith(" %")
+    assert sidebar.fit.metrics.names.text().splitlines()[0] == "Variance between clusters"
+    assert sidebar.fit.metrics.values.text().splitlines()[0].endswith(" %")
 
 
 def test_rows_on_a_lone_axis_are_scattered_whatever_their_group(window, session, sidebar, view):

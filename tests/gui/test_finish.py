@@ -21,10 +21,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gui.model.errors import catch_mishaps
+from gui.model.errors import catch_unexpected
 from gui.plots.view import PlotView
 from gui.shell.manual import PAGES, Manual, manual_folder
-from gui.shell.status import MishapDialog
+from gui.shell.status import ErrorDialog
 from gui.shell.workspace import TABS
 from gui.widgets.layout import Split
 from tests.gui.user import (
@@ -158,7 +158,7 @@ def test_an_unexpected_error_is_reported_and_the_work_survives(
     with monkeypatch.context() as patch:
         for module in (sys, threading):
             patch.setattr(module, "excepthook", module.excepthook)
-        catch_mishaps()
+        catch_unexpected()
         if where == "a job":
             session.open("a file", fail)
         elif where == "a slot":
@@ -171,9 +171,9 @@ def test_an_unexpected_error_is_reported_and_the_work_survives(
             threading.Thread(target=fail).start()
         wait_until(window.banner.report.isVisible)
     click(window.banner.report)
-    click(shown_dialog(window, MishapDialog).copy, wait=False)
+    click(shown_dialog(window, ErrorDialog).copy, wait=False)
     copied = QApplication.clipboard().text()
     assert copied.startswith("eigenlens ") and "in fail" in copied and "<b>on purpose</b>" in copied
-    shown_dialog(window, MishapDialog).reject()
+    shown_dialog(window, ErrorDialog).reject()
     save_project(window, tmp_path / "work.eigenlens")
     assert (tmp_path / "work.eigenlens").exists() and session.result

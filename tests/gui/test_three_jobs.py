@@ -127,7 +127,7 @@ def test_a_workbook_becomes_a_biplot_a_verdict_and_a_paragraph(app, new_window, 
     drop(window, tmp_path / "soil.eigenlens")
     assert methods_of(window, app) == paragraph
     assert np.array_equal(export_biplot(window, tmp_path / "again.png"), figure)
-    assert not window.keeper.unsaved
+    assert not window.project_controller.unsaved
 
 
 def save_spikes(path):

@@ -80,7 +80,7 @@ class Witness:
             if not holds(offered, piece):
                 assert holds(reachable, piece), "there is no way back to unsaved data"
                 assert holds(copied, piece), "unsaved data has no recovery copy"
-                assert window.keeper.unsaved and "•" in window.windowTitle()
+                assert window.project_controller.unsaved and "•" in window.windowTitle()
 
 
 def renewed_copies(recovery: Recovery, window):

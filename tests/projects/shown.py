@@ -23,13 +23,13 @@ STORED = {
     "axes": lambda work: work.result.axes,
     "fitted": lambda work: work.result.measurements(np.arange(len(work.result.rows))),
     "sources": lambda work: work.separation.sources,
-    "source_shares": lambda work: work.separation.model.shares,
+    "source_shares": lambda work: work.separation.model.explained_variance_ratio,
     "latents": lambda work: work.latents.values,
-    "latent_shares": lambda work: work.latents.shares,
+    "latent_shares": lambda work: work.latents.explained_variance_ratio,
     "dimension_scores": lambda work: work.dimension.scores,
 }
 WORKED_OUT = {
-    "shares": lambda work: work.result.variance_ratio,
+    "shares": lambda work: work.result.explained_variance_ratio,
     "projected": lambda work: project(work.result, work.new_rows, work.k).scores,
     "cleaned": lambda work: work.separation.without(work.muted),
     "binned_at_100_ms": lambda work: (

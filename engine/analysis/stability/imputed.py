@@ -24,7 +24,7 @@ NEGLIGIBLE_SHARE = 0.01  # of the variance; so little is not worth leaving the c
 def allowing_for_gaps(space: Space, budget: Budget) -> tuple[Space, tuple[str, ...]]:
     """The space to resample in, and its notes."""
     result = space.result
-    data = result.prepared.data
+    data = result.preprocessed.data
     if data.unseen is None:
         counted = ("Filled gaps count as measured, which overstates stability.",)
         return space, counted if len(result.filled_rows) else ()  # a fit from an old project
@@ -52,7 +52,7 @@ class _Imputed(Space):
         still. The intervals also reach to where a Newton step, free of the model, would put it.
         """
         result, magnifier = self.result, self._change[0]
-        if (modelled := result.prepared.data.modelled) is None:
+        if (modelled := result.preprocessed.data.modelled) is None:
             return super().eigenvalue_slack()
         if self.n_scores is not None:
             modelled = (
@@ -76,7 +76,7 @@ class _Imputed(Space):
     def _change(self) -> tuple[Floats, Floats]:
         """What magnifies the rows, and by how much their covariance then exceeds the fitted one."""
         result, n = self.result, self.n_scores or self.result.n_components
-        data, variances = result.prepared.data, result.variances[:n]
+        data, variances = result.preprocessed.data, result.variances[:n]
         deviations = np.sqrt(variances)
         if data.moments.correlation is None:
             lost, turn = 1 - self._filled_variances(n) / variances, np.eye(n)
@@ -95,7 +95,7 @@ class _Imputed(Space):
 
     def _filled_variances(self, n: int) -> Floats:
         result = self.result
-        data = result.prepared.data
+        data = result.preprocessed.data
         assert data.unseen is not None
         if data.matrix.tall:
             return np.asarray(result.variances[:n] - data.unseen @ result.axes[:, :n] ** 2)

@@ -20,7 +20,7 @@ from engine.core.arrays import Floats
 
 EXACT_SIDE = 400
 FACTOR_CELLS = 500_000
-MOST_COMPONENTS = 150
+MAX_COMPONENTS = 150
 SPARE_COMPONENTS = 20
 
 
@@ -32,7 +32,7 @@ class Noise:
         n_kept = result.n_components
         self.notes: tuple[str, ...] = ()
         if not self._exact:
-            affordable = min(FACTOR_CELLS // space.width, MOST_COMPONENTS)
+            affordable = min(FACTOR_CELLS // space.width, MAX_COMPONENTS)
             n_kept = min(n_kept, max(affordable, space.n_axes + SPARE_COMPONENTS))
             self._beyond = variance_beyond(result, n_kept)
             self.notes = (

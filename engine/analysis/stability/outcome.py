@@ -80,7 +80,7 @@ class Stability:
         """(2, n_columns) the middle 95 % of the refitted loadings."""
         self._check_probed(component)
         if self._too_short:
-            return np.outer([-1, 1], self._replicates.space.result.prepared.data.spread)
+            return np.outer([-1, 1], self._replicates.space.result.preprocessed.data.spread)
         return self._replicates.loading_intervals(component, self.n_replicates)
 
     @property

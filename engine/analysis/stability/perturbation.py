@@ -10,7 +10,7 @@ Kind = Literal["noise", "rounding", "resampling"]
 
 SMALLEST_NOISE = 1e-8
 LARGEST_NOISE = 1.0
-MOST_DECIMALS = 30
+MAX_DECIMALS = 30
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,9 @@ class Perturbation:
                 f"The noise must be from {SMALLEST_NOISE:g} to {LARGEST_NOISE:g} of each column's "
                 f"deviation, not {self.size:g}."
             )
-        if abs(self.decimals) > MOST_DECIMALS:
+        if abs(self.decimals) > MAX_DECIMALS:
             raise InputError(
-                f"The decimals must be from -{MOST_DECIMALS} to {MOST_DECIMALS}, "
-                f"not {self.decimals}."
+                f"The decimals must be from -{MAX_DECIMALS} to {MAX_DECIMALS}, not {self.decimals}."
             )
 
     @property

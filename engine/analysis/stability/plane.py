@@ -6,7 +6,7 @@ from engine.core.arrays import Floats
 from engine.core.errors import InputError
 
 THICKNESS = 0.1  # deviation off the plane, where the first axis has 1
-FEWEST_ROWS = 4
+MIN_ROWS = 4
 
 
 def plane_cloud(gap: float, n_rows: int = 400, seed: int = 0) -> Floats:
@@ -16,8 +16,8 @@ def plane_cloud(gap: float, n_rows: int = 400, seed: int = 0) -> Floats:
     """
     if not 0 <= gap <= 1:
         raise InputError(f"The gap must be from 0 to 1, not {gap:g}.")
-    if n_rows < FEWEST_ROWS:
-        raise InputError(f"The cloud needs at least {FEWEST_ROWS} rows, not {n_rows}.")
+    if n_rows < MIN_ROWS:
+        raise InputError(f"The cloud needs at least {MIN_ROWS} rows, not {n_rows}.")
     points = np.random.default_rng(seed).standard_normal((n_rows, 3))
     white = np.linalg.qr(points - points.mean(axis=0)).Q * np.sqrt(n_rows - 1)
     width = np.sqrt(1 - gap)

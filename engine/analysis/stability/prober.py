@@ -22,15 +22,15 @@ from engine.core.arrays import Ints, read_only
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import in_lanes, lane_count, single_threaded_blas
+from engine.core.threads import in_threads, single_threaded_blas, thread_count
 from engine.core.wording import count
 from engine.methods.result import Result
 
 Kept = TypeVar("Kept")
 
 AXES_STEPS = (10, 20, 40, 60)
-MOST_AXES = 100
-MOST_REPLICATES = 2000
+MAX_AXES = 100
+MAX_REPLICATES = 2000
 QUICK_AXES = 20
 QUICK_REPLICATES = 100
 SWEEP_REPLICATES = 24
@@ -41,7 +41,7 @@ PREVIEW_S = 0.05
 
 def axes_to_probe(result: Result, k: int) -> int:
     """Enough to see past `k`, in steps so coarse that moving K seldom changes it."""
-    wanted = next((step for step in AXES_STEPS if step > k), MOST_AXES)
+    wanted = next((step for step in AXES_STEPS if step > k), MAX_AXES)
     return min(wanted, result.n_components)
 
 
@@ -77,8 +77,8 @@ class Prober:
     ) -> None:
         if result.recipe.method != "pca":
             raise InputError("Stability is measured for PCA only. Choose PCA as the method.")
-        if not 1 <= n_axes <= MOST_AXES:
-            raise InputError(f"From 1 to {MOST_AXES} axes can be probed, not {n_axes}.")
+        if not 1 <= n_axes <= MAX_AXES:
+            raise InputError(f"From 1 to {MAX_AXES} axes can be probed, not {n_axes}.")
         if seed < 0:
             raise InputError(f"The seed must be 0 or more, not {seed}.")
         if units is not None and np.shape(units) != (result.dataset.n_rows,):
@@ -101,9 +101,9 @@ class Prober:
         self, perturbation: Perturbation, replicates: int = 200, progress: Progress = SILENT
     ) -> Stability:
         """Unfinished results go to `progress` as previews: one at once, then every 50 ms or so."""
-        if not 1 <= replicates <= MOST_REPLICATES:
+        if not 1 <= replicates <= MAX_REPLICATES:
             raise InputError(
-                f"The replicates must be from 1 to {MOST_REPLICATES:,}, not {replicates}."
+                f"The replicates must be from 1 to {MAX_REPLICATES:,}, not {replicates}."
             )
         with single_threaded_blas():
             space, refit, notes = self._plan(perturbation, progress.part(0, 0.05))
@@ -120,12 +120,12 @@ class Prober:
                 for index in indices:
                     store.record(index, refit(random_for(self._seed, index)))
 
-            done, batch, started = 0, lane_count(), time.perf_counter()
+            done, batch, started = 0, thread_count(), time.perf_counter()
             due = started + FIRST_PREVIEW_S
             while done < replicates:
                 stop = min(done + batch, replicates)
                 step = progress.part(done / replicates, stop / replicates)
-                in_lanes(work, range(done, stop), step)
+                in_threads(work, range(done, stop), step)
                 done, now = stop, time.perf_counter()
                 if now >= due and done < replicates:
                     preview = Stability(
@@ -133,8 +133,8 @@ class Prober:
                     )
                     progress(done / replicates, preview)
                     due = now + PREVIEW_S
-                batch = lane_count() * (
-                    int((due - now) * done / (now - started) / lane_count()) + 1
+                batch = thread_count() * (
+                    int((due - now) * done / (now - started) / thread_count()) + 1
                 )
         progress(1.0)
         return Stability(perturbation, self.n_axes, replicates, True, notes, store, drawing)
@@ -163,7 +163,7 @@ class Prober:
                 "Resample the rows instead, or fit fewer columns."
             )
         if perturbation.kind == "noise":
-            noise, spread = self._noise(), self.result.prepared.data.spread
+            noise, spread = self._noise(), self.result.preprocessed.data.spread
             return self._space, partial(noise.refit, perturbation.size * spread), noise.notes
         if perturbation.kind == "rounding":
             rounding = self._once("rounding", partial(Rounding, self._space, self._noise))
@@ -181,10 +181,10 @@ class Prober:
     def _noise(self) -> Noise:
         return self._once("noise", partial(Noise, self._space))
 
-    def _once(self, kind: str, prepare: Callable[[], Kept]) -> Kept:
+    def _once(self, kind: str, preprocess: Callable[[], Kept]) -> Kept:
         with self._locks[kind]:
             if kind not in self._kept:
-                self._kept[kind] = prepare()
+                self._kept[kind] = preprocess()
             return cast(Kept, self._kept[kind])
 
 

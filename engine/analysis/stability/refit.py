@@ -13,7 +13,7 @@ from engine.methods.result import Result
 
 CONSTANT_VARIANCE = 1e-13  # a standardised column that keeps less than this has become constant
 SQUARABLE_SHARE = 1e-6  # eigenvalues below this share of the first lose small angles if squared
-MOST_AXIS_CELLS = 1_500_000  # in one refit, so that the loadings of enough refits can be kept
+MAX_AXIS_CELLS = 1_500_000  # in one refit, so that the loadings of enough refits can be kept
 
 Eigenpairs = tuple[Floats, Floats]  # variances (n_axes,), descending, and axes (width, n_axes)
 Refit = Callable[[np.random.Generator], Eigenpairs]
@@ -47,7 +47,7 @@ class Space:
 
     @property
     def most_width(self) -> int:
-        return MOST_AXIS_CELLS // self.n_axes
+        return MAX_AXIS_CELLS // self.n_axes
 
     @property
     def graded(self) -> bool:
@@ -79,7 +79,7 @@ class Space:
         """(len, width) centred rows."""
         if self._has_scores:
             return take(self.result.scores, positions, np.arange(self.width))
-        block = self.result.prepared.data.read(positions)
+        block = self.result.preprocessed.data.read(positions)
         return block if self.n_scores is None else block @ self.result.axes[:, : self.n_scores]
 
     def fit_factor(self, factor: Floats) -> Eigenpairs:
@@ -137,4 +137,4 @@ def variance_beyond(result: Result, n_components: int) -> Floats:
     """(n_columns,) what the first `n_components` leave of each column's variance."""
     axes, variances = result.axes[:, :n_components], result.variances[:n_components]
     held = np.einsum("ij,ij,j->i", axes, axes, variances)
-    return np.asarray(np.maximum(result.prepared.data.spread**2 - held, 0))
+    return np.asarray(np.maximum(result.preprocessed.data.spread**2 - held, 0))

@@ -10,7 +10,7 @@ from engine.analysis.stability.drawing import Drawing
 from engine.analysis.stability.refit import Eigenpairs, Refit, Space
 from engine.core.arrays import Floats, Ints
 from engine.core.progress import Progress
-from engine.core.threads import cancellable, in_lanes, spans
+from engine.core.threads import cancellable, in_threads, spans
 from engine.core.wording import count
 from engine.data.mapped import in_memory
 from engine.data.matrix import CACHE_CELLS
@@ -18,9 +18,9 @@ from engine.data.matrix import CACHE_CELLS
 EXACT_SECONDS = 0.08
 CHUNK_CELLS = 1_000_000
 SPARE_SCORES = 20
-FEWEST_ROWS_PER_COLUMN = 10  # from which passes over the rows are most of a refit's cost
-MOST_SAMPLED_ROWS = 20_000
-FEWEST_SAMPLED_ROWS = 200
+MIN_ROWS_PER_COLUMN = 10  # from which passes over the rows are most of a refit's cost
+MAX_SAMPLED_ROWS = 20_000
+MIN_SAMPLED_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,7 @@ class _Rows:
         counts = draw_counts(self._n_units, random, self._share)
         if self._units is not None:
             counts = counts[self._units]
-        if (
-            self._space.n_rows >= FEWEST_ROWS_PER_COLUMN * self._space.width
-            and not self._space.graded
-        ):
+        if self._space.n_rows >= MIN_ROWS_PER_COLUMN * self._space.width and not self._space.graded:
             return self._space.fit_covariance(self._covariance(counts))
         drawn = np.flatnonzero(counts)
         weights, factor = counts[drawn].astype(float), self._rows.take(drawn, axis=0)
@@ -164,7 +161,7 @@ class _Bundles:
                     block *= np.sqrt(weights[chosen])[:, None]
                     self._products[bundle] += block.T @ block
 
-        in_lanes(add_up, range(n_bundles), progress)
+        in_threads(add_up, range(n_bundles), progress)
         self._whole = np.zeros((size, size))
         self._whole[:-1, :-1] = space.covariance() * (space.n_rows - 1)
         self._whole[-1, -1] = space.n_rows
@@ -188,7 +185,7 @@ def _sample_rows(
     wanted = space.n_rows
     if budget.cells_read is not None:
         affordable = budget.cells_read // space.cells_per_row
-        wanted = min(max(affordable, FEWEST_SAMPLED_ROWS), MOST_SAMPLED_ROWS)
+        wanted = min(max(affordable, MIN_SAMPLED_ROWS), MAX_SAMPLED_ROWS)
     if wanted >= space.n_rows:
         return np.arange(space.n_rows), np.ones(space.n_rows)
     scores = space.result.scores[:, : space.n_axes]

@@ -21,7 +21,7 @@ class Rounding:
     def __init__(self, space: Space, noise: Callable[[], Noise]) -> None:
         self._space = space
         exact = refit_seconds(space.n_rows, space.width) <= EXACT_SECONDS
-        exact &= space.result.prepared.data.unseen is None  # filled rows alone give other axes
+        exact &= space.result.preprocessed.data.unseen is None  # filled rows alone give other axes
         self._noise = None if exact else noise()
         n_read = space.n_rows if exact else min(INSPECTED_CELLS // space.width, space.n_rows)
         positions = np.linspace(0, space.n_rows - 1, n_read).round().astype(np.intp)
@@ -30,7 +30,7 @@ class Rounding:
     def to(self, decimals: int) -> tuple[Refit, tuple[str, ...]]:
         """The refit at this many decimals, and its notes."""
         result, step = self._space.result, 10.0**-decimals
-        data = result.prepared.data
+        data = result.preprocessed.data
         coarse = _on_grid(self._values, step, data.matrix.source)
         notes = []
         if coarse.all():
@@ -59,7 +59,7 @@ class Rounding:
         factor[:, coarse] = self._values[:, coarse]
         factor -= factor[0].copy()  # so that a column left constant is exactly zero
         factor -= factor.mean(axis=0)
-        scale = self._space.result.prepared.data.scale
+        scale = self._space.result.preprocessed.data.scale
         factor *= np.where(coarse, 1, step) / (scale * np.sqrt(len(factor) - 1))
         return self._space.fit_factor(factor)
 

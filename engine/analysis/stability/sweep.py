@@ -12,7 +12,7 @@ from engine.data.moments import EPSILON
 SIZES = np.geomspace(SMALLEST_NOISE, LARGEST_NOISE, 17)
 LOST_DEG = 45.0  # the median turn of two tied axes, past which first order says nothing
 N_DRAWS = 200
-MOST_NEIGHBOURS = 100
+MAX_NEIGHBORS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ def _turn_variances(space: Space, n_axes: int) -> tuple[Floats, Floats]:
     component (n_axes, n_near), and summed over all other directions (n_axes,).
     """
     result = space.result
-    n_near = min(result.n_components, MOST_NEIGHBOURS)
+    n_near = min(result.n_components, MAX_NEIGHBORS)
     n_far = space.width - n_near
     squares = result.axes[:, :n_near] ** 2
     variances = result.variances[:n_near] / result.variances[0]
@@ -53,7 +53,7 @@ def _turn_variances(space: Space, n_axes: int) -> tuple[Floats, Floats]:
         rest = max(result.total_variance / result.variances[0] - variances.sum(), 0) / n_far
         squares = np.column_stack([squares, np.maximum(1 - squares.sum(axis=1), 0) / n_far])
         variances = np.append(variances, min(rest, variances[-1]))
-    own, noise = variances[:n_axes, None], result.prepared.data.spread**2 @ squares
+    own, noise = variances[:n_axes, None], result.preprocessed.data.spread**2 @ squares
     coupling = own * noise + variances * noise[:n_axes, None]
     if space.standardises:  # standardising anew takes back the part that only rescales columns
         overlap = squares[:, :n_axes].T @ squares

@@ -8,7 +8,7 @@ from engine.core.wording import listing
 Group = tuple[int, ...]
 Groups = tuple[Group, ...]
 
-MOST_GROUPS_NAMED = 3
+MAX_GROUPS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,10 @@ class Verdict:
         clauses = []
         if several:
             first, *others = map(self._names, several)
-            named = several[:1] if len(several) > MOST_GROUPS_NAMED else several
+            named = several[:1] if len(several) > MAX_GROUPS_NAMED else several
             kind = "pair" if all(len(group) == 2 for group in named) else "group"
             clause = f"{first} are stable only as a {kind}"
-            if len(several) > MOST_GROUPS_NAMED:
+            if len(several) > MAX_GROUPS_NAMED:
                 others = [f"{len(others)} later groups"]
             clauses.append(clause + (f", as are {', and '.join(others)}" if others else ""))
         if len(closed) < len(groups):

@@ -35,7 +35,7 @@ class Partition:
     """
 
     labels: Ints
-    figures: dict[str, float]
+    metrics: dict[str, float]
     converged: bool
     notes: tuple[str, ...] = ()
     evident: bool = False
@@ -64,7 +64,7 @@ def with_clusters(
             principal,
             notes=(*principal.notes, *own_notes),
             converged=earlier.converged,
-            figures=earlier.figures,
+            metrics=earlier.metrics,
             clusters=earlier.clusters,
         )
     principal = fit_pca(data, recipe, progress.part(0, 0.1))
@@ -82,7 +82,7 @@ def with_clusters(
         principal,
         notes=tuple(notes),
         converged=found.converged,
-        figures=found.figures,
+        metrics=found.metrics,
         clusters=clusters,
     )
 

@@ -15,7 +15,7 @@ from engine.methods.cluster.clusters import CLUSTERS, Partition, clusters_wanted
 from engine.methods.decomposition.pca import PCA
 from engine.methods.method import Components, Method
 
-MOST_DIMENSIONS = 30
+MAX_DIMENSIONS = 30
 ROWS_PER_DIMENSION = 3  # in an average cluster; with fewer, its covariance is mostly noise
 
 
@@ -24,7 +24,7 @@ def fit_gaussian_mixture(
 ) -> Components:
     n_rows, n_clusters = data.shape[0], clusters_wanted(data, recipe)
     supported = max(n_rows // (ROWS_PER_DIMENSION * n_clusters), 2)
-    n_dimensions = min(supported, MOST_DIMENSIONS, data.shape[1])
+    n_dimensions = min(supported, MAX_DIMENSIONS, data.shape[1])
     if earlier is None:
         n_bytes = 8 * n_rows * (5 * n_dimensions + 6 * n_clusters)
         require_memory(n_bytes, "The mixture", "Use fewer rows or clusters.", (n_rows, "rows"))
@@ -55,7 +55,7 @@ def _partition(
     share = percent(float(np.sum(deviations**2)) / data.total_variance)
     why = (
         "It takes no more."
-        if n_dimensions == MOST_DIMENSIONS
+        if n_dimensions == MAX_DIMENSIONS
         else "There are too few rows to learn each cluster's shape in more."
     )
     note = (
@@ -75,7 +75,7 @@ GAUSSIAN_MIXTURE = Method(
     caution="One skewed group can be cut into several.",
     described=(
         "A mixture of Gaussians with full covariances was fitted by scikit-learn's EM to the "
-        f"scores on up to {MOST_DIMENSIONS} principal components, keeping the likeliest of several "
+        f"scores on up to {MAX_DIMENSIONS} principal components, keeping the likeliest of several "
         "k-means starts, with flat clusters only as a last resort. "
         "Each row was given its most probable cluster, and clusters are numbered "
         f"by falling size. {PCA.described}"

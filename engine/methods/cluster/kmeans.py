@@ -17,10 +17,10 @@ from engine.methods.cluster.clusters import CLUSTERS, Partition, clusters_wanted
 from engine.methods.decomposition.pca import PCA
 from engine.methods.method import Components, Method
 
-MOST_STARTS = 10
+MAX_STARTS = 10
 MANY_COLUMNS = 100  # with more, the starts are tried on principal components
 START_DIMENSIONS = int(CLUSTERS.most)
-MOST_ITERATIONS = 300
+MAX_ITERATIONS = 300
 TOLERANCE = 1e-4  # the centres' squared shift over a column's mean variance, as in scikit-learn
 STARTS_CELLS = 100_000_000  # the starts together get about this many cells
 RUN_CELLS = 2_000_000_000  # and one call to the library visits about this many
@@ -67,7 +67,7 @@ def _partition(
 
 
 def _best_start(points: Floats, n_clusters: int, seed: int, progress: Progress) -> Run:
-    n_starts, random, best = starts_for(points.size, MOST_STARTS), random_state(seed), None
+    n_starts, random, best = starts_for(points.size, MAX_STARTS), random_state(seed), None
     for start in range(n_starts):
         step = progress.part(start / n_starts, (start + 1) / n_starts)
         run = run_kmeans(points, n_clusters, random, step)
@@ -104,11 +104,11 @@ def run_kmeans(
 def _iterate(points: Floats, centres: Floats, progress: Progress) -> Run:
     from sklearn.cluster import KMeans
 
-    run_length = min(max(RUN_CELLS // points.size, 20), MOST_ITERATIONS)
+    run_length = min(max(RUN_CELLS // points.size, 20), MAX_ITERATIONS)
     most_threads = 1 if points.size < THREADED_CELLS else None
     # The library limits BLAS too, and would otherwise undo the limit of another job.
     with single_threaded_blas(), _open_mp().limit(limits=most_threads):
-        for done in range(0, MOST_ITERATIONS, run_length):
+        for done in range(0, MAX_ITERATIONS, run_length):
             progress(done / (done + 50))
             model = KMeans(
                 len(centres), init=centres, max_iter=run_length, tol=TOLERANCE, copy_x=False
@@ -156,7 +156,7 @@ KMEANS = Method(
     caution="It returns clusters even where there are none; a note then says so.",
     described=(
         "The rows were clustered in all of the fitted columns by scikit-learn's k-means (Lloyd's "
-        f"algorithm), keeping the best of up to {MOST_STARTS} k-means++ starts. With over "
+        f"algorithm), keeping the best of up to {MAX_STARTS} k-means++ starts. With over "
         f"{MANY_COLUMNS} columns, the starts ran on {START_DIMENSIONS} principal components, and "
         "the best was finished in all columns. Clusters are numbered by falling size, and drawn "
         f"on the principal components. {PCA.described}"

@@ -13,8 +13,8 @@ from engine.core.wording import count
 from engine.methods.cluster.clusters import Partition, largest_first
 from engine.methods.cluster.kmeans import random_state, run_kmeans, starts_for
 
-MOST_STARTS = 5
-MOST_ITERATIONS = 500
+MAX_STARTS = 5
+MAX_ITERATIONS = 500
 TOLERANCE = 1e-4  # gain in log-likelihood per row; the library's 1e-3 stops on plateaus
 RIDGE = 1e-6  # of each component's variance, so that no cluster collapses
 SURE = 0.9
@@ -30,7 +30,7 @@ class _Mixture(GaussianMixture):  # type: ignore[misc]
     n_done = 0
 
     def _m_step(self, *arguments: Any, **options: Any) -> None:
-        if self.n_done == MOST_ITERATIONS:
+        if self.n_done == MAX_ITERATIONS:
             raise _OutOfIterationsError
         self.progress(self.n_done / (self.n_done + 30))
         self.n_done += 1
@@ -45,7 +45,7 @@ def best_mixture(
     EM gives the same clusters in any units, so it runs on `whitened`, where one ridge suits all.
     """
     points = whitened * (deviations / np.linalg.norm(deviations))
-    n_starts = starts_for(whitened.size * len(deviations) * n_clusters, MOST_STARTS)
+    n_starts = starts_for(whitened.size * len(deviations) * n_clusters, MAX_STARTS)
     random, tried = random_state(seed), list[Ints]()
     best, most_likely, is_sound = None, -np.inf, False
     for start in range(n_starts):
@@ -85,7 +85,7 @@ def _fitted(whitened: Floats, labels: Ints, progress: Progress) -> _Mixture:
         len(members),
         tol=TOLERANCE,
         reg_covar=RIDGE,
-        max_iter=MOST_ITERATIONS + 1,
+        max_iter=MAX_ITERATIONS + 1,
         weights_init=np.bincount(labels) / len(labels),
         means_init=np.array([each.mean(axis=0) for each in members]),
         precisions_init=(precisions + precisions.transpose(0, 2, 1)) / 2,

@@ -20,8 +20,8 @@ from engine.methods.method import Components, Method, Sizes, standalone
 
 LEAST_UNIQUENESS = 0.005  # as in R's factanal
 USUAL_FACTORS = 3
-MOST_FACTORS = 50
-MOST_ITERATIONS = 1000
+MAX_FACTORS = 50
+MAX_ITERATIONS = 1000
 TOLERANCE = 1e-5
 EMPTY_SHARE = 1e-9
 QUICK_COLUMNS = 500
@@ -42,7 +42,7 @@ def fit_factor_analysis(
     k = sizes.k_for(recipe)
     correlation = Covariance.of(standardised(data), "Factor analysis", progress.part(0, 0.1))
     factors = likeliest_factors(
-        correlation, k, LEAST_UNIQUENESS, MOST_ITERATIONS, TOLERANCE, progress.part(0.1, 0.85)
+        correlation, k, LEAST_UNIQUENESS, MAX_ITERATIONS, TOLERANCE, progress.part(0.1, 0.85)
     )
     loadings, settled = factors.loadings.copy(), True
     real = np.mean(loadings**2, axis=0) > EMPTY_SHARE
@@ -68,9 +68,9 @@ def fit_factor_analysis(
         sizes,
         loadings=loadings * data.spread[:, None],
         weights=weights / data.spread[:, None],
-        shares=np.mean(loadings**2, axis=0),
+        explained_variance_ratio=np.mean(loadings**2, axis=0),
         per_column={"Uniqueness": factors.uniquenesses},
-        figures=figures,
+        metrics=figures,
         notes=tuple(notes),
         converged=factors.converged and settled,
     )
@@ -87,7 +87,7 @@ def _sizes(n_rows: int, n_columns: int) -> Sizes:
             "Factor analysis needs at least three rows and three columns that vary, to tell what "
             "they share from their noise. Use PCA."
         )
-    offered = range(1, min(MOST_FACTORS, n_rows - 2, n_columns) + 1)
+    offered = range(1, min(MAX_FACTORS, n_rows - 2, n_columns) + 1)
     most = max(k for k in offered if _freedom(n_columns, k) >= 0)
     return Sizes(1, min(USUAL_FACTORS, most), most)
 

@@ -15,9 +15,9 @@ from engine.linalg.covariance import Covariance
 
 REMEMBERED_STEPS = 8
 LONGEST_STEP = 2.0
-MOST_HALVINGS = 20
+MAX_HALVINGS = 20
 LEAST_FREEDOM = 0.03  # keeps the step finite for a column that is a factor by itself
-MOST_INVERTED_COLUMNS = 300
+MAX_INVERTED_COLUMNS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ def likeliest_factors(
             step = _direction(point.slope * free, point.reach * free, history)
             step *= LONGEST_STEP / max(np.abs(step).max(), LONGEST_STEP)
             rounding = 1e-14 * np.exp(-point.logs).sum()
-            for _ in range(MOST_HALVINGS):
+            for _ in range(MAX_HALVINGS):
                 logs = np.maximum(point.logs + step, floor)
                 trial = _evaluate(correlation, k, logs, point.guess, steepest, waiting)
                 if trial.misfit <= point.misfit + rounding:
@@ -99,7 +99,7 @@ def posterior(loadings: Floats, noise: Floats) -> tuple[Floats, float]:
 def _start(correlation: Covariance, k: int) -> Floats:
     """Jöreskog's start, from what the other columns leave unexplained, where that is cheap."""
     size = correlation.n_columns
-    if correlation.as_rows or size > MOST_INVERTED_COLUMNS:
+    if correlation.as_rows or size > MAX_INVERTED_COLUMNS:
         return np.full(size, 0.5)
     inverse = np.linalg.inv(correlation.cells + 1e-8 * np.eye(size))
     return np.asarray((1 - 0.5 * k / size) / inverse.diagonal())

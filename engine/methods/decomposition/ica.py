@@ -8,7 +8,7 @@ from engine.core.progress import Progress
 from engine.core.wording import count, percent
 from engine.data.centred import Centred
 from engine.data.recipe import Recipe
-from engine.ica.fit import ALGORITHMS, DEFAULT_ITERATIONS, MOST_SOURCES, unmix
+from engine.ica.fit import ALGORITHMS, DEFAULT_ITERATIONS, MAX_SOURCES, unmix
 from engine.linalg.signs import signs_of
 from engine.methods.decomposition.pca import PCA, principal_for
 from engine.methods.method import Components, Method
@@ -35,7 +35,7 @@ def fit_ica(
 ) -> Components:
     options = settle_options(OPTIONS, recipe.options)
     principal = principal_for(data, recipe, progress.part(0, 0.3), earlier)
-    k = min(principal.k_for(recipe), MOST_SOURCES)
+    k = min(principal.k_for(recipe), MAX_SOURCES)
     require_memory(16 * k * data.shape[0], "ICA", "Ask for a smaller K.", (k, "components"))
     basis = principal.axes[:, :k]
     scores = data.project(basis, progress.part(0.3, 0.4))
@@ -59,7 +59,7 @@ def _left_out_note(principal: Components, k: int) -> list[str]:
     if principal.complete and k == len(principal.variances):
         return []
     share = percent(principal.variances[:k].sum() / principal.total_variance)
-    advice = "It takes no more." if k == MOST_SOURCES else "A larger K gives it more to unmix."
+    advice = "It takes no more." if k == MAX_SOURCES else "A larger K gives it more to unmix."
     return [
         f"ICA was given {count(k, 'principal component')}, with {share} of the variance. {advice}"
     ]

@@ -10,7 +10,7 @@ from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.options import Option, settle_options
 from engine.core.progress import Progress
-from engine.core.threads import cancellable, in_lanes, lane_count, single_threaded_blas
+from engine.core.threads import cancellable, in_threads, single_threaded_blas, thread_count
 from engine.core.wording import count
 from engine.data.centred import Centred
 from engine.data.matrix import Slab
@@ -27,15 +27,15 @@ NO_VARIANCE = 1e-11  # of the kernel's own size
 WEAK_LANDMARK_AXIS = 1e-9  # of the strongest; inverting a weaker one would magnify rounding
 INDEFINITE_MARGIN = 0.01
 USUAL_COMPONENTS = 3
-MOST_COMPONENTS = 50
-MOST_EXACT_ROWS = 8000
+MAX_COMPONENTS = 50
+MAX_EXACT_ROWS = 8000
 USUAL_LANDMARKS = 1000
 NEAR_SHARE = 0.14  # of all pairs of rows lie within the automatic width
 GAUGED_ROWS = 400
 OUTER_SHARE = 0.1  # of the landmarks
 GAUGED_CELLS = 1 << 22
 SAME_ROW = 1e-9  # a squared distance, in units of the total variance
-MOST_GAMMA = 10_000
+MAX_GAMMA = 10_000
 
 OPTIONS = (
     Option(
@@ -51,7 +51,7 @@ OPTIONS = (
         "Larger values bend the picture more. It applies to rows scaled to a total variance of 1. "
         "Default: for RBF, set by the distances between rows; otherwise 1.",
         least=0.001,
-        most=MOST_GAMMA,
+        most=MAX_GAMMA,
         decimals=3,
     ),
     Option("degree", "Degree", "The power of the polynomial kernel; others have none.", 3, most=10),
@@ -59,7 +59,7 @@ OPTIONS = (
         "landmarks",
         "Landmarks",
         "Approximate the kernel from this many rows. Default: exact up to "
-        f"{MOST_EXACT_ROWS:,} rows, and {USUAL_LANDMARKS:,} landmarks for more.",
+        f"{MAX_EXACT_ROWS:,} rows, and {USUAL_LANDMARKS:,} landmarks for more.",
         least=10,
         most=4000,
     ),
@@ -116,8 +116,8 @@ def landmark_axes(
             trace += kernel.with_itself(lifted).sum()
         return products, sums, trace
 
-    lanes = in_lanes(add_up, strips, progress.part(0.05, 0.65))
-    products, sums, trace = (np.sum(each, axis=0) for each in zip(*lanes, strict=True))
+    workers = in_threads(add_up, strips, progress.part(0.05, 0.65))
+    products, sums, trace = (np.sum(each, axis=0) for each in zip(*workers, strict=True))
     shift, waiting = sums / n_rows, progress.part(0.65, 0.65)
     products -= np.outer(sums, shift)
     scatter = cancellable(lambda: basis.T @ products @ basis, waiting)
@@ -131,7 +131,7 @@ def landmark_axes(
         for strip in own:
             scores[strip] = placer.place_strip(data.read(strip))
 
-    in_lanes(fill, strips, progress.part(0.65, 1))
+    in_threads(fill, strips, progress.part(0.65, 1))
     # The scatter about the landmarks' mean, less what is known of the step to the rows' mean.
     total = trace - n_rows * (centre.mean() + 2 * shift.mean() + np.sum((shift @ basis) ** 2))
     return KernelAxes(scores, placer, float(total), pairs.converged)
@@ -171,12 +171,12 @@ def fit_kernel_pca(
 ) -> Components:
     options, (n_rows, n_columns) = settle_options(OPTIONS, recipe.options), data.shape
     name = str(options["kernel"])
-    usual = n_rows if n_rows <= MOST_EXACT_ROWS else USUAL_LANDMARKS
+    usual = n_rows if n_rows <= MAX_EXACT_ROWS else USUAL_LANDMARKS
     n_points = min(int(options["landmarks"] or usual), n_rows)
     exact = n_points == n_rows
-    cells = n_points**2 // 2 if exact else n_points**2 * (6 + 2 * lane_count())
+    cells = n_points**2 // 2 if exact else n_points**2 * (6 + 2 * thread_count())
     require_memory(8 * (cells + 2 * n_points * n_columns), "Kernel PCA", "Use fewer landmarks.")
-    most = min(MOST_COMPONENTS, n_points - 1)
+    most = min(MAX_COMPONENTS, n_points - 1)
     k = Sizes(1, USUAL_COMPONENTS, most).k_for(recipe)
     outwards = _rows_outwards(data, progress.part(0, 0))
     with single_threaded_blas():
@@ -213,8 +213,10 @@ def fit_kernel_pca(
         Sizes(1, min(USUAL_COMPONENTS, most), most),
         scores=axes.scores,
         placer=axes.placer,
-        shares=None if name == "sigmoid" else np.sum(axes.scores**2, axis=0) / axes.scatter,
-        figures={"Gamma": gamma},
+        explained_variance_ratio=None
+        if name == "sigmoid"
+        else np.sum(axes.scores**2, axis=0) / axes.scatter,
+        metrics={"Gamma": gamma},
         notes=tuple(notes),
         converged=axes.converged,
     )
@@ -232,7 +234,7 @@ def _automatic_gamma(data: Centred, outwards: Ints) -> float:
     if len(squares) == 0:
         return 1.0
     place = int(NEAR_SHARE * len(squares))
-    return min(1 / float(np.partition(squares, place)[place]), MOST_GAMMA)
+    return min(1 / float(np.partition(squares, place)[place]), MAX_GAMMA)
 
 
 def _rows_outwards(data: Centred, progress: Progress) -> Ints:

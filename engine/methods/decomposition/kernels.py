@@ -7,10 +7,10 @@ import numpy as np
 
 from engine.core.arrays import Floats
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import in_lanes, spans
+from engine.core.threads import in_threads, spans
 
 TILE = 256
-MOST_TILE_PRODUCTS = 1 << 29
+MAX_TILE_PRODUCTS = 1 << 29
 LEAST_EXPONENT = -80.0  # past this the kernel is nothing, and subnormal numbers are slow
 
 
@@ -71,7 +71,7 @@ class KernelPlacer:
             for strip in strips:
                 scores[strip] = self.place_strip(centred[strip])
 
-        in_lanes(fill, strips_of(len(centred), self.points), SILENT)
+        in_threads(fill, strips_of(len(centred), self.points), SILENT)
         return scores
 
     def place_strip(self, centred: Floats) -> Floats:
@@ -83,7 +83,7 @@ class KernelMatrix:
     """The kernel between all of some lifted rows. Only the tiles of its lower half are held."""
 
     def __init__(self, kernel: Kernel, lifted: Floats, progress: Progress) -> None:
-        side = min(TILE, max(int((MOST_TILE_PRODUCTS / lifted.shape[1]) ** 0.5), 1))
+        side = min(TILE, max(int((MAX_TILE_PRODUCTS / lifted.shape[1]) ** 0.5), 1))
         cuts = spans(len(lifted), side)
         self._places = [(rows, cut) for at, rows in enumerate(cuts) for cut in cuts[: at + 1]]
         self._tiles: dict[int, Floats] = {}
@@ -93,7 +93,7 @@ class KernelMatrix:
                 rows, columns = self._places[number]
                 self._tiles[number] = kernel.between(lifted[rows], lifted[columns])
 
-        in_lanes(fill, range(len(self._places)), progress)
+        in_threads(fill, range(len(self._places)), progress)
 
     def whole(self) -> Floats:
         size = self._places[-1][0].stop
@@ -115,13 +115,13 @@ class KernelMatrix:
                     total[columns] += np.dot(tile.T, upright[rows])
             return total
 
-        first, *others = in_lanes(add_up, range(len(self._places)), progress)
+        first, *others = in_threads(add_up, range(len(self._places)), progress)
         return sum(others, first).T
 
 
 def strips_of(n_rows: int, points: Floats) -> list[slice]:
     """Stretches of rows whose kernel with `points` takes only a moment."""
-    return spans(n_rows, min(max(MOST_TILE_PRODUCTS // points.size, 1), TILE))
+    return spans(n_rows, min(max(MAX_TILE_PRODUCTS // points.size, 1), TILE))
 
 
 def _swapped(lifted: Floats) -> Floats:

@@ -11,7 +11,13 @@ from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.options import Option, settle_options
 from engine.core.progress import Progress
-from engine.core.threads import cancellable, even_spans, in_lanes, lane_count, single_threaded_blas
+from engine.core.threads import (
+    cancellable,
+    even_spans,
+    in_threads,
+    single_threaded_blas,
+    thread_count,
+)
 from engine.core.wording import count, percent
 from engine.data.centred import Centred, Groups
 from engine.data.matrix import Matrix, Slab
@@ -28,7 +34,7 @@ BATCH_CELLS = 1 << 17
 USUAL_AXES = 3
 AMPLE_ROWS = 10  # for each column; with these, the default is classical LDA
 LARGEST_SIDE = 8000
-MOST_TESTED_ROWS = 2000
+MAX_TESTED_ROWS = 2000
 SAME_MEANS = 1e-12  # in deviations
 
 SHRINKAGE = Option(
@@ -165,7 +171,7 @@ def left_out_guesses(space: Space, fit: Discriminants, tested: Ints, progress: P
             costs[each[peers == 0], own[peers == 0]] = np.inf
             guesses[batch] = costs.argmin(axis=1)
 
-    in_lanes(guess, even_spans(len(tested), BATCH_CELLS // max(pulls.shape) + 1), progress)
+    in_threads(guess, even_spans(len(tested), BATCH_CELLS // max(pulls.shape) + 1), progress)
     return guesses
 
 
@@ -221,8 +227,8 @@ def fit_lda(
         sizes,
         loadings=loadings * spread,
         weights=weights / spread,
-        shares=fit.ratios[:k] / fit.ratios.sum(),
-        figures={"Cross-validated accuracy": accuracy, "Shrinkage": fit.shrinkage},
+        explained_variance_ratio=fit.ratios[:k] / fit.ratios.sum(),
+        metrics={"Cross-validated accuracy": accuracy, "Shrinkage": fit.shrinkage},
         notes=(*notes, verdict),
     )
 
@@ -243,7 +249,7 @@ def _check(groups: Groups, n_rows: int, n_columns: int, shrinkage: float | None)
             f"LDA takes at most {LARGEST_SIDE:,} rows or at most {LARGEST_SIDE:,} columns. "
             "Export PCA scores, and fit those."
         )
-    require_memory(8 * side**2 * (5 + lane_count()), "LDA", "Export PCA scores, and fit those.")
+    require_memory(8 * side**2 * (5 + thread_count()), "LDA", "Export PCA scores, and fit those.")
 
 
 def _labelled_part(data: Centred, labelled: Bools, progress: Progress) -> tuple[Centred, Bools]:
@@ -263,9 +269,9 @@ def _validate(space: Space, fit: Discriminants, seed: int, progress: Progress) -
     """The leave-one-out accuracy, and a sentence that sets it beside guessing."""
     n_rows = len(space.codes)
     tested, which = np.arange(n_rows), "the rows"
-    if n_rows > MOST_TESTED_ROWS:
-        tested = np.sort(np.random.default_rng(seed).choice(n_rows, MOST_TESTED_ROWS, False))
-        which = f"{MOST_TESTED_ROWS:,} random rows"
+    if n_rows > MAX_TESTED_ROWS:
+        tested = np.sort(np.random.default_rng(seed).choice(n_rows, MAX_TESTED_ROWS, False))
+        which = f"{MAX_TESTED_ROWS:,} random rows"
     truth = space.codes[tested]
     accuracy = float(np.mean(left_out_guesses(space, fit, tested, progress) == truth))
     chance = float(np.mean(truth == space.counts.argmax()))

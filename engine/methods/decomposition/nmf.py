@@ -22,7 +22,7 @@ from engine.methods.method import Components, Method, Sizes, standalone
 BLOCK_CELLS = 1 << 18
 RIDGE = 1e-12  # parts may be empty or repeat each other
 BOLD_ROUNDS = 8
-MOST_PARTS = 100
+MAX_PARTS = 100
 USUAL_PARTS = 10
 RUN_LENGTH = 20
 TOLERANCE = 4e-5  # of the squared error, gained in one iteration
@@ -90,7 +90,7 @@ def fit_nmf(
     data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None = None
 ) -> Components:
     n_rows, n_columns = data.shape
-    most = min(n_rows, n_columns, MOST_PARTS)
+    most = min(n_rows, n_columns, MAX_PARTS)
     sizes = Sizes(1, min(max(most // 3, 2), USUAL_PARTS, most), most)
     k = sizes.k_for(recipe)
     limit = int(settle_options(OPTIONS, recipe.options)["max_iterations"] or 0)
@@ -126,8 +126,8 @@ def fit_nmf(
         sizes,
         scores=amounts[:, order] * unit,
         loadings=(axes * np.sqrt(np.diag(products) / (n_rows - 1)) * unit)[:, order],
-        shares=held[order] / total,
-        figures={
+        explained_variance_ratio=held[order] / total,
+        metrics={
             "Sum of squares rebuilt (%)": 100 * (1 - error / total),
             "Variance rebuilt (%)": 100 * (1 - error / variation),
         },

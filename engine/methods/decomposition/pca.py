@@ -10,7 +10,7 @@ from engine.core.arrays import Bools, Floats
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
-from engine.core.threads import cancellable, in_lanes, lane_count, spans
+from engine.core.threads import cancellable, in_threads, spans, thread_count
 from engine.core.wording import count, percent
 from engine.data.centred import Centred
 from engine.data.mapped import spills
@@ -52,7 +52,7 @@ def fit_pca(
             f"{int(KRYLOV_SHARE * side):,} components can be computed. Ask for fewer."
         )
     require_memory(
-        8 * side**2 * (3 + lane_count()),
+        8 * side**2 * (3 + thread_count()),
         f"Computing all {side:,} components",
         f"Ask for at most {int(KRYLOV_SHARE * side):,}." if side > SLENDER_SIDE else "",
     )
@@ -141,7 +141,7 @@ def _sign_in_place(axes: Floats, progress: Progress) -> Floats:
             signs[group] = signs_of(rows.T)
             rows *= signs[group, None]
 
-    in_lanes(sign, spans(len(signs), max(1, 2 * CACHE_CELLS // len(axes))), progress)
+    in_threads(sign, spans(len(signs), max(1, 2 * CACHE_CELLS // len(axes))), progress)
     return signs
 
 

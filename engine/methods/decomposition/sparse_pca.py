@@ -18,10 +18,10 @@ from engine.linalg.signs import signs_of
 from engine.methods.method import Components, Method, Sizes, standalone
 
 USUAL_COMPONENTS = 3
-MOST_COMPONENTS = 50
+MAX_COMPONENTS = 50
 STARTS = 4  # of each of two kinds
 RACING_STEPS = 12
-MOST_ROUNDS = 200
+MAX_ROUNDS = 200
 RESIDUAL = 1e-9
 TIE = 1e-9
 NOTHING_LEFT = 1e-12  # of the total variance
@@ -57,7 +57,7 @@ def fit_sparse_pca(
     data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None = None
 ) -> Components:
     n_rows, n_columns = data.shape
-    most = min(MOST_COMPONENTS, n_rows - 1, n_columns)
+    most = min(MAX_COMPONENTS, n_rows - 1, n_columns)
     k = Sizes(1, USUAL_COMPONENTS, most).k_for(recipe)
     sparsity = float(settle_options([SPARSITY], recipe.options)[SPARSITY.name] or 0)
     n_kept = max(math.ceil(round((1 - sparsity) * n_columns, 6)), 1)
@@ -83,7 +83,7 @@ def fit_sparse_pca(
         Sizes(1, min(USUAL_COMPONENTS, most), most),
         loadings=axes * np.sqrt(shares * data.total_variance),
         weights=axes,
-        shares=shares,
+        explained_variance_ratio=shares,
         notes=tuple(notes),
         converged=converged,
     )
@@ -143,7 +143,7 @@ def _settle(
     remainder: _Remainder, axis: Floats, n_kept: int, progress: Progress
 ) -> tuple[Floats, Floats, bool]:
     """The best axis on its columns, once no other column would be chosen, and its image."""
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         columns = np.flatnonzero(axis)
         axis, solved = _best_on(remainder, axis, columns, progress)
         image = remainder.times(axis[None], progress)[0]

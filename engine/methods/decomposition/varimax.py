@@ -6,7 +6,7 @@ from engine.core.progress import Progress
 from engine.core.threads import single_threaded_blas
 from engine.data.centred import Centred
 from engine.data.recipe import Recipe
-from engine.ica.fit import MOST_SOURCES
+from engine.ica.fit import MAX_SOURCES
 from engine.linalg.rotation import varimax_rotation
 from engine.linalg.signs import signs_of
 from engine.methods.decomposition.pca import PCA, principal_for
@@ -17,7 +17,7 @@ def fit_varimax(
     data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None = None
 ) -> Components:
     principal = principal_for(data, recipe, progress.part(0, 0.5), earlier)
-    k = min(principal.k_for(recipe), MOST_SOURCES)
+    k = min(principal.k_for(recipe), MAX_SOURCES)
     basis, deviations = principal.axes[:, :k], np.sqrt(principal.variances[:k])
     with single_threaded_blas():
         rotation, converged = varimax_rotation(basis * deviations, progress.part(0.5, 1))
@@ -26,7 +26,7 @@ def fit_varimax(
     lengths = np.linalg.norm(loadings, axis=0) * signs_of(loadings)
     notes = list(principal.notes)
     if k < principal.k_for(recipe):
-        notes.append(f"Varimax rotates at most {MOST_SOURCES} components.")
+        notes.append(f"Varimax rotates at most {MAX_SOURCES} components.")
     if not converged:
         notes.append("Varimax did not converge. A smaller K is easier to rotate.")
     return Components(

@@ -12,9 +12,9 @@ from engine.data.recipe import Recipe
 from engine.methods.method import Components, Method, Sizes, standalone
 
 USUAL_K = 3
-MOST_K = 10
+MAX_K = 10
 
-NEIGHBOURS = Option(
+NEIGHBORS = Option(
     "neighbours",
     "Neighbours",
     "How many nearest rows each is linked to. Too few tear the sheet; too many cross its folds.",
@@ -23,7 +23,7 @@ NEIGHBOURS = Option(
     most=200,
 )
 ISOMAP_OPTIONS = (
-    NEIGHBOURS,
+    NEIGHBORS,
     Option(
         "landmarks",
         "Landmarks",
@@ -34,7 +34,7 @@ ISOMAP_OPTIONS = (
     ),
 )
 LLE_OPTIONS = (
-    NEIGHBOURS,
+    NEIGHBORS,
     Option(
         "landmarks",
         "Landmarks",
@@ -67,7 +67,7 @@ UMAP_OPTIONS = (
 )
 
 
-def fit_sheet(
+def fit_manifold(
     module: str,
     options: tuple[Option, ...],
     data: Centred,
@@ -81,7 +81,7 @@ def fit_sheet(
     from engine.methods.neighbors.graph import distinct_rows
 
     rows = distinct_rows(data, progress.part(0, 0.05))
-    most = min(MOST_K, data.shape[1], len(rows.points) - 1)
+    most = min(MAX_K, data.shape[1], len(rows.points) - 1)
     sizes = Sizes(1, min(USUAL_K, most), most)
     layout, notes = arithmetic.unroll(
         rows,
@@ -96,7 +96,7 @@ def fit_sheet(
 
 ISOMAP = Method(
     "Isomap",
-    partial(fit_sheet, "engine.methods.manifold.isomap", ISOMAP_OPTIONS),
+    partial(fit_manifold, "engine.methods.manifold.isomap", ISOMAP_OPTIONS),
     lambda _: False,
     "Isomap",
     "For unrolling one curved sheet, keeping the distances along it.",
@@ -113,7 +113,7 @@ ISOMAP = Method(
 
 LLE = Method(
     "LLE",
-    partial(fit_sheet, "engine.methods.manifold.lle", LLE_OPTIONS),
+    partial(fit_manifold, "engine.methods.manifold.lle", LLE_OPTIONS),
     lambda _: False,
     "LLE",
     "For unrolling a densely sampled sheet, keeping each small patch.",

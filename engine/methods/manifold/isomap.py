@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 from engine.core.arrays import Floats, Ints
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
-from engine.core.threads import cancellable, in_lanes, single_threaded_blas, spans
+from engine.core.threads import cancellable, in_threads, single_threaded_blas, spans
 from engine.linalg.spectrum import descending_eigh
 from engine.methods.neighbors import graph
 from engine.methods.neighbors.graph import Distinct, Sparse
@@ -25,21 +25,21 @@ SHORTEST = 1e-30  # a sparse matrix takes a length of zero for no link
 
 
 def unroll(
-    rows: Distinct, k: int, n_neighbours: int, n_landmarks: int, seed: int, progress: Progress
+    rows: Distinct, k: int, n_neighbors: int, n_landmarks: int, seed: int, progress: Progress
 ) -> tuple[Floats, list[str]]:
     """A place (n, k) for each distinct row, in the units of the data; and notes."""
     n, notes = len(rows.points), rows.notes()
     n_landmarks = min(n_landmarks, n)
     needed = 4 * n * (n_landmarks + 4 * SUBSPACE) + 64 * n_landmarks**2
     require_memory(needed, "Isomap", "Use fewer landmarks.")
-    n_neighbours = graph.capped(n_neighbours, n - 1, notes)
-    neighbours, distances = nearest(rows.points, n_neighbours, progress.part(0, 0.3), notes=notes)
-    lengths, parts = cancellable(partial(_graph, neighbours, distances), progress.part(0.3, 0.3))
+    n_neighbors = graph.capped(n_neighbors, n - 1, notes)
+    neighbors, distances = nearest(rows.points, n_neighbors, progress.part(0, 0.3), notes=notes)
+    lengths, parts = cancellable(partial(_graph, neighbors, distances), progress.part(0.3, 0.3))
     if parts.any():
         joining = progress.part(0.3, 0.5)
         notes.append(
             graph.parts_note(
-                parts[rows.of_row], rows.points, n_neighbours, graph.connected_parts, joining
+                parts[rows.of_row], rows.points, n_neighbors, graph.connected_parts, joining
             )
         )
     if np.bincount(parts).max() > n_landmarks:
@@ -54,9 +54,9 @@ def unroll(
     return layout * rows.unit, notes
 
 
-def _graph(neighbours: Ints, distances: Floats) -> tuple[Sparse, Ints]:
-    lengths = graph.links(neighbours, np.maximum(distances, SHORTEST, dtype=np.float64))
-    return lengths.maximum(lengths.T), graph.connected_parts(neighbours)
+def _graph(neighbors: Ints, distances: Floats) -> tuple[Sparse, Ints]:
+    lengths = graph.links(neighbors, np.maximum(distances, SHORTEST, dtype=np.float64))
+    return lengths.maximum(lengths.T), graph.connected_parts(neighbors)
 
 
 def _flatten(
@@ -103,7 +103,7 @@ def _scale(squares: Floats, landmarks: Ints, k: int, progress: Progress) -> Floa
             total += block @ block.T
         return total
 
-    first, *others = in_lanes(add_up, blocks, progress.part(0, 0.7))
+    first, *others = in_threads(add_up, blocks, progress.part(0, 0.7))
     values, left = descending_eigh(sum(others, first), progress.part(0.7, 0.7))
     rank = min(SUBSPACE, int(np.count_nonzero(values > NEGLIGIBLE_SHARE**2 * values[0])))
     singular, left = np.sqrt(values[:rank]), left[:, :rank]

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh, splu
 from engine.core.arrays import Bools, Floats, Ints
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
-from engine.core.threads import cancellable, in_lanes, single_threaded_blas, spans
+from engine.core.threads import cancellable, in_threads, single_threaded_blas, spans
 from engine.methods.neighbors import graph
 from engine.methods.neighbors.graph import Distinct, Sparse
 from engine.methods.neighbors.nearest import nearest
@@ -25,7 +25,7 @@ RESIDUAL = 1e-10
 
 
 def unroll(
-    rows: Distinct, k: int, n_neighbours: int, asked: int | None, seed: int, progress: Progress
+    rows: Distinct, k: int, n_neighbors: int, asked: int | None, seed: int, progress: Progress
 ) -> tuple[Floats, list[str]]:
     """A place (n, k) for each distinct row, from the landmarks `asked` for; and notes."""
     n, notes, random = len(rows.points), rows.notes(), np.random.default_rng(seed)
@@ -34,20 +34,20 @@ def unroll(
     require_memory(12 * n_landmarks**2, "LLE", "Use fewer landmarks.")
     found = None
     if asked is None and n > n_landmarks:
-        found = _thin_graph(rows.points, n_neighbours, progress.part(0, 0.1))
+        found = _thin_graph(rows.points, n_neighbors, progress.part(0, 0.1))
         n_landmarks = n_landmarks if found is None else n
     drawn = random.permutation(n)
     landmarks, others = np.sort(drawn[:n_landmarks]), drawn[n_landmarks:]
     points = rows.points[landmarks]
-    n_neighbours = graph.capped(n_neighbours, n_landmarks - 1, notes)
+    n_neighbors = graph.capped(n_neighbors, n_landmarks - 1, notes)
     if found is None:
-        found, _ = nearest(points, n_neighbours, progress.part(0.1, 0.15))
+        found, _ = nearest(points, n_neighbors, progress.part(0.1, 0.15))
     parts = graph.closed_parts(found)
-    neighbours = _keeping(found, parts[found] == parts[:, None])
-    weights = _weights(rows.points, landmarks, points, neighbours, progress.part(0.15, 0.2))
+    neighbors = _keeping(found, parts[found] == parts[:, None])
+    weights = _weights(rows.points, landmarks, points, neighbors, progress.part(0.15, 0.2))
     solve = partial(_flattest, k, n_landmarks, random)
     with single_threaded_blas():
-        blends = graph.links(neighbours, weights)
+        blends = graph.links(neighbors, weights)
         placed = graph.map_parts(blends, parts, k, solve, progress.part(0.2, 0.5))
     layout, part_of = np.empty((n, k)), np.empty(n, np.intp)
     layout[landmarks], part_of[landmarks] = placed, parts
@@ -56,14 +56,14 @@ def unroll(
             0.5 + 0.4 * some.start / len(others), 0.5 + 0.4 * some.stop / len(others)
         )
         batch = others[some]
-        near = _nearest_landmarks(points, rows.points[batch], n_neighbours, step.part(0, 0.8))
+        near = _nearest_landmarks(points, rows.points[batch], n_neighbors, step.part(0, 0.8))
         part_of[batch] = parts[near[:, 0]]
         near = _keeping(near, parts[near] == parts[near[:, :1]])
         weights = _weights(rows.points, batch, points, near, step.part(0.8, 1))
         layout[batch] = np.einsum("ij,ijk->ik", weights, placed[near])
     if parts.any():
         of_row, joining = part_of[rows.of_row], progress.part(0.9, 1)
-        notes.append(graph.parts_note(of_row, points, n_neighbours, graph.closed_parts, joining))
+        notes.append(graph.parts_note(of_row, points, n_neighbors, graph.closed_parts, joining))
     if len(others):
         notes.append(
             f"The map is approximate: it was fitted to {n_landmarks:,} landmark rows, drawn at "
@@ -72,7 +72,7 @@ def unroll(
     return layout, notes
 
 
-def _thin_graph(points: Floats, n_neighbours: int, progress: Progress) -> Ints | None:
+def _thin_graph(points: Floats, n_neighbors: int, progress: Progress) -> Ints | None:
     """Every row's neighbours, if fitting them all is no more work than the usual landmarks can be.
 
     That holds for a true sheet. The work of factorising is bounded by the graph's squared widths.
@@ -80,22 +80,22 @@ def _thin_graph(points: Floats, n_neighbours: int, progress: Progress) -> Ints |
     n = len(points)
     if n * points.size > QUICK_SEARCH:
         return None
-    neighbours, _ = nearest(points, n_neighbours, progress)
+    neighbors, _ = nearest(points, n_neighbors, progress)
 
     def work() -> float:
-        one_way = graph.links(neighbours)
+        one_way = graph.links(neighbors)
         both_ways = one_way + one_way.T
         place = np.argsort(csgraph.reverse_cuthill_mckee(both_ways, symmetric_mode=True))
         first = np.minimum.reduceat(place[both_ways.indices], both_ways.indptr[:-1])
         return float(np.sum(np.maximum(place - first, 0.0) ** 2))
 
-    return neighbours if cancellable(work, progress.part(1, 1)) <= USUAL_LANDMARKS**3 / 3 else None
+    return neighbors if cancellable(work, progress.part(1, 1)) <= USUAL_LANDMARKS**3 / 3 else None
 
 
-def _keeping(neighbours: Ints, allowed: Bools) -> Ints:
+def _keeping(neighbors: Ints, allowed: Bools) -> Ints:
     """Each row's first allowed neighbour stands in for those that are not allowed."""
-    first = np.take_along_axis(neighbours, allowed.argmax(axis=1)[:, None], axis=1)
-    return np.where(allowed, neighbours, first)
+    first = np.take_along_axis(neighbors, allowed.argmax(axis=1)[:, None], axis=1)
+    return np.where(allowed, neighbors, first)
 
 
 def _nearest_landmarks(landmarks: Floats, points: Floats, k: int, progress: Progress) -> Ints:
@@ -113,21 +113,21 @@ def _nearest_landmarks(landmarks: Floats, points: Floats, k: int, progress: Prog
 
 
 def _weights(
-    points: Floats, rows: Ints, landmarks: Floats, neighbours: Ints, progress: Progress
+    points: Floats, rows: Ints, landmarks: Floats, neighbors: Ints, progress: Progress
 ) -> Floats:
     """(n, k), summing to 1, that best rebuild `points[rows]` from `landmarks[neighbours]`."""
-    n, k = neighbours.shape
+    n, k = neighbors.shape
     weights = np.empty((n, k))
 
     def solve(blocks: Iterator[slice]) -> None:
         for some in blocks:
-            patches = landmarks[neighbours[some]].astype(np.float64)
+            patches = landmarks[neighbors[some]].astype(np.float64)
             patches -= points[rows[some], None]
             grams = patches @ patches.transpose(0, 2, 1)
             grams /= np.trace(grams, axis1=1, axis2=2)[:, None, None]
             weights[some] = np.linalg.solve(grams + RIDGE * np.eye(k), np.ones(k))
 
-    in_lanes(solve, spans(n, max(BLOCK_CELLS // (k * (k + points.shape[1])), 1)), progress)
+    in_threads(solve, spans(n, max(BLOCK_CELLS // (k * (k + points.shape[1])), 1)), progress)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 

@@ -12,7 +12,7 @@ from engine.core.arrays import Floats, Ints
 from engine.core.memory import require_memory
 from engine.core.options import Option, settle_options
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import even_spans, in_lanes, in_steps, single_threaded_blas
+from engine.core.threads import even_spans, in_steps, in_threads, single_threaded_blas
 from engine.data.centred import Centred
 from engine.data.matrix import gathered
 from engine.data.recipe import Recipe
@@ -20,9 +20,9 @@ from engine.methods.decomposition.pca import PCA, fit_pca
 from engine.methods.method import Components, Method, Sizes, UnitGrid, standalone
 
 BLOCK_CELLS = 1 << 18
-FEWEST_BLOCK_ROWS = 128
-MOST_BLOCK_PRODUCTS = 1 << 28
-MOST_LEAN = 0.47  # of a cell, from its centre
+MIN_BLOCK_ROWS = 128
+MAX_BLOCK_PRODUCTS = 1 << 28
+MAX_LEAN = 0.47  # of a cell, from its centre
 REACH = 0.35  # a row this many cells from its unit is drawn at 71 % of the most lean
 OUTWARD_REACH = 2.0  # rows lie far beyond the map's edge, and would pile up along it
 INERTIA = 1e-6  # in rows: a unit that no row pulls on stays where it is
@@ -81,9 +81,9 @@ class Units:
                     lean = np.einsum("ij,ij->i", residual, slopes[axis][home])
                     outward = np.where(lean < 0, cell == 0, cell == side - 1)
                     reach = np.where(outward, OUTWARD_REACH, REACH)
-                    places[rows, axis] = 1 + cell + MOST_LEAN * lean / np.hypot(lean, reach)
+                    places[rows, axis] = 1 + cell + MAX_LEAN * lean / np.hypot(lean, reach)
 
-        in_lanes(work, self._blocks(n_rows), progress)
+        in_threads(work, self._blocks(n_rows), progress)
         return Placing(places, homes, seconds, errors)
 
     def trained(self, points: Floats, radius: float, progress: Progress) -> "Units":
@@ -97,7 +97,7 @@ class Units:
             for rows in blocks:
                 homes[rows] = self._closeness(points[rows]).argmax(axis=1)
 
-        in_lanes(work, self._blocks(len(points)), progress)
+        in_threads(work, self._blocks(len(points)), progress)
         members = (np.ones(len(homes)), homes, np.arange(len(homes) + 1))
         sums = csc_array(members, (n_units, len(homes))) @ points
         cells = np.arange(side)
@@ -141,8 +141,8 @@ class Units:
         return slopes
 
     def _blocks(self, n_rows: int) -> list[slice]:
-        depth = max(BLOCK_CELLS // max(self._flat.shape), FEWEST_BLOCK_ROWS)
-        return even_spans(n_rows, max(min(depth, MOST_BLOCK_PRODUCTS // self.centres.size), 8))
+        depth = max(BLOCK_CELLS // max(self._flat.shape), MIN_BLOCK_ROWS)
+        return even_spans(n_rows, max(min(depth, MAX_BLOCK_PRODUCTS // self.centres.size), 8))
 
 
 def fit_som(
@@ -206,7 +206,7 @@ def _components(data: Centred, units: Units, placing: Placing) -> Components:
         scores=placing.places,
         grid=UnitGrid(units.distances(), placing.homes),
         placer=Units(units.centres),
-        figures={
+        metrics={
             "Quantisation error": float(placing.errors.mean()),
             "Topographic error (%)": 100 * float((apart > 1).any(axis=0).mean()),
         },

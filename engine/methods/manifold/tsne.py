@@ -12,7 +12,7 @@ from engine.core.arrays import Floats, Ints
 from engine.core.memory import require_memory
 from engine.core.options import Option, settle_options
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import cancellable, in_lanes, single_threaded_blas, spans
+from engine.core.threads import cancellable, in_threads, single_threaded_blas, spans
 from engine.data.centred import Centred
 from engine.data.recipe import Recipe
 from engine.methods.decomposition.pca import PCA, fit_pca
@@ -24,8 +24,8 @@ HALVINGS = 22
 LOG_PRECISION_RANGE = 40.0  # either way, with squared distances that run from 0 to 1
 SMALLEST_EXPONENT = -60.0  # keeps weights clear of subnormal numbers, which are slow
 SIZES = Sizes(2, 2, 3)
-NEIGHBOURS_PER_PERPLEXITY = 3
-BYTES_PER_NEIGHBOUR = 80
+NEIGHBORS_PER_PERPLEXITY = 3
+BYTES_PER_NEIGHBOR = 80
 START_DEVIATION = 1e-4
 JITTER = 0.01  # of the start's deviation; it also fills the axes that the data lack
 EXAGGERATION = 12.0
@@ -60,19 +60,19 @@ OPTIONS = (
 
 def affinities(rows: Rows, distances: Singles, perplexity: float, progress: Progress) -> Any:
     """A symmetric sparse (n, n) that sums to 1, from each row's sorted neighbours (n, m)."""
-    n_rows, n_neighbours = rows.shape
+    n_rows, n_neighbors = rows.shape
     weights = np.empty_like(distances)
 
     def fill(blocks: Iterator[slice]) -> None:
         for block in blocks:
             weights[block] = _gaussians(distances[block], perplexity) / (2 * n_rows)
 
-    in_lanes(fill, spans(n_rows, max(BLOCK_CELLS // n_neighbours, 1)), progress)
+    in_threads(fill, spans(n_rows, max(BLOCK_CELLS // n_neighbors, 1)), progress)
 
     def symmetrise() -> Any:
         from scipy.sparse import csr_array
 
-        starts = np.arange(n_rows + 1) * n_neighbours
+        starts = np.arange(n_rows + 1) * n_neighbors
         directed = csr_array((weights.ravel(), rows.ravel(), starts), (n_rows, n_rows))
         return directed + directed.T
 
@@ -104,10 +104,10 @@ def fit_tsne(
     )
     rows = graph.distinct_rows(data, progress.part(0, 0.03))
     n_rows, notes, homes = len(rows.points), rows.notes(), rows.of_row
-    perplexity = min(asked, max((n_rows - 1) / NEIGHBOURS_PER_PERPLEXITY, 1))
-    n_neighbours = min(NEIGHBOURS_PER_PERPLEXITY * asked, n_rows - 1)
+    perplexity = min(asked, max((n_rows - 1) / NEIGHBORS_PER_PERPLEXITY, 1))
+    n_neighbors = min(NEIGHBORS_PER_PERPLEXITY * asked, n_rows - 1)
     require_memory(
-        BYTES_PER_NEIGHBOUR * n_rows * n_neighbours,
+        BYTES_PER_NEIGHBOR * n_rows * n_neighbors,
         f"t-SNE at perplexity {asked}",
         f"Lower the perplexity. {ADVICE}",
     )
@@ -116,7 +116,7 @@ def fit_tsne(
 
     start = _start(data, np.unique(homes, return_index=True)[1], recipe, progress.part(0.03, 0.06))
     searching = progress.part(0.06, 0.3, "Finding neighbours")
-    found = nearest(rows.points, n_neighbours, searching, notes=notes)
+    found = nearest(rows.points, n_neighbors, searching, notes=notes)
     wanted = affinities(*found, perplexity, progress.part(0.3, 0.33))
     del rows, found
     forces = cancellable(
@@ -134,7 +134,7 @@ def fit_tsne(
     converged = before - after <= SETTLED_FALL * max(after, 1)
     if not converged:
         notes.append(f"The t-SNE map was still settling after {n_steps:,} steps. Allow more steps.")
-    return result(layout, converged=converged, figures={"KL divergence": after})
+    return result(layout, converged=converged, metrics={"KL divergence": after})
 
 
 def _start(data: Centred, kept: Ints, recipe: Recipe, progress: Progress) -> Singles:

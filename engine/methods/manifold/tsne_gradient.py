@@ -7,14 +7,14 @@ import numpy as np
 
 from engine.core.arrays import Ints
 from engine.core.progress import Progress
-from engine.core.threads import even_spans, in_lanes, spans
+from engine.core.threads import even_spans, in_threads, spans
 from engine.methods.manifold import tsne_kernels as kernels
 from engine.methods.manifold.tsne_kernels import BRANCHES, GROUP, MASS, PADDING
 from engine.methods.neighbors.nearest import Singles
 
 REACH = 0.02  # the most variance, over 1 + d^2, at which a cell acts as one body
 BLOCK_EDGES = 1 << 19
-FEWEST_ROWS_FOR_LANES = 3000  # under this, starting threads costs more than it saves
+MIN_ROWS_FOR_THREADS = 3000  # under this, starting threads costs more than it saves
 
 
 class Forces:
@@ -61,7 +61,7 @@ class Forces:
                 total += np.sum(weights * np.log(ratios), dtype=float)
             return total
 
-        pulled = sum(in_lanes(add_up, self._blocks, progress))
+        pulled = sum(in_threads(add_up, self._blocks, progress))
         return max(float(pulled + np.log(self._sums(layout, progress)[2])), 0.0)
 
     def _sums(self, layout: Singles, progress: Progress) -> tuple[Singles, Singles, float]:
@@ -81,14 +81,14 @@ class Forces:
                     np.float32(REACH), self._bend, queues, sources, push,
                 )  # fmt: skip
 
-        in_lanes(work, self._blocks, progress)
+        in_threads(work, self._blocks, progress)
         return pull, push, float(totals.sum())
 
 
 def _blocks(n_rows: int, n_edges: int) -> list[slice]:
-    """Whole groups of rows, as many for each lane."""
+    """Whole groups of rows, as many for each thread."""
     most = BLOCK_EDGES * n_rows // n_edges
-    if n_rows >= FEWEST_ROWS_FOR_LANES:
+    if n_rows >= MIN_ROWS_FOR_THREADS:
         most = min(most, n_rows - 1)
     size = even_spans(n_rows, most)[0].stop
     return spans(n_rows, size + -size % GROUP)

@@ -83,7 +83,7 @@ move = njit(
 def lay_out(
     rows: Distinct,
     k: int,
-    n_neighbours: int,
+    n_neighbors: int,
     min_distance: float,
     seed: int,
     draft: Callable[[Floats], object],
@@ -91,18 +91,18 @@ def lay_out(
 ) -> tuple[Floats, list[str]]:
     """A place (n, k) for each distinct row; and notes. `draft` makes a preview of such places."""
     n, notes, random = len(rows.points), rows.notes(), np.random.default_rng(seed)
-    n_others = graph.capped(n_neighbours, n, notes) - 1
+    n_others = graph.capped(n_neighbors, n, notes) - 1
     require_memory(BYTES_A_LINK * n * n_others, "UMAP", "Use fewer neighbours.")
     searching = progress.part(0, 0.4, "Finding neighbours")
-    neighbours, distances = nearest(rows.points, n_others, searching, notes=notes)
+    neighbors, distances = nearest(rows.points, n_others, searching, notes=notes)
     progress = progress.part(0.4, 1, "Laying out the rows")
     waiting = progress.part(0, 0)
     strengths = np.empty(distances.shape, np.float32)
     for some in spans(n, max(BLOCK_CELLS // n_others, 1)):
         waiting(0)
         strengths[some] = memberships(distances[some])
-    rates = cancellable(partial(_rates, neighbours, strengths), waiting)
-    parts = cancellable(partial(graph.connected_parts, neighbours), waiting)
+    rates = cancellable(partial(_rates, neighbors, strengths), waiting)
+    parts = cancellable(partial(graph.connected_parts, neighbors), waiting)
     if parts.any():
         sentence = graph.parts_sentence(parts[rows.of_row])
         notes.append(f"{sentence} No link joins them, so the gaps between them mean nothing.")
@@ -136,12 +136,12 @@ def curve_for(min_distance: float) -> tuple[float, float]:
     return float(a), float(b)
 
 
-def _rates(neighbours: Ints, strengths: Floats) -> Sparse:
+def _rates(neighbors: Ints, strengths: Floats) -> Sparse:
     """(n, n) the chance that either row names the other, in whole steps of 1 / RATE_STEPS.
 
     The descent is chaotic. Whole steps keep nearly all rounding errors in the data out of it.
     """
-    one_way = graph.links(neighbours, np.maximum(strengths, 1e-6))
+    one_way = graph.links(neighbors, np.maximum(strengths, 1e-6))
     rates = one_way + one_way.T - one_way * one_way.T
     rates.data = np.maximum(np.rint(RATE_STEPS * rates.data, dtype=np.float64), 1)
     return rates

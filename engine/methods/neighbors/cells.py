@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from engine.core.arrays import Ints
 from engine.core.progress import Progress
-from engine.core.threads import in_lanes, spans
+from engine.core.threads import in_threads, spans
 
 Singles = NDArray[np.float32]
 
@@ -86,7 +86,7 @@ class Cells:
                 offsets *= -2
                 tiles[number] = Tile(cell, rows, offsets, lengths)
 
-        in_lanes(fill, range(len(members)), progress)
+        in_threads(fill, range(len(members)), progress)
         np.maximum.at(self._extents, [self.homes[rows[0]] for rows in members], extents)
         return [tiles[number] for number in range(len(members))]
 
@@ -120,5 +120,5 @@ def _homes(points: Singles, rows: Ints, centres: Singles, progress: Progress) ->
 
     if len(centres) > 1:
         step = int(np.clip(TILE_WORK // centres.size, 8, LONGEST_SIDE))
-        in_lanes(assign, spans(len(rows), step), progress)
+        in_threads(assign, spans(len(rows), step), progress)
     return homes

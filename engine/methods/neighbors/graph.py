@@ -19,8 +19,8 @@ from engine.methods.neighbors.nearest import nearest, points_of
 
 Sparse = Any  # scipy ships no types
 
-MOST_TO_JOIN = 100
-MOST_LISTED = 6
+MAX_TO_JOIN = 100
+MAX_LISTED = 6
 HASHED_CELLS = 1 << 20
 GAP = 0.3  # between parts, in widths of the widest
 
@@ -66,34 +66,34 @@ def distinct_rows(data: Centred, progress: Progress) -> Distinct:
     return Distinct(points[:n_kept], unit, of_row)
 
 
-def capped(n_neighbours: int, most: int, notes: list[str]) -> int:
-    if n_neighbours > most:
+def capped(n_neighbors: int, most: int, notes: list[str]) -> int:
+    if n_neighbors > most:
         notes.append(f"With so few rows, the neighbours were lowered to {most}.")
-    return min(n_neighbours, most)
+    return min(n_neighbors, most)
 
 
-def links(neighbours: Ints, values: Floats | None = None) -> Sparse:
-    """(n, n) with `values` (n, k), or ones, from each row to its `neighbours` (n, k)."""
-    n, k = neighbours.shape
+def links(neighbors: Ints, values: Floats | None = None) -> Sparse:
+    """(n, n) with `values` (n, k), or ones, from each row to its `neighbors` (n, k)."""
+    n, k = neighbors.shape
     cells = np.ones(n * k) if values is None else values.flatten()
     starts = np.arange(0, n * k + 1, k, dtype=np.int32)
-    return csr_array((cells, neighbours.flatten(), starts), shape=(n, n))
+    return csr_array((cells, neighbors.flatten(), starts), shape=(n, n))
 
 
-def connected_parts(neighbours: Ints) -> Ints:
+def connected_parts(neighbors: Ints) -> Ints:
     """(n,) each row's part, from 0, where a link joins two rows whichever way it runs."""
-    return np.asarray(csgraph.connected_components(links(neighbours), connection="weak")[1])
+    return np.asarray(csgraph.connected_components(links(neighbors), connection="weak")[1])
 
 
-def closed_parts(neighbours: Ints) -> Ints:
+def closed_parts(neighbors: Ints) -> Ints:
     """(n,) each row's part, from 0, where links run one way.
 
     Each group that no link leaves starts a part. Other rows join the one that is fewest links off.
     """
-    graph = links(neighbours)
+    graph = links(neighbors)
     groups, closed = closed_groups(graph)
     if len(np.unique(groups[closed])) == 1:
-        return np.zeros(len(neighbours), np.intp)
+        return np.zeros(len(neighbors), np.intp)
     sources = np.flatnonzero(closed)
     *_, reached = csgraph.dijkstra(
         graph.T, indices=sources, min_only=True, return_predecessors=True
@@ -112,8 +112,8 @@ def closed_groups(graph: Sparse) -> tuple[Ints, Bools]:
 
 def parts_sentence(part_of_row: Ints) -> str:
     sizes = [f"{size:,}" for size in np.sort(np.bincount(part_of_row))[::-1]]
-    which = "of" if len(sizes) <= MOST_LISTED else "the largest of"
-    shown = listing(sizes[:MOST_LISTED])
+    which = "of" if len(sizes) <= MAX_LISTED else "the largest of"
+    shown = listing(sizes[:MAX_LISTED])
     return f"The neighbour graph falls into {len(sizes):,} parts, {which} {shown} rows."
 
 
@@ -125,11 +125,11 @@ def parts_note(
     progress: Progress,
 ) -> str:
     """What the parts are, and the fewest neighbours with which `parts_of` finds only one."""
-    most = min(max(MOST_TO_JOIN, n_used), len(points) - 1)
+    most = min(max(MAX_TO_JOIN, n_used), len(points) - 1)
     wider, _ = nearest(points, most, progress, notes=[])
 
-    def joins(n_neighbours: int) -> bool:
-        return not cancellable(lambda: parts_of(wider[:, :n_neighbours]), progress.part(1, 1)).any()
+    def joins(n_neighbors: int) -> bool:
+        return not cancellable(lambda: parts_of(wider[:, :n_neighbors]), progress.part(1, 1)).any()
 
     fewest = bisect_left(range(most + 1), True, lo=n_used + 1, key=joins)
     remedy = f"{fewest} neighbours would join them."

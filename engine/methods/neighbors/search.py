@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from engine.core.arrays import Ints
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import even_spans, in_lanes, spans
+from engine.core.threads import even_spans, in_threads, spans
 from engine.methods.neighbors import kernels
 from engine.methods.neighbors.cells import TILE_WORK, Cells, Singles
 
@@ -17,7 +17,7 @@ Keys = NDArray[np.int64]
 
 SPARE = 6  # candidates kept beyond those asked for, so that rounding seldom forces a second look
 EMPTY = np.int64(np.float32(np.inf).view(np.int32)) << 32
-FEWEST_FOR_EACH_CELL = 32  # with fewer queries than this, a block mixes those of several cells
+MIN_FOR_EACH_CELL = 32  # with fewer queries than this, a block mixes those of several cells
 CLEARED_CELLS = 1 << 20
 PAIR_WORK = 32  # what handling one pair costs, in multiplications
 
@@ -28,7 +28,7 @@ def compile_kernels() -> None:
 
 
 def search(
-    cells: Cells, queries: Ints, n_neighbours: int, reach: float, progress: Progress
+    cells: Cells, queries: Ints, n_neighbors: int, reach: float, progress: Progress
 ) -> tuple[NDArray[np.int32], Singles]:
     """Sorted rows and distances (n_queries, n_neighbours).
 
@@ -36,11 +36,11 @@ def search(
     answer is exact.
     """
     points, progress = cells.points, _never_falling(progress)
-    n_kept = min(n_neighbours + SPARE, len(points) - 1)
-    rows = np.empty((len(queries), n_neighbours), np.int32)
+    n_kept = min(n_neighbors + SPARE, len(points) - 1)
+    rows = np.empty((len(queries), n_neighbors), np.int32)
     distances = np.empty(rows.shape, np.float32)
     # Otherwise the first block's scattered writes would claim every page in one long pause.
-    for some in spans(len(rows), CLEARED_CELLS // n_neighbours + 1):
+    for some in spans(len(rows), CLEARED_CELLS // n_neighbors + 1):
         progress(0)
         rows[some], distances[some] = 0, 0
 
@@ -51,20 +51,20 @@ def search(
             keys = _scan(cells, asked, floors, n_kept, False, progress)
             unseen = keys[:, 0].copy()  # no row that was passed over has a smaller key
             kernels.measure(points, asked, keys)
-            keys = np.sort(keys, axis=1)[:, :n_neighbours]
+            keys = np.sort(keys, axis=1)[:, :n_neighbors]
             if n_kept < len(points) - 1 and (doubted := keys[:, -1] > unseen).any():
                 floors = np.ascontiguousarray(floors[:, doubted])
-                again = _scan(cells, asked[doubted], floors, n_neighbours, True, progress)
+                again = _scan(cells, asked[doubted], floors, n_neighbors, True, progress)
                 keys[doubted] = np.sort(again, axis=1)
             rows[block], distances[block] = keys, np.sqrt(_squares_in(keys))
 
     most = int(np.clip(TILE_WORK // (n_kept * (points.shape[1] + 8 * PAIR_WORK)), 1, cells.side))
-    if len(cells.centres) > 1 and len(queries) >= FEWEST_FOR_EACH_CELL * len(cells.centres):
+    if len(cells.centres) > 1 and len(queries) >= MIN_FOR_EACH_CELL * len(cells.centres):
         blocks = cells.by_home(queries, most)
     else:
         order = np.argsort(cells.homes[queries], kind="stable")
         blocks = [order[span] for span in even_spans(len(queries), most)]
-    in_lanes(work, blocks, progress)
+    in_threads(work, blocks, progress)
     return rows, distances
 
 
@@ -104,7 +104,7 @@ def _squares_in(keys: Keys) -> Singles:
 
 
 def _never_falling(progress: Progress) -> Progress:
-    """Lets any lane call with 0, only to learn whether it was cancelled."""
+    """Lets any thread call with 0, only to learn whether it was cancelled."""
     lock, reached = threading.Lock(), 0.0
 
     def listen(fraction: float, *_: object) -> None:

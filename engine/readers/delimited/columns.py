@@ -19,7 +19,7 @@ from engine.readers.delimited.layout import Layout
 from engine.readers.delimited.spelling import MISSING_TEXT, is_no_reading
 from engine.readers.threads import in_threads
 
-_MOST_WORDS = 0.1
+_MAX_WORDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def judge(parts: list[Part], layout: Layout, progress: Progress) -> Verdict:
         words = sum(size for cell, size in strays[column].items() if not is_no_reading(cell))
         is_whole = bool((numbers == np.round(numbers)).all())
         # Decimals are measurements even among many words; whole numbers may be codes.
-        allowed = len(numbers) * (_MOST_WORDS if is_whole else 1)
+        allowed = len(numbers) * (_MAX_WORDS if is_whole else 1)
         if len(numbers) and words <= max(allowed, len(numbers) > 2):
             numeric.append(column)
             if words and is_whole:

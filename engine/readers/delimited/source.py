@@ -15,7 +15,7 @@ from engine.readers.choices import ENCODING, caption
 
 PIECE_BYTES = 1 << 20  # stays in the cache while it is parsed
 _SAMPLE_BYTES = 16 << 10
-_MOST_LINES_IN_A_CELL = 200
+_MAX_LINES_IN_A_CELL = 200
 _ENCODINGS = ("utf_8", "utf_16", "cp949", "cp1252")
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _NOT_TEXT = "it is not text in UTF-8, UTF-16, CP949 or Windows-1252. Save the table as CSV."
@@ -123,7 +123,7 @@ def row_start(data: bytes, offset: int) -> int:
     """The last place at or before `offset` where a line starts outside quotes."""
     nearest = start = data.rfind(b"\n", 0, offset) + 1
     quotes = occurrences(data, b'"', start)
-    for _ in range(_MOST_LINES_IN_A_CELL):
+    for _ in range(_MAX_LINES_IN_A_CELL):
         if quotes % 2 == 0:
             return start
         previous = data.rfind(b"\n", 0, start - 1) + 1

@@ -34,18 +34,18 @@ class Limits:
 
 
 @dataclass(frozen=True, eq=False)
-class Climb:
+class EmRun:
     model: Model
     iterations: int
     converged: bool
 
 
-def climb(
+def accelerated_em(
     start: Model,
     improve: Callable[[Model], tuple[float, Model]],
     limits: Limits,
     progress: Progress,
-) -> Climb:
+) -> EmRun:
     """`improve` gives a model's log-likelihood for each fitted value, and a better model."""
     best = proposal = target = start
     height, streak, calm = -np.inf, 0, 0
@@ -62,8 +62,8 @@ def climb(
             proposal = target = target if streak > 1 else _blend(target, best, 0.5)
             streak = 0
         if calm == _CALM_STEPS:
-            return Climb(best, iteration, True)
-    return Climb(best, limits.iterations, False)
+            return EmRun(best, iteration, True)
+    return EmRun(best, limits.iterations, False)
 
 
 def _blend(model: Model, other: Model, share: float) -> Model:

@@ -9,7 +9,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.wording import count, listing
 from engine.data.dataset import Column, Dataset, Trials
-from engine.data.preprocessing import prepare
+from engine.data.preprocessing import preprocess
 from engine.data.recipe import Recipe, Scale
 from engine.methods.pipeline import reduce
 
@@ -63,16 +63,18 @@ def activity_of(dataset: Dataset, recipe: Recipe, progress: Progress) -> Activit
         raise InputError("Every trial is excluded. Restore at least one.")
     fitted = replace(dataset, values=dataset.values[rows_of(trials, kept)])
     plain = Recipe(recipe.roles, recipe.scale, seed=recipe.seed)
-    prepared = prepare(fitted, plain, lambda _: False, progress)
-    slots = prepared.data.matrix.slots
-    notes = list(prepared.notes)
+    preprocessed = preprocess(fitted, plain, lambda _: False, progress)
+    slots = preprocessed.data.matrix.slots
+    notes = list(preprocessed.notes)
     if len(excluded):
         described = f"{count(len(excluded), 'trial')} that you excluded, in whole or in part"
         notes.insert(0, f"Left out {described}: {listing(trials.numbers[excluded])}.")
-    smoothed = prepared.data.centre(dataset.values[:, slots])
+    smoothed = preprocessed.data.centre(dataset.values[:, slots])
     progress(1.0)
-    unsmoothed = prepared.data.centre(trials.unsmoothed[:, slots])
-    return Activity(trials, kept, smoothed, unsmoothed, prepared.columns, recipe.seed, tuple(notes))
+    unsmoothed = preprocessed.data.centre(trials.unsmoothed[:, slots])
+    return Activity(
+        trials, kept, smoothed, unsmoothed, preprocessed.columns, recipe.seed, tuple(notes)
+    )
 
 
 def principal_axes(
@@ -84,5 +86,5 @@ def principal_axes(
     result = reduce(table, Recipe(table.roles, scale, seed=seed, k=k), progress)
     k = min(k, result.n_components)
     axes = np.zeros((len(columns), k))
-    axes[result.prepared.data.matrix.slots] = result.axes[:, :k]
+    axes[result.preprocessed.data.matrix.slots] = result.axes[:, :k]
     return axes, result.variances[:k]

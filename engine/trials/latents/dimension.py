@@ -16,7 +16,7 @@ from engine.trials.latents.activity import Activity, activity_of, rows_of
 from engine.trials.latents.methods import METHODS, OPTIONS
 
 N_FOLDS = 4
-MOST_TRIED = 20
+MAX_TRIED = 20
 _PATIENCE = 3
 _TOLERANCE = 1e-5
 
@@ -44,7 +44,7 @@ def choose_dimension(
     method.check(activity)
     folds = _folds(activity)
     activity, notes = _without_silent_units(activity, folds)
-    most = min(MOST_TRIED, len(activity.unit_names) - 1)
+    most = min(MAX_TRIED, len(activity.unit_names) - 1)
     splits = []
     for fold in folds:
         training = replace(activity, kept=np.setdiff1d(activity.kept, fold))

@@ -6,13 +6,13 @@ from engine.core.arrays import Floats
 from engine.core.progress import Progress
 from engine.linalg.covariance import Covariance
 from engine.methods.decomposition.factor_likelihood import likeliest_factors, posterior
-from engine.trials.latents.accelerated_em import Climb, Limits, Model
+from engine.trials.latents.accelerated_em import EmRun, Limits, Model
 
 LEAST_NOISE = 0.01  # of a unit's variance, so that no unit is taken to be free of noise
 LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
-def fit_factors(values: Floats, k: int, limits: Limits, progress: Progress) -> Climb:
+def fit_factors(values: Floats, k: int, limits: Limits, progress: Progress) -> EmRun:
     """Fit k latents to `values` (n_rows, n_units)."""
     offsets, deviations = values.mean(axis=0), values.std(axis=0)
     standard = (values - offsets) / deviations
@@ -21,7 +21,7 @@ def fit_factors(values: Floats, k: int, limits: Limits, progress: Progress) -> C
     found = likeliest_factors(correlation, k, LEAST_NOISE, limits.iterations, slope, progress)
     log_noise = np.log(found.uniquenesses * deviations**2)
     model = Model(found.loadings * deviations[:, None], offsets, log_noise, np.empty(0))
-    return Climb(model, found.iterations, found.converged)
+    return EmRun(model, found.iterations, found.converged)
 
 
 def factor_scores(model: Model, values: Floats) -> Floats:

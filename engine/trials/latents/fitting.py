@@ -31,7 +31,7 @@ class Latents:
     kept: Ints
     values: Floats
     axes: Floats
-    shares: Floats
+    explained_variance_ratio: Floats
     unit_names: tuple[str, ...]
     means: tuple[ConditionMean, ...]
     converged: bool
@@ -45,16 +45,18 @@ class Latents:
     @property
     def names(self) -> tuple[str, ...]:
         prefix = METHODS[self.method].prefix
-        return tuple(f"{prefix}{index + 1}" for index in range(len(self.shares)))
+        return tuple(f"{prefix}{index + 1}" for index in range(len(self.explained_variance_ratio)))
 
     @property
     def reversed_axes(self) -> Ints:
         """Those whose largest weight is negative."""
-        largest = self.axes[np.abs(self.axes).argmax(axis=0), np.arange(len(self.shares))]
+        largest = self.axes[
+            np.abs(self.axes).argmax(axis=0), np.arange(len(self.explained_variance_ratio))
+        ]
         return np.flatnonzero(largest < 0)
 
     def label(self, index: int) -> str:
-        return f"{self.names[index]} ({percent(self.shares[index])})"
+        return f"{self.names[index]} ({percent(self.explained_variance_ratio[index])})"
 
 
 def fit_latents(
@@ -73,7 +75,7 @@ def fit_latents(
     wanted = int(settled["k"] or _default_k(activity, progress.part(0.05, 0.1)))
     axes = method.first_axes(activity, wanted, progress.part(0.1, 0.15))
     fit = method.fit(activity, axes, limits, progress.part(0.15, 0.95, f"Fitting {method.title}"))
-    k = len(fit.shares)
+    k = len(fit.explained_variance_ratio)
     order, signs = _arrangement(fit, activity.unit_names, like)
     values = read_only(fit.values[:, order] * signs)
 
@@ -82,10 +84,9 @@ def fit_latents(
         notes.append(f"The data hold only {count(k, 'latent')}, not {wanted}.")
     if (order != np.arange(k)).any():
         notes.append("Axes of nearly equal variance keep the order that they had before.")
-    status = (
-        f"{method.title}: {count(k, 'latent')} with {percent(fit.shares.sum())} of the variance."
-    )
-    converged = fit.climb is None or fit.climb.converged
+    held = percent(fit.explained_variance_ratio.sum())
+    status = f"{method.title}: {count(k, 'latent')} with {held} of the variance."
+    converged = fit.em_run is None or fit.em_run.converged
     if not converged:
         status = f"{method.title} did not converge in {count(limits.iterations, 'iteration')}."
         notes.append(f"{status} Raise the limit, or ask for fewer latents.")
@@ -95,7 +96,7 @@ def fit_latents(
         read_only(activity.kept),
         values,
         read_only(fit.axes[:, order] * signs),
-        read_only(fit.shares[order]),
+        read_only(fit.explained_variance_ratio[order]),
         activity.unit_names,
         condition_means(activity.trials, activity.kept, values, progress.part(0.95, 1)),
         converged,
@@ -117,7 +118,7 @@ def _arrangement(
     fit: Fit, unit_names: tuple[str, ...], like: Latents | None
 ) -> tuple[Ints, Floats]:
     """The order of the axes, then their signs. With no guide, the largest weight is positive."""
-    k = len(fit.shares)
+    k = len(fit.explained_variance_ratio)
     order, overlap = np.arange(k), np.zeros((k, k))
     if like is not None:
         _, now, before = np.intersect1d(unit_names, like.unit_names, return_indices=True)
@@ -126,7 +127,10 @@ def _arrangement(
     for place in [*range(k - 1)] * k:
         pair = order[place : place + 2]
         match = overlap[pair, place : place + 2] ** 2
-        near_equal = fit.shares[pair].min() >= _NEAR_EQUAL * fit.shares[pair].max()
+        near_equal = (
+            fit.explained_variance_ratio[pair].min()
+            >= _NEAR_EQUAL * fit.explained_variance_ratio[pair].max()
+        )
         if near_equal and np.trace(match[::-1]) > np.trace(match):
             order[place : place + 2] = pair[::-1].copy()
     largest = fit.axes[np.abs(fit.axes).argmax(axis=0), np.arange(k)][order]

@@ -10,7 +10,7 @@ import numpy as np
 from engine.core.arrays import Floats, Ints
 from engine.core.progress import Progress
 from engine.core.threads import single_threaded_blas
-from engine.trials.latents.accelerated_em import Climb, Limits, Model, climb
+from engine.trials.latents.accelerated_em import EmRun, Limits, Model, accelerated_em
 from engine.trials.latents.factors import LEAST_NOISE, LOG_TWO_PI, fit_factors
 
 ROUGHNESS = 1e-3  # the share of a latent's variance that is independent from bin to bin
@@ -122,7 +122,7 @@ class Posterior:
 @single_threaded_blas()
 def fit_gpfa(
     values: Floats, lengths: Ints, axes: Floats, limits: Limits, progress: Progress
-) -> Climb:
+) -> EmRun:
     """Fit trials of `lengths`, each as one piece, starting from as many factors as `axes`."""
     sums, squares = values.sum(axis=0), (values**2).sum(axis=0)
 
@@ -134,7 +134,7 @@ def fit_gpfa(
 
     start = fit_factors(values, axes.shape[1], _STARTING_FIT, progress.part(0, 0.05)).model
     start = start._replace(log_timescales=np.full(axes.shape[1], np.log(_FIRST_TIMESCALE_BINS)))
-    return climb(start, improve, limits, progress.part(0.05, 1))
+    return accelerated_em(start, improve, limits, progress.part(0.05, 1))
 
 
 def gpfa_log_likelihood(model: Model, values: Floats, lengths: Ints) -> float:

@@ -11,13 +11,13 @@ from engine.core.options import Option
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import count
 from engine.trials.latents import gpfa
-from engine.trials.latents.accelerated_em import Climb, Limits
+from engine.trials.latents.accelerated_em import EmRun, Limits
 from engine.trials.latents.activity import Activity, principal_axes
 from engine.trials.latents.factors import factor_log_likelihoods, factor_scores, fit_factors
 from engine.trials.latents.means import condition_means
 
-MOST_LATENTS = 50
-MOST_FACTOR_UNITS = 2000
+MAX_LATENTS = 50
+MAX_FACTOR_UNITS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,8 @@ class Fit:
 
     axes: Floats
     values: Floats
-    shares: Floats
-    climb: Climb | None = None
+    explained_variance_ratio: Floats
+    em_run: EmRun | None = None
     notes: tuple[str, ...] = ()
 
 
@@ -83,16 +83,16 @@ def _fit_means(activity: Activity, axes: Floats, _: Limits, progress: Progress) 
 
 def _fit_fa(activity: Activity, axes: Floats, limits: Limits, progress: Progress) -> Fit:
     fitted = activity.smoothed[activity.rows]
-    climb = fit_factors(fitted, axes.shape[1], limits, progress)
-    return _orthonormal(climb, factor_scores(climb.model, activity.smoothed), activity, fitted)
+    em_run = fit_factors(fitted, axes.shape[1], limits, progress)
+    return _orthonormal(em_run, factor_scores(em_run.model, activity.smoothed), activity, fitted)
 
 
 def _fit_gpfa(activity: Activity, axes: Floats, limits: Limits, progress: Progress) -> Fit:
     fitted, longest = activity.unsmoothed[activity.rows], gpfa.longest_segment(axes.shape[1])
-    climb = gpfa.fit_gpfa(fitted, gpfa.cut(activity.lengths, longest), axes, limits, progress)
+    em_run = gpfa.fit_gpfa(fitted, gpfa.cut(activity.lengths, longest), axes, limits, progress)
     lengths = np.diff(activity.trials.starts)
-    latents = gpfa.gpfa_scores(climb.model, activity.unsmoothed, lengths)
-    timescales_ms = np.sort(np.exp(climb.model.log_timescales)) * activity.trials.bin_s * 1000
+    latents = gpfa.gpfa_scores(em_run.model, activity.unsmoothed, lengths)
+    timescales_ms = np.sort(np.exp(em_run.model.log_timescales)) * activity.trials.bin_s * 1000
     notes = [
         "GPFA fits the unsmoothed bins, so its shares are of their variance. Its timescales are "
         f"{', '.join(f'{each:,.0f}' for each in timescales_ms)} ms."
@@ -101,17 +101,17 @@ def _fit_gpfa(activity: Activity, axes: Floats, limits: Limits, progress: Progre
         notes.append(
             f"GPFA took {count(n_long, 'long trial')} in segments of up to {longest} bins."
         )
-    return replace(_orthonormal(climb, latents, activity, fitted), notes=tuple(notes))
+    return replace(_orthonormal(em_run, latents, activity, fitted), notes=tuple(notes))
 
 
-def _orthonormal(climb: Climb, latents: Floats, activity: Activity, fitted: Floats) -> Fit:
+def _orthonormal(em_run: EmRun, latents: Floats, activity: Activity, fitted: Floats) -> Fit:
     """The same fitted signal on orthonormal axes, along which the kept trials are uncorrelated."""
-    basis, mixing = np.linalg.qr(climb.model.loadings)
+    basis, mixing = np.linalg.qr(em_run.model.loadings)
     values, rows = latents @ mixing.T, activity.rows
     values -= values[rows].mean(axis=0)
     _, spreads, turn = np.linalg.svd(values[rows], full_matrices=False)
     shares = spreads**2 / len(rows) / fitted.var(axis=0).sum()
-    return Fit(basis @ turn.T, values @ turn.T, shares, climb)
+    return Fit(basis @ turn.T, values @ turn.T, shares, em_run)
 
 
 def _score_pca(training: Activity, held: Activity, axes: Floats, *_: object) -> float:
@@ -147,10 +147,10 @@ METHODS = {
     "pca": Method("PCA", "PC", _single_trials, _fit_pca, _score_pca, _PREDICTED),
     "pca-means": Method("PCA of means", "PC", _stacked_means, _fit_means, _score_pca, _PREDICTED),
     "fa": Method(
-        "Factor analysis", "F", _single_trials, _fit_fa, _score_fa, _LIKELIHOOD, MOST_FACTOR_UNITS
+        "Factor analysis", "F", _single_trials, _fit_fa, _score_fa, _LIKELIHOOD, MAX_FACTOR_UNITS
     ),
     "gpfa": Method(
-        "GPFA", "GP", _single_trials, _fit_gpfa, _score_gpfa, _LIKELIHOOD, MOST_FACTOR_UNITS
+        "GPFA", "GP", _single_trials, _fit_gpfa, _score_gpfa, _LIKELIHOOD, MAX_FACTOR_UNITS
     ),
 }
 
@@ -163,7 +163,7 @@ OPTIONS: tuple[Option, ...] = (
         "pca",
         {name: method.title for name, method in METHODS.items()},
     ),
-    Option("k", "Latents", "How many latents to find.", most=MOST_LATENTS),
+    Option("k", "Latents", "How many latents to find.", most=MAX_LATENTS),
     Option(
         "max_iterations", "Iterations", "The most steps that factor analysis or GPFA takes.", 500
     ),

@@ -27,7 +27,7 @@ class _SavedElsewhere(Exception):
         self.stamp = stamp
 
 
-class Keeper(QObject):
+class ProjectController(QObject):
     saved = Signal()
 
     def __init__(self, session: Session, window: QWidget) -> None:

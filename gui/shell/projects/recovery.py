@@ -24,7 +24,7 @@ from gui.model.analyses import stability_at_hand
 from gui.model.derive import explain
 from gui.model.document import Document, Take
 from gui.model.session import Session
-from gui.shell.projects.controller import Keeper
+from gui.shell.projects.controller import ProjectController
 from gui.widgets.controls import button, label, row
 
 LOOK_EVERY_MS = 2000
@@ -47,9 +47,11 @@ def _lock(folder: Path) -> QLockFile | None:
 class Recovery(QObject):
     """`orphans` are the copies that earlier runs left, newest first."""
 
-    def __init__(self, session: Session, window: QWidget, keeper: Keeper) -> None:
+    def __init__(
+        self, session: Session, window: QWidget, project_controller: ProjectController
+    ) -> None:
         super().__init__(window)
-        self._session, self._window, self._keeper = session, window, keeper
+        self._session, self._window, self._controller = session, window, project_controller
         self._locks: dict[Path, QLockFile] = {}
         self._folder: Path | None = None
         self._copied: dict[str, object] = {}
@@ -80,7 +82,7 @@ class Recovery(QObject):
             self._copied[_name_of(take)] = None
             on_open()
 
-        self._keeper.before_replacing(partial(self._keeper.open, orphan, opened))
+        self._controller.before_replacing(partial(self._controller.open, orphan, opened))
 
     def discard(self, orphan: Path) -> None:
         self.orphans.remove(orphan)
@@ -91,7 +93,7 @@ class Recovery(QObject):
         session = self._session
         document = session.document
         wanted: dict[str, Take | None] = {_name_of(take): take for take in session.takes}
-        if document and self._keeper.edited:
+        if document and self._controller.edited:
             # The work on a take holds its data, so one copy serves both.
             take = document.backing.take
             wanted[_name_of(take) if take and not take.saved else WORK] = None

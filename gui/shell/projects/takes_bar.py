@@ -7,12 +7,12 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 from gui.model.document import Take
 from gui.model.follow import Follower
 from gui.model.session import Session
-from gui.shell.projects.controller import Keeper
+from gui.shell.projects.controller import ProjectController
 from gui.widgets.controls import ElidedLabel, Picker, button, row
 
 
 class TakesBar(QFrame):
-    def __init__(self, session: Session, keeper: Keeper) -> None:
+    def __init__(self, session: Session, project_controller: ProjectController) -> None:
         super().__init__()
         self._session = session
         self._listed: list[Take] = []
@@ -20,9 +20,9 @@ class TakesBar(QFrame):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.text = ElidedLabel()
         self.which = Picker("Unsaved data", 28, lambda _: self._suit_choice())
-        self.open = button("Open", lambda: keeper.open_take(self.chosen), "primary")
-        self.save = button("Save…", lambda: keeper.save_take(self.chosen))
-        self.discard = button("Discard…", lambda: keeper.discard_take(self.chosen))
+        self.open = button("Open", lambda: project_controller.open_take(self.chosen), "primary")
+        self.save = button("Save…", lambda: project_controller.save_take(self.chosen))
+        self.discard = button("Discard…", lambda: project_controller.discard_take(self.chosen))
         content = row(6, self.text, self.which, self.open, self.save, self.discard, margin=6)
         content.setStretchFactor(self.text, 1)
         self.setLayout(content)

@@ -12,7 +12,7 @@ from gui.model.document import Document
 from gui.model.follow import Same
 from gui.model.session import Session
 
-FEWEST_PANES, MOST_PANES = 2, 4
+MIN_PANES, MAX_PANES = 2, 4
 SUGGESTED = ("pca", "tsne", "umap", "isomap")
 
 

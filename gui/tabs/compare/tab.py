@@ -19,8 +19,8 @@ from gui.plots.cloud import Cloud, gather
 from gui.plots.export import export_button
 from gui.plots.scores_view import ScoresView
 from gui.tabs.compare.state import (
-    FEWEST_PANES,
-    MOST_PANES,
+    MAX_PANES,
+    MIN_PANES,
     add_pane,
     change_pane,
     comparing,
@@ -85,7 +85,7 @@ class ComparedView(ScoresView):
             return gather(result, shown, own or colouring, hidden, display.ellipses, None)
 
         cloud = self.session.derive(f"compare cloud {self.pane}", key, work).value
-        return cloud if cloud and cloud.result.prepared is result.prepared else None
+        return cloud if cloud and cloud.result.preprocessed is result.preprocessed else None
 
     def set_cloud(self, cloud: Cloud | None) -> None:
         super().set_cloud(cloud)
@@ -151,7 +151,7 @@ class ComparePane(Card):
         self.method.show_method(own.method)
         self.options.show_options(own.method, own.options)
         self.unfold.setVisible(bool(method.options))
-        self.remove.setEnabled(len(entered) > FEWEST_PANES)
+        self.remove.setEnabled(len(entered) > MIN_PANES)
         trust = judged and judged.trust
         self.trust.setText(f"Trustworthiness {f'{trust.value:.3f}' if trust else '–'}")
         self.trust.setToolTip(f"{TRUST_TIP}\n{trust.basis if trust else ''}".strip())
@@ -198,11 +198,11 @@ class CompareTab(QWidget):
         for index, pane in enumerate(self.panes):
             pane.setVisible(index < wanted)
             pane.set_low(wanted > 2)
-        self._vacancy.setVisible(wanted == MOST_PANES - 1)
+        self._vacancy.setVisible(wanted == MAX_PANES - 1)
         for line in range(2):
             self._grid.setColumnStretch(line, 1)
             self._grid.setRowStretch(line, int(wanted > 2 * line))
-        self.add.setEnabled(wanted < MOST_PANES)
+        self.add.setEnabled(wanted < MAX_PANES)
 
     def _explore(self, pane: int) -> None:
         show_in_explore(self._session, pane)

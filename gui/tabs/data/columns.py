@@ -75,7 +75,7 @@ class ColumnsModel(TableModel):
         if result is None or result.dataset is not self._session.dataset:
             return False
         measured = result.recipe.roles[position] == Role.MEASUREMENT
-        return measured and column.slot not in result.prepared.data.matrix.slots
+        return measured and column.slot not in result.preprocessed.data.matrix.slots
 
     def _gaps_cell(self, column: Column, role: int) -> str | None:
         if role != ItemRole.DisplayRole or self.gaps is None or column.slot is None:

@@ -12,7 +12,7 @@ from gui.model.session import Session
 from gui.widgets.controls import Card, label, row
 from gui.widgets.table import ItemRole, TableModel, fit_columns, holds, make_table
 
-MOST_ROWS = 100_000
+MAX_ROWS = 100_000
 
 
 class PreviewModel(TableModel):
@@ -26,7 +26,7 @@ class PreviewModel(TableModel):
         self.reshape(0, 0)
         self._dataset = dataset
         if dataset:
-            self.reshape(min(dataset.n_rows, MOST_ROWS), 1 + len(dataset.columns))
+            self.reshape(min(dataset.n_rows, MAX_ROWS), 1 + len(dataset.columns))
 
     def heading(self, column: int) -> tuple[str, bool]:
         if not (self._dataset and column):
@@ -86,7 +86,7 @@ class PreviewPanel(Card):
         self.model.load()
         fit_columns(self.table)
         dataset = self._session.dataset
-        first = f"The first {MOST_ROWS:,}. " if dataset and dataset.n_rows > MOST_ROWS else ""
+        first = f"The first {MAX_ROWS:,}. " if dataset and dataset.n_rows > MAX_ROWS else ""
         self.key.setText(
             f"{first}Gaps are tinted (≈ is the value filled in); rows left out are pale."
         )

@@ -25,7 +25,7 @@ from gui.plots.view import PlotView
 from gui.tabs.shared.plot_choice import PlotChoice
 from gui.widgets.controls import STRETCH, Segmented, as_tooltip, column, label, row
 
-MOST_SMOOTH_POINTS = 1500
+MAX_SMOOTH_POINTS = 1500
 
 
 class LoadingBars(BarsView):
@@ -68,7 +68,7 @@ class LoadingCurves(ChartView):
         counted = (np.arange(1.0, len(result.columns) + 1), "Column, in the file's order")
         self._places, unit = spectral_axis(result.columns) or counted
         self.plot.addItem(pg.InfiniteLine(0, angle=0, pen=self.line(theme.border)))
-        smooth = len(self._places) <= MOST_SMOOTH_POINTS
+        smooth = len(self._places) <= MAX_SMOOTH_POINTS
         key = []
         for order, component in enumerate(self.session.shown_components):
             line = self.line(theme.group(order), 1.4 if smooth else 1)
@@ -128,7 +128,7 @@ class CovarianceView(HeatMap):
         if not result:
             return None
         work = partial(_cells, result, correlation)
-        key = (result.prepared, correlation)
+        key = (result.preprocessed, correlation)
         return self.session.derive("covariance", key, work, "Comparing columns")
 
     def _gather(self) -> None:

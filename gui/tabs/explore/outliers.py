@@ -29,7 +29,7 @@ from gui.widgets.controls import button, label
 
 BOX = np.array([[-0.04] * 3, [1.06] * 3])
 TITLES = ("T²: far out along the components", "Q: far from them")
-MOST_CELLS = 2_000_000
+MAX_CELLS = 2_000_000
 
 
 class OutlierPlot(CloudView):
@@ -141,7 +141,7 @@ def _bars(result: Result, found: Outliers, rows: Ints) -> Bars | None:
     positions = np.flatnonzero(np.isin(result.rows, rows))
     if not len(positions):
         return None
-    some = positions[:: -(-len(positions) * len(result.columns) // MOST_CELLS)]
+    some = positions[:: -(-len(positions) * len(result.columns) // MAX_CELLS)]
     parts = contributions(result, found, some)
     who = f"Row {rows[0] + 1:,}" if len(rows) == 1 else f"Mean of {count(len(some), 'row')}"
     who += f" out of {len(positions):,}" * (len(some) < len(positions))

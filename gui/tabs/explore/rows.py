@@ -35,7 +35,7 @@ from gui.widgets.controls import STRETCH, button, column, label, row
 from gui.widgets.table import ItemRole, TableModel, fit_columns, holds, make_table
 from gui.widgets.view_state import keep_control
 
-MOST_SCORES = 1_000_000
+MAX_SCORES = 1_000_000
 CHUNK_CELLS = 20_000
 
 
@@ -57,9 +57,9 @@ def copy_rows(session: Session) -> None:
 def _tabbed(result: Result, k: int, positions: Ints, progress: Progress) -> str:
     if result.components.draft:
         raise InputError("Nothing was copied: the layout is still moving.")
-    if len(positions) * k > MOST_SCORES:
+    if len(positions) * k > MAX_SCORES:
         raise InputError(
-            f"Nothing was copied: the clipboard takes at most {MOST_SCORES:,} scores. "
+            f"Nothing was copied: the clipboard takes at most {MAX_SCORES:,} scores. "
             "Select fewer rows, or use File > Export as CSV."
         )
     table = TABLES["scores"](result, k, progress.part(0, 0.1))

@@ -37,7 +37,7 @@ from gui.widgets.controls import STRETCH, column, label, row
 LARGEST_MARK = 0.42  # a radius, in cells
 SMALLEST_SHOWN_PX = 0.9
 FADED = 0.3
-MOST_LISTED_GROUPS = 4
+MAX_LISTED_GROUPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,7 +214,7 @@ class UnitGridView(PaintedView):
             f"Distance to its neighbours {number(hits.distances[unit])}",
         ]
         tally = np.bincount(hits.colouring.codes[hits.rows[hits.homes == unit]])
-        for code in np.argsort(-tally, kind="stable")[:MOST_LISTED_GROUPS].tolist():
+        for code in np.argsort(-tally, kind="stable")[:MAX_LISTED_GROUPS].tolist():
             if tally[code] and code in groups:
                 lines.append(f"{hits.colouring.title} {groups[code]}: {tally[code]:,}")
         return "\n".join(lines)

@@ -14,7 +14,7 @@ from gui.tabs.shared.scree import ScreePanel
 from gui.tabs.shared.tab import ResultTab
 from gui.widgets.controls import boxed, column
 from gui.widgets.layout import Split
-from gui.widgets.lazy import late_import
+from gui.widgets.lazy import lazy_import
 from gui.widgets.view_state import keep_control
 
 
@@ -26,9 +26,9 @@ class ExploreTab(ResultTab):
         self.covariance = CovariancePanel(session)
         self.rows = RowsPanel(session)
         self.outliers = OutliersPanel(session)
-        self.strip = late_import("gui.tabs.shared.scree", "ComponentsStrip", session)
-        self.images = late_import("gui.tabs.shared.image_details", "ComponentsPanel", session)
-        self.grid = late_import("gui.tabs.explore.som_grid", "UnitGridPanel", session)
+        self.strip = lazy_import("gui.tabs.shared.scree", "ComponentsStrip", session)
+        self.images = lazy_import("gui.tabs.shared.image_details", "ComponentsPanel", session)
+        self.grid = lazy_import("gui.tabs.explore.som_grid", "UnitGridPanel", session)
         self.details = QTabWidget()
         self.details.addTab(self.grid, "Grid")
         self.details.addTab(self.images, "Images")

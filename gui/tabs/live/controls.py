@@ -16,7 +16,7 @@ from gui.widgets.view_state import keep_control
 
 FORGETTING_S = {"2 s": 2.0, "10 s": 10.0, "30 s": 30.0, "5 min": 300.0, "Never": float("inf")}
 AXES_TIPS = ("The axes glide after the recent data", "The axes stay as they are")
-FIGURES = {
+METRICS = {
     "Rate": ("Samples that arrived each second, lately", 86),
     "Delay": ("The longest time from arrival to screen in the last 60 frames", 56),
     "Dropped": ("Samples that the source should have delivered, and did not", 68),
@@ -42,11 +42,11 @@ class LiveControls(Card):
         self.forgetting.setCurrentText("30 s")
         self.standardise = QCheckBox("Standardise")
         self.standardise.setToolTip("For channels in different units. Choose before starting.")
-        self.figures = {title: label(look="strong") for title in FIGURES}
+        self.metrics = {title: label(look="strong") for title in METRICS}
         self.status = label(wrap=True)
         self.stack(
             row(self.choice, 4, self.standardise, STRETCH, self.start, self.pause, self.keep),
-            row(2, self.status, *(boxed(self._figure(title)) for title in FIGURES), spacing=8),
+            row(2, self.status, *(boxed(self._figure(title)) for title in METRICS), spacing=8),
         )
         self.status.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         keep_control(session, "live.axes", self.axes, "adapting frozen")
@@ -60,7 +60,7 @@ class LiveControls(Card):
         Follower(self, session, self._tell, lambda: session.theme)
 
     def _figure(self, title: str) -> QBoxLayout:
-        (tip, width), value = FIGURES[title], self.figures[title]
+        (tip, width), value = METRICS[title], self.metrics[title]
         heading = label(title, "caption")
         for each in (heading, value):
             each.setToolTip(tip)
@@ -130,7 +130,7 @@ class LiveControls(Card):
             self.status.styleSheet()
         ):
             self.status.setStyleSheet(style)
-        texts = ["–"] * len(FIGURES)
+        texts = ["–"] * len(METRICS)
         if stream:
             if flowing:
                 texts[0] = f"{float(f'{stream.measured_hz:.3g}'):,g} Hz"
@@ -138,7 +138,7 @@ class LiveControls(Card):
                 texts[1] = f"{1000 * max(delays_s):,.0f} ms"
             texts[2] = f"{stream.n_dropped:,}"
             texts[3] = f"{stream.capture.seconds:,.0f} s of {stream.capture.limit_s:,.0f} s"
-        for figure, text in zip(self.figures.values(), texts, strict=True):
+        for figure, text in zip(self.metrics.values(), texts, strict=True):
             figure.setText(text)
 
     def _sentence(self) -> str:

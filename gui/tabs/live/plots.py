@@ -32,7 +32,7 @@ from gui.tabs.live.state import LiveFeed
 TAIL_S = 1.5
 TAIL_SAMPLES = (20, 1500)
 PATH_TAILS = 6  # the faint path is this many tails long
-MOST_TAIL_POINTS, MOST_PATH_POINTS = 300, 700
+MAX_TAIL_POINTS, MAX_PATH_POINTS = 300, 700
 
 
 def envelope(latents: Floats, n_projected: int, step: int) -> tuple[Floats, Floats]:
@@ -84,7 +84,7 @@ class LiveTraces(PaintedView):
             use_text(painter, theme.font(bold=True), theme.text)
             draw_text(painter, box.left(), top, feed.titles[axis])
             use_text(painter, theme.font(step=-1), theme.muted)
-            share = f"{percent(float(snapshot.shares[axis]))} of the variance"
+            share = f"{percent(float(snapshot.explained_variance_ratio[axis]))} of the variance"
             draw_text(painter, box.right(), top, share, END)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for axis, box in enumerate(boxes):
@@ -167,7 +167,7 @@ class LiveStage(Stage):
         n_tail = int(np.clip(TAIL_S * rate_hz, *TAIL_SAMPLES))
         n_path = min(PATH_TAILS * n_tail, feed.stream.history.capacity)
         if feed.stream.source.audible:  # sound swings too fast for any sample to be skipped
-            n_tail, n_path = MOST_TAIL_POINTS, MOST_PATH_POINTS
+            n_tail, n_path = MAX_TAIL_POINTS, MAX_PATH_POINTS
         tail_s, path_s = (number(each / rate_hz, 2) for each in (n_tail, n_path))
         caption = f"Tail: the last {tail_s} s. Grey: the last {path_s} s."
         if n_around := int(self.smoothing_s * rate_hz / 2):
@@ -180,11 +180,11 @@ class LiveStage(Stage):
         painter.setClipRect(inner)
         n_projected = feed.snapshot.n_projected
         x, y, _ = lens.project(
-            trail(latents, n_projected, n_path, MOST_PATH_POINTS, n_around) / unit
+            trail(latents, n_projected, n_path, MAX_PATH_POINTS, n_around) / unit
         )
         draw_curve(painter, x, y, tint(theme.faint, 0.75))
         x, y, _ = lens.project(
-            trail(latents, n_projected, n_tail, MOST_TAIL_POINTS, n_around) / unit
+            trail(latents, n_projected, n_tail, MAX_TAIL_POINTS, n_around) / unit
         )
         draw_tail(painter, x, y, theme.accent, 2.0)
         self.head = float(x[-1]), float(y[-1])

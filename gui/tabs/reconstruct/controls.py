@@ -30,9 +30,9 @@ from gui.tabs.shared.scree import KControl
 from gui.widgets.controls import STRETCH, Card, boxed, button, column, label, row
 from gui.widgets.files import ask_for_folder, ask_to_save, export_name, write_in_background
 
-MOST_NOISE_PERCENT = 200
+MAX_NOISE_PERCENT = 200
 EXPORT_TIP = "Every row rebuilt from K components, which drops its own noise. No noise is added."
-FIGURES = {
+METRICS = {
     "Error, all rows": "The root mean square that the discarded eigenvalues give, without noise",
     "Error, this row": "Against the original; with noise, before and after rebuilding",
     "Compression": "Numbers in the table for each one in the scores, axes, means and scales",
@@ -117,13 +117,13 @@ class RebuildControls(Card):
         self.export = export_button(session, lambda: self.view)
         self.slider = KControl(session)
         self.noise = QSlider(Qt.Orientation.Horizontal)
-        self.noise.setMaximum(MOST_NOISE_PERCENT)
+        self.noise.setMaximum(MAX_NOISE_PERCENT)
         self.noise.setAccessibleName("Added noise")
         self.noise.setToolTip("Noise added to the row on show, against a column's typical SD")
         self.noise.valueChanged.connect(lambda level: choose(session, noise=level / 100))
         self.level = label()
         self.level.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.overall, self.own, self.ratio = (label(look="strong") for _ in FIGURES)
+        self.overall, self.own, self.ratio = (label(look="strong") for _ in METRICS)
         self.table = button("Export CSV…", self._export_table, tip=EXPORT_TIP)
         self.images = button("Export images…", self._export_images, tip=EXPORT_TIP)
         controls = boxed(
@@ -154,7 +154,7 @@ class RebuildControls(Card):
         grid = QGridLayout()
         grid.setVerticalSpacing(5)
         values = (self.overall, self.own, self.ratio)
-        for line, ((title, tip), value) in enumerate(zip(FIGURES.items(), values, strict=True)):
+        for line, ((title, tip), value) in enumerate(zip(METRICS.items(), values, strict=True)):
             value.setAlignment(Qt.AlignmentFlag.AlignRight)
             for place, widget in enumerate((label(title, "muted"), value)):
                 widget.setToolTip(tip)

@@ -34,7 +34,7 @@ from gui.plots.tiles import Tile, TileView
 from gui.plots.view import PaintedView
 from gui.tabs.shared.rebuilding import describe_column, error_text, rebuilt_of, series_colours
 
-MOST_SMOOTH_POINTS = 1000
+MAX_SMOOTH_POINTS = 1000
 LEAST_REACH = 3
 
 
@@ -84,7 +84,7 @@ class RebuiltCurves(ChartView):
                 curve.clear()
             return
         trial, colours = rebuilt.trial, series_colours(self.theme)
-        smooth = len(self._places) <= MOST_SMOOTH_POINTS
+        smooth = len(self._places) <= MAX_SMOOTH_POINTS
         rising = slice(None, None, 1 if self._places[0] <= self._places[-1] else -1)
         for curve, values, colour in (
             (self.noisy, trial.noisy, colours.noisy),
@@ -130,7 +130,7 @@ class RebuiltImages(TileView):
             self.set_tiles(())
             return
         trial, result, span = rebuilt.trial, rebuilt.trial.result, pixels.span
-        slots = result.prepared.data.matrix.slots
+        slots = result.preprocessed.data.matrix.slots
         shown = [("Original", trial.original, f"Row {trial.row + 1:,}")]
         if trial.noisy_error:
             shown.append(("Noisy", trial.noisy, f"Error {error_text(result, trial.noisy_error)}"))

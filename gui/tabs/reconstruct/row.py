@@ -64,7 +64,7 @@ class RebuiltRowPanel(Card):
             session,
             self._suit_the_data,
             lambda: (
-                Same(session.principal and session.principal.prepared),
+                Same(session.principal and session.principal.preprocessed),
                 session.display.image_shape,
             ),
         )

@@ -13,7 +13,7 @@ from gui.tabs.shared.image_details import ComponentsPanel, NearestPanel, WalkPan
 from gui.tabs.shared.tab import Opening, ResultTab
 from gui.widgets.controls import STRETCH, boxed, button, column, label, row
 from gui.widgets.layout import Split
-from gui.widgets.lazy import Late
+from gui.widgets.lazy import Lazy
 from gui.widgets.view_state import keep_control
 
 
@@ -22,8 +22,8 @@ class ReconstructTab(ResultTab):
         self.row = RebuiltRowPanel(session)
         self.controls = RebuildControls(session)
         self.components = ComponentsPanel(session)
-        self.walk = Late(lambda: WalkPanel(session))
-        self.nearest = Late(lambda: NearestPanel(session))
+        self.walk = Lazy(lambda: WalkPanel(session))
+        self.nearest = Lazy(lambda: NearestPanel(session))
         self.details = QTabWidget()
         self.details.addTab(self.components, "Components")
         self.details.addTab(self.walk, "Walk")

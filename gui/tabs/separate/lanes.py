@@ -24,7 +24,7 @@ from gui.plots.view import PaintedView
 from gui.tabs.separate.lane import Lane, draw_lane, head_width, mute_box
 
 CLICK_SLACK_PX = 4
-FEWEST_SAMPLES = 32
+MIN_SAMPLES = 32
 FIRST_SPAN_S = 20.0  # of slow signals, which are read a stretch at a time
 
 
@@ -231,7 +231,7 @@ class LanesView(PaintedView):
             self.scroll_bar.setValue(self.first - round(turn.y() / 120))
             return
         start_s, stop_s = visible_span(self.session)
-        shortest_s = FEWEST_SAMPLES / self.lanes[0].trace.rate_hz
+        shortest_s = MIN_SAMPLES / self.lanes[0].trace.rate_hz
         length_s = max((stop_s - start_s) * 0.998 ** turn.y(), shortest_s)
         at_s = self.seconds_at(x)
         start_s = at_s - (at_s - start_s) * length_s / (stop_s - start_s)

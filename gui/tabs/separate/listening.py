@@ -109,7 +109,7 @@ class SourceLanes(LanesView):
                 found.traces[index],
                 self.theme.group(index),
                 lane_form(self.session),
-                detail=percent(float(separation.model.shares[index])),
+                detail=percent(float(separation.model.explained_variance_ratio[index])),
                 tip=_describe(separation, index),
                 key=(str(index + 1) if index < 9 else NO_KEY) * audible,
                 heard=audible and index == self.session.display.heard_source,
@@ -129,7 +129,8 @@ class SourceLanes(LanesView):
 
 def _describe(separation: Separation, index: int) -> str:
     model, names = separation.model, separation.channels.names
-    lines = [f"{separation.names[index]}: {percent(float(model.shares[index]))} of the power"]
+    share = percent(float(model.explained_variance_ratio[index]))
+    lines = [f"{separation.names[index]}: {share} of the power"]
     if model.mixing.ndim == 2:
         strongest = np.argsort(-np.abs(model.mixing[:, index]))[: min(3, len(names) - 1)]
         lines.append(f"Strongest on {listing([names[each] for each in strongest])}")

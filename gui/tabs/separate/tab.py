@@ -15,7 +15,7 @@ from gui.widgets.layout import Split
 from gui.widgets.view_state import keep_control
 
 
-class IcaTab(QStackedWidget):
+class SeparateTab(QStackedWidget):
     def __init__(self, session: Session, opener: Opening) -> None:
         super().__init__()
         self._session = session

@@ -30,8 +30,8 @@ from gui.tabs.shared.rebuilding import (
 from gui.widgets.controls import STRETCH, Segmented, boxed, button, column, label, row, tool
 
 PER_PAGE = 12
-MOST_WALKED = 50
-MOST_DEVIATIONS = 4
+MAX_WALKED = 50
+MAX_DEVIATIONS = 4
 TICKS_PER_DEVIATION = 10
 
 
@@ -69,7 +69,7 @@ class ComponentImages(TileView):
         if not (result and pixels):
             self.set_tiles(())
             return
-        data, tiles = result.prepared.data, []
+        data, tiles = result.preprocessed.data, []
         for index in self._components():
             if index < 0:
                 mean = pixels.of_fitted(data.matrix.slots, data.moments.mean, int(result.rows[0]))
@@ -79,7 +79,11 @@ class ComponentImages(TileView):
             reach = float(np.abs(axis).max())
             span = (-reach if result.method.centres else 0, reach)
             image = as_image(pixels.of_fitted(data.matrix.slots, axis), span)
-            share = percent(float(result.variance_ratio[index])) if result.has_shares else ""
+            share = (
+                percent(float(result.explained_variance_ratio[index]))
+                if result.has_explained_variance
+                else ""
+            )
             tiles.append(
                 Tile(image, result.component_name(index), share, index >= self.session.kept)
             )
@@ -180,7 +184,7 @@ class WalkedImage(TileView):
         if not (result and pixels):
             self.set_tiles(())
         elif walked and len(walked[0]) == len(result.columns):
-            picture = pixels.of_fitted(result.prepared.data.matrix.slots, *walked)
+            picture = pixels.of_fitted(result.preprocessed.data.matrix.slots, *walked)
             self.set_tiles([Tile(as_image(picture, pixels.span), "")])
 
 
@@ -219,14 +223,14 @@ class WalkPanel(QWidget):
         self.start.chosen.connect(lambda from_row: choose(session, walk_from_row=from_row))
         self.reset = button("Reset", lambda: choose(session, steps=()), "link")
         self.export = export_button(session, lambda: self.view)
-        self.sliders = [QSlider(Qt.Orientation.Horizontal) for _ in range(MOST_WALKED)]
+        self.sliders = [QSlider(Qt.Orientation.Horizontal) for _ in range(MAX_WALKED)]
         self._lines = [(label(), slider, label(look="muted")) for slider in self.sliders]
         grid = QGridLayout()
         grid.setVerticalSpacing(4)
         grid.setContentsMargins(4, 0, 8, 0)
         grid.setAlignment(Qt.AlignmentFlag.AlignTop)
         for line, (name, slider, value) in enumerate(self._lines):
-            reach = MOST_DEVIATIONS * TICKS_PER_DEVIATION
+            reach = MAX_DEVIATIONS * TICKS_PER_DEVIATION
             slider.setRange(-reach, reach)
             slider.valueChanged.connect(self._walk)
             value.setFixedWidth(54)
@@ -252,7 +256,7 @@ class WalkPanel(QWidget):
             return
         choices = choices_of(self._session)
         self.start.set_value(choices.walk_from_row)
-        steps = choices.steps or (0.0,) * MOST_WALKED
+        steps = choices.steps or (0.0,) * MAX_WALKED
         for index, ((name, slider, value), step) in enumerate(zip(self._lines, steps, strict=True)):
             for widget in (name, slider, value):
                 widget.setVisible(index < result.n_components)

@@ -15,7 +15,7 @@ from gui.model.descriptions import label_columns, naming_column
 from gui.model.session import Session
 from gui.model.theme import Theme
 
-MOST_NEAREST = 12
+MAX_NEAREST = 12
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def nearest_of(session: Session) -> Nearest | None:
     return session.derive(
         "nearest",
         (result, row, k),
-        lambda progress: Nearest(row, k, *nearest_rows(result, row, k, MOST_NEAREST, progress)),
+        lambda progress: Nearest(row, k, *nearest_rows(result, row, k, MAX_NEAREST, progress)),
     ).value
 
 

@@ -118,8 +118,8 @@ class ComponentsStrip(Card):
             return
         k = result.n_components
         text = count(k, "component" if result.has_axes else "dimension")
-        if result.has_shares:
-            share = percent(result.variance_ratio.sum())
+        if result.has_explained_variance:
+            share = percent(result.explained_variance_ratio.sum())
             text += f" {'holds' if k == 1 else 'hold'} {share} of {result.method.share_of}"
         self.summary.setText(text)
         own = result.components

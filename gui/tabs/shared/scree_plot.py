@@ -18,7 +18,7 @@ from gui.plots.paint import MIDDLE, draw_text, paint_safely, pen, text_width, ti
 
 GAP_PX = 3
 FIRST_SHOWN = 40
-MOST_DOTS = 70
+MAX_DOTS = 70
 STRETCH_BELOW = 30  # percent
 
 
@@ -159,8 +159,8 @@ class ScreeView(ChartView):
         self._heights = shares * stretch
         numbers, total = np.arange(1, len(shares) + 1), np.cumsum(shares)
         self.curve.setData(numbers, total, pen=self.line(theme.group(1), 1.5))
-        self.dots.setData(numbers[:MOST_DOTS], total[:MOST_DOTS], brush=theme.group(1))
-        self.dots.setVisible(len(shares) <= MOST_DOTS)
+        self.dots.setData(numbers[:MAX_DOTS], total[:MAX_DOTS], brush=theme.group(1))
+        self.dots.setVisible(len(shares) <= MAX_DOTS)
         self.plot.getAxis("left").setScale(1 / stretch)
         self.plot.getAxis("left").dress(theme, "Variance (%)")
         self.plot.getAxis("right").dress(theme, "Cumulative (%)", theme.warning)

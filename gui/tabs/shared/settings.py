@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 from engine.core.options import Value
 from engine.core.wording import number, percent
 from engine.data.dataset import Role
-from engine.data.recipe import MAX_GAPS, Gaps, Scale
+from engine.data.recipe import MAX_GAPS, Missing, Scale
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
 from engine.signals.separation import OPTIONS
@@ -72,7 +72,7 @@ def _may_have_gaps(result: Result) -> bool:
     """Whether the fit filled or left out anything. If not, the limit on gaps is of no use."""
     recipe = result.recipe
     whole = (result.dataset.n_rows - len(recipe.excluded), recipe.roles.count(Role.MEASUREMENT))
-    return bool(len(result.filled_rows)) or result.prepared.data.shape != whole
+    return bool(len(result.filled_rows)) or result.preprocessed.data.shape != whole
 
 
 class FitSettings(QWidget):
@@ -81,13 +81,15 @@ class FitSettings(QWidget):
         self._session = session
         self.scale = scale_choice(session)
         self.gaps = Segmented(
-            {Gaps.FILL: "Fill gaps", Gaps.DROP: "Drop rows"},
+            {Missing.FILL: "Fill gaps", Missing.DROP: "Drop rows"},
             (
                 "Impute missing cells from the rest of their row",
                 "Leave out every row that has a missing cell",
             ),
         )
-        self.gaps.chosen.connect(lambda gaps: session.edit("Change Gap Handling", gaps=Gaps(gaps)))
+        self.gaps.chosen.connect(
+            lambda gaps: session.edit("Change Gap Handling", gaps=Missing(gaps))
+        )
         self.max_gaps = OptionForm(
             [MAX_GAPS], lambda _, most: session.edit("Change Gap Limit", max_gaps=most)
         )
@@ -95,8 +97,8 @@ class FitSettings(QWidget):
         self.summary = label(look="caption", wrap=True)
         self.status = Outcome()
         self.options = MethodOptions(session, self._set_option)
-        self.figures = Figures()
-        parts = (self.method, self.summary, self.options, self.status, self.figures)
+        self.metrics = Figures()
+        parts = (self.method, self.summary, self.options, self.status, self.metrics)
         self.method_part = boxed(column(12, label("METHOD", "heading"), *parts))
         layout = column(
             label("PREPARE", "heading"),
@@ -140,7 +142,7 @@ class FitSettings(QWidget):
         converged = not own or own.converged
         said = "" if converged else "The fit did not converge."
         self.status.tell(said, converged, self._session.theme)
-        self.figures.tell(own.components.figures if own else {})
+        self.metrics.tell(own.components.metrics if own else {})
         self.options.show_options(recipe.method, recipe.options)
 
     def _set_option(self, name: str, value: Value) -> None:

@@ -20,9 +20,9 @@ from gui.plots.paint import MIDDLE, draw_caption, draw_text, pen, tint, use_text
 from gui.plots.points import Points
 from gui.plots.stage import Stage
 
-MOST_POINTS = 700
-MOST_LINES = 80
-MOST_RIMS = 12
+MAX_POINTS = 700
+MAX_LINES = 80
+MAX_RIMS = 12
 SHORTEST_AXIS = 0.45
 _TURN = np.linspace(0, 2 * np.pi, 49)
 
@@ -49,7 +49,7 @@ class AxisFan(Stage):
 
     def _sample(self, result: Result) -> tuple[Points, float, Floats]:
         """Some of the rows, the value of one scene unit, and each axis's length (3,)."""
-        scores = result.scores[:: -(-len(result.rows) // MOST_POINTS), :3].T
+        scores = result.scores[:: -(-len(result.rows) // MAX_POINTS), :3].T
         unit = float(np.abs(scores).max()) or 1.0
         places, lengths = np.zeros((3, scores.shape[1]), np.float32), np.zeros(3)
         places[: len(scores)] = scores / unit
@@ -70,8 +70,8 @@ class AxisFan(Stage):
         result, stability, theme = self.probe.result, self.probe.stability, self.theme
         _, points, unit, lengths = self._scene
         count = min(3, stability.n_axes)
-        fan = np.zeros((min(stability.n_replicates, MOST_LINES), count, 3))
-        fan[..., :count] = stability.fan[:MOST_LINES, :count, :count]
+        fan = np.zeros((min(stability.n_replicates, MAX_LINES), count, 3))
+        fan[..., :count] = stability.fan[:MAX_LINES, :count, :count]
         # A pair that mixes only within itself spans the plane that stays put.
         plane = [1, 2] if (1, 2) in stability.groups else [0, 1]
         names = [result.component_name(each) for each in range(count)]
@@ -99,7 +99,7 @@ class AxisFan(Stage):
             painter.drawPixmap(0, 0, self._kept_backdrop(key, rect, draw_backdrop))
         painter.setClipRect(inner)
         if count > 1:
-            self._draw_plane(painter, lens, np.eye(3)[plane], fan[:MOST_RIMS, plane], lengths)
+            self._draw_plane(painter, lens, np.eye(3)[plane], fan[:MAX_RIMS, plane], lengths)
         origin = QPointF(*lens.offset[:2])
         for axis in range(count):
             tips = lens.project(fan[:, axis].T * lengths[axis])

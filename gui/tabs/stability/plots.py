@@ -17,7 +17,7 @@ from gui.plots.whiskers import Whiskers, WhiskersView
 WIDTHS = (3.6, 2.4, 1.8)
 SWEEP_FLOOR_DEG = 1e-9
 SMALLEST_ANGLE_DEG = 1e-10
-MOST_AXES = 24
+MAX_AXES = 24
 
 
 class AngleSweep(ChartView):
@@ -87,7 +87,7 @@ class AngleSweep(ChartView):
 
 
 def _names(probe: Probe) -> list[str]:
-    count = min(probe.stability.n_axes, MOST_AXES)
+    count = min(probe.stability.n_axes, MAX_AXES)
     return [probe.result.component_name(each) for each in range(count)]
 
 

@@ -12,8 +12,8 @@ from engine.trials.latents import Latents
 from gui.model.colouring import Colouring, colour_rows
 from gui.plots.curves import draw_curve
 
-MOST_POINTS = 40_000
-MOST_EVENTS = 4  # one for each marker shape
+MAX_POINTS = 40_000
+MAX_EVENTS = 4  # one for each marker shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def lay_out(latents: Latents) -> Paths:
     assert trials
     first_s = float(trials.times_s[trials.starts[kept]].min())
     n_bins = round((trials.times_s[trials.starts[kept + 1] - 1].max() - first_s) / trials.bin_s) + 1
-    step = min(math.ceil(n_bins * len(kept) / MOST_POINTS), max(n_bins // 16, 1))
+    step = min(math.ceil(n_bins * len(kept) / MAX_POINTS), max(n_bins // 16, 1))
     times_s = first_s + np.arange(0, n_bins, step) * trials.bin_s
 
     def on_grid(lines: list[tuple[Floats, Floats]]) -> Floats:
@@ -83,7 +83,7 @@ def lay_out(latents: Latents) -> Paths:
     }
     middles = {name: float(np.nanmedian(times)) for name, times in happened.items()}
     in_sight = (name for name in middles if first_s - trials.bin_s <= middles[name] <= times_s[-1])
-    names = tuple(sorted(in_sight, key=middles.__getitem__)[:MOST_EVENTS])
+    names = tuple(sorted(in_sight, key=middles.__getitem__)[:MAX_EVENTS])
     column = next(index for index, each in enumerate(dataset.columns) if each.name == "condition")
     conditions = colour_rows(dataset, [Role.LABEL] * len(dataset.columns), column)
     codes = conditions.codes[trials.starts[:-1]]

@@ -32,9 +32,9 @@ from gui.tabs.trajectories.paths import Paths, draw_halo
 from gui.tabs.trajectories.state import inspected_trial, laid_out, scrub, selected_trials
 
 LEAST_HEIGHT_EM = 3.4
-MOST_SPIKES = 30_000
-MOST_SPIKES_A_UNIT = 1000  # more would run together into a bar
-MOST_SHADED_BINS = 2000
+MAX_SPIKES = 30_000
+MAX_SPIKES_A_UNIT = 1000  # more would run together into a bar
+MAX_SHADED_BINS = 2000
 
 
 class Timeline(PaintedView):
@@ -191,7 +191,7 @@ class TrialRaster(Timeline):
         painter.setClipRect(area)
         # Only the trial's own span is tinted, so that its end is not taken for silence.
         painter.fillRect(self._extent(dataset, trial), tint(theme.raised, 0.8))
-        most = min(MOST_SPIKES, MOST_SPIKES_A_UNIT * len(units))
+        most = min(MAX_SPIKES, MAX_SPIKES_A_UNIT * len(units))
         ticked = spikes is not None and len(spikes[0]) <= most
         if spikes is not None and ticked:
             pitch = area.height() / len(units)
@@ -232,7 +232,7 @@ class TrialRaster(Timeline):
         assert dataset.trials
         rows = dataset.trials.rows_of(trial)
         n_bins = rows.stop - rows.start
-        firsts = np.arange(0, n_bins, -(-n_bins // MOST_SHADED_BINS))
+        firsts = np.arange(0, n_bins, -(-n_bins // MAX_SHADED_BINS))
         sums = np.add.reduceat(dataset.values[rows], firsts)[:, slots]
         cells = sums / np.diff(firsts, append=n_bins)[:, None]
         levels = (cells - cells.mean(axis=0)) / np.maximum(6 * cells.std(axis=0), 1e-30) + 0.5

@@ -38,7 +38,7 @@ def test_planted_ranks(shape, rank, noise, scale):
 
 def test_a_partial_spectrum_and_samples(monkeypatch):
     monkeypatch.setattr(pca, "SMALL_SIDE", 100)
-    monkeypatch.setattr(held_out_cells, "MOST_SIDE", 200)
+    monkeypatch.setattr(held_out_cells, "MAX_SIDE", 200)
     result = fit(correlated(1100, 1000, rank=6))
     assert not result.complete
     found = suggest_k(result)
@@ -66,7 +66,7 @@ def test_shrunken_null_tables_stand_for_full_ones(shape, decay, monkeypatch):
     monkeypatch.setattr(null_spectrum, "MARGIN", 0)  # to compare percentile with percentile
     full = null_spectrum.null_spectrum(shape[0], variances, random, SILENT)
     assert_allclose(full.limits[:10], expected, rtol=0.04)
-    monkeypatch.setattr(null_spectrum, "MOST_SIDE", 40)
+    monkeypatch.setattr(null_spectrum, "MAX_SIDE", 40)
     shrunk = null_spectrum.null_spectrum(shape[0], variances, random, SILENT)
     assert shrunk.shrunk
     assert (shrunk.limits[:10] > 0.97 * expected).all()

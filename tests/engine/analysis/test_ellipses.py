@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from engine.analysis.ellipses import FEWEST_ROWS, Spread, group_spreads
+from engine.analysis.ellipses import MIN_ROWS, Spread, group_spreads
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -23,11 +23,11 @@ def test_an_outline_holds_95_percent_of_a_normal_group_from_any_side(seed):
 
 
 def test_only_groups_that_are_asked_for_and_large_enough_get_a_spread():
-    codes = np.repeat([1, 2, 3], [FEWEST_ROWS, FEWEST_ROWS - 1, 9])
+    codes = np.repeat([1, 2, 3], [MIN_ROWS, MIN_ROWS - 1, 9])
     points = np.random.default_rng(0).normal(size=(3, len(codes)))
     spreads = group_spreads(points, codes, [1, 2, 4])
     assert list(spreads) == [1]
-    assert spreads[1].mean == pytest.approx(points[:, :FEWEST_ROWS].mean(axis=1))
+    assert spreads[1].mean == pytest.approx(points[:, :MIN_ROWS].mean(axis=1))
 
 
 def test_a_group_on_a_line_gets_a_flat_outline():

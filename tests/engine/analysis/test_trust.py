@@ -15,14 +15,14 @@ def spread_out(n_rows):
 def test_it_matches_scikit_learn(n_rows, k):
     result = fit(spread_out(n_rows), scale="none")
     found = trustworthiness(result, k)
-    wanted = peer(spread_out(n_rows), result.scores[:, :k], n_neighbors=found.neighbours)
+    wanted = peer(spread_out(n_rows), result.scores[:, :k], n_neighbors=found.neighbors)
     assert found.value == pytest.approx(wanted, abs=1e-9)
 
 
 def test_a_sample_of_rows_is_close_and_is_said(monkeypatch):
     result = fit(spread_out(2000), scale="none")
     exact = trustworthiness(result, 2)
-    monkeypatch.setattr(trust, "MOST_PAIRS", 600_000)
+    monkeypatch.setattr(trust, "MAX_PAIRS", 600_000)
     sampled = trustworthiness(result, 2)
     assert sampled.value == pytest.approx(exact.value, abs=0.01)
     assert "sample of 300 rows" in sampled.basis and "sample" not in exact.basis

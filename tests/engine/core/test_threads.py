@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from engine.core import threads as parallel
 from engine.core.errors import Cancelled
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import cancellable, even_spans, in_lanes, single_threaded_blas
+from engine.core.threads import cancellable, even_spans, in_threads, single_threaded_blas
 from tests.engine.tables import fit
 
 
@@ -21,19 +21,19 @@ def numpy_threads():
     return pools[0]["num_threads"]
 
 
-@pytest.mark.parametrize("lanes", [1, 3, 8])
+@pytest.mark.parametrize("workers", [1, 3, 8])
 @pytest.mark.parametrize("length", [0, 1, 10, 11, 997])
-def test_every_task_is_done_once(monkeypatch, lanes, length):
-    monkeypatch.setattr(parallel, "lane_count", lambda: lanes)
-    dealt = in_lanes(list, even_spans(length, 10), SILENT)
-    covered = [index for lane in dealt for span in lane for index in range(length)[span]]
+def test_every_task_is_done_once(monkeypatch, workers, length):
+    monkeypatch.setattr(parallel, "thread_count", lambda: workers)
+    dealt = in_threads(list, even_spans(length, 10), SILENT)
+    covered = [index for worker in dealt for span in worker for index in range(length)[span]]
     assert sorted(covered) == list(range(length))
 
 
 def test_an_error_in_another_lane_reaches_the_caller(monkeypatch):
-    monkeypatch.setattr(parallel, "lane_count", lambda: 2)
+    monkeypatch.setattr(parallel, "thread_count", lambda: 2)
     with pytest.raises(ZeroDivisionError):
-        in_lanes(lambda tasks: [1 / task for task in tasks], [1, 0], SILENT)
+        in_threads(lambda tasks: [1 / task for task in tasks], [1, 0], SILENT)
 
 
 def test_overlapping_jobs_leave_blas_as_they_found_it():

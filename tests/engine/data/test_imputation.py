@@ -13,7 +13,7 @@ from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.data import imputation as gaps
 from engine.data.censoring import truncated_normal
-from engine.data.recipe import Gaps, Recipe, Scale
+from engine.data.recipe import Missing, Recipe, Scale
 from engine.data.transpose import transpose
 from engine.methods.decomposition import pca
 from engine.methods.pipeline import reduce
@@ -205,7 +205,7 @@ def test_truncated_moments_match_scipy():
     assert_allclose([mean, variance], [law.mean(), law.var()], rtol=1e-5)
 
 
-@pytest.mark.parametrize("handling", list(Gaps))
+@pytest.mark.parametrize("handling", list(Missing))
 def test_columns_that_are_mostly_gaps_start_out(handling):
     values = correlated(100, 6)
     values[:50, 2] = values[:51, 3] = values[:94, 4] = values[:70, 5] = np.nan
@@ -245,7 +245,7 @@ def test_tiny_ragged_tables_give_an_answer_or_a_message(seed):
         assert "constant" in str(error)
     else:
         assert np.isfinite(result.scores).all()
-        assert result.variance_ratio.sum() == pytest.approx(1)
+        assert result.explained_variance_ratio.sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("noise", [0, 1e-3])

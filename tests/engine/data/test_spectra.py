@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from engine.data.spectra import FEWEST_COLUMNS, spectral_axis
+from engine.data.spectra import MIN_COLUMNS, spectral_axis
 
-PLACES = 900 + 2.5 * np.arange(FEWEST_COLUMNS)
+PLACES = 900 + 2.5 * np.arange(MIN_COLUMNS)
 
 
 @pytest.mark.parametrize(

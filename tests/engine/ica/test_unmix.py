@@ -69,14 +69,16 @@ def test_order_sign_and_scale_do_not_depend_on_the_seed_offset_or_row_order(algo
     np.testing.assert_allclose(found.unmixing @ found.mixing, np.eye(4), atol=1e-10)
     np.testing.assert_allclose(np.cov(found.whitening @ samples.T), np.eye(4), atol=1e-10)
     assert (found.mixing.max(axis=0) > -found.mixing.min(axis=0)).all()
-    assert (np.diff(found.shares) < 0).all()
+    assert (np.diff(found.explained_variance_ratio) < 0).all()
 
 
 @each_algorithm
 def test_sources_of_power_nine_and_one_have_shares_of_ninety_and_ten_percent(algorithm):
     _, sources, mixing = mixture(2, 0)
     samples = (mixing / np.linalg.norm(mixing, axis=0) * [1, 3] @ sources).T
-    np.testing.assert_allclose(unmix(samples, algorithm=algorithm).shares, [0.9, 0.1], atol=0.01)
+    np.testing.assert_allclose(
+        unmix(samples, algorithm=algorithm).explained_variance_ratio, [0.9, 0.1], atol=0.01
+    )
 
 
 STORAGE = {
@@ -92,13 +94,13 @@ STORAGE = {
 @pytest.mark.parametrize("storage", STORAGE)
 def test_an_average_reference_costs_one_source_however_it_is_stored(storage):
     full, _, _ = mixture(10, 0)
-    assert len(unmix(STORAGE[storage](full)).shares) == 10
+    assert len(unmix(STORAGE[storage](full)).explained_variance_ratio) == 10
     samples = STORAGE[storage](full - full.mean(axis=1, keepdims=True))
     found = unmix(samples)
     assert "Found 9 sources, not 10" in found.notes[0]
     assert np.array_equal(found.without(samples, []), samples)
     filtered = high_pass(samples, 100)
-    assert len(unmix(filtered, unfiltered=samples).shares) == 9
+    assert len(unmix(filtered, unfiltered=samples).explained_variance_ratio) == 9
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_it_converges_to_the_batch_fit(standardise):
     batch = PCA(3, svd_solver="full").fit(scaled)
     signs = np.sign(np.sum(fit.axes * batch.components_.T, axis=0))
     assert fit.axes * signs == pytest.approx(batch.components_.T, abs=1e-7)
-    assert fit.shares == pytest.approx(batch.explained_variance_ratio_, rel=1e-7)
+    assert fit.explained_variance_ratio == pytest.approx(batch.explained_variance_ratio_, rel=1e-7)
     assert fit.project(samples) * signs == pytest.approx(batch.transform(scaled), abs=1e-5)
 
 
@@ -68,10 +68,10 @@ def test_axes_glide_to_a_new_state_without_a_flip_or_a_jump(n_channels, seed):
 def test_frozen_axes_hold_while_their_shares_fall():
     fit, probe = RunningFit(40, RATE_HZ, 0.3), mixed(5, [1])
     feed(fit, mixed(1000, [6, 4, 2]))
-    fit.frozen, latents, share = True, fit.project(probe), fit.shares.sum()
+    fit.frozen, latents, share = True, fit.project(probe), fit.explained_variance_ratio.sum()
     feed(fit, mixed(2000, [6, 4, 2], seed=1) + 5)
     assert np.array_equal(fit.project(probe), latents)
-    assert fit.shares.sum() < share / 3
+    assert fit.explained_variance_ratio.sum() < share / 3
 
 
 def test_a_channel_that_starts_dead_spoils_nothing():

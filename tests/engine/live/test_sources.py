@@ -90,7 +90,7 @@ def test_a_missing_pylsl_is_explained(monkeypatch):
 
 
 def test_a_full_capture_says_what_it_let_go_and_where_it_was_joined(monkeypatch):
-    monkeypatch.setattr(capture, "MOST_BYTES", 4 * 4 * 300)
+    monkeypatch.setattr(capture, "MAX_BYTES", 4 * 4 * 300)
     kept = capture.Capture(Simulation(4, 100))
     for n_samples in (50, 300, 100):
         kept.ring.write(np.zeros((n_samples, 4)))

@@ -33,7 +33,7 @@ def divergence(affinities, layout):
     return edges.data @ np.log(edges.data * (1 + squares) * (total - len(layout)))
 
 
-def recall(neighbours, layout, n=10):
+def recall(neighbors, layout, n=10):
     """The share of each row's `n` nearest in the data that are among its `n` nearest in the map."""
     mapped = NearestNeighbors(n_neighbors=n).fit(layout).kneighbors(return_distance=False)
-    return (neighbours[:, :n, None] == mapped[:, None]).sum() / mapped.size
+    return (neighbors[:, :n, None] == mapped[:, None]).sum() / mapped.size

@@ -36,7 +36,7 @@ def test_kmeans_agrees_with_scikit_learn():
     peer = KMeans(3, n_init=50, random_state=0).fit(scale(wine))
     found = fit(wine, method="kmeans").components
     assert adjusted_rand_score(found.clusters, peer.labels_) == 1
-    between, index = found.figures.values()
+    between, index = found.metrics.values()
     assert between == pytest.approx(100 * (1 - peer.inertia_ / wine.size))
     assert index == pytest.approx(calinski_harabasz_score(scale(wine), peer.labels_))
 
@@ -47,8 +47,8 @@ def test_the_mixture_agrees_with_scikit_learn():
     found = fit(iris.data, method="gmm", scale=Scale.NONE).components
     assert adjusted_rand_score(found.clusters, peer.predict(iris.data)) == 1
     assert adjusted_rand_score(found.clusters, iris.target) > 0.9
-    assert found.figures["BIC"] == pytest.approx(peer.bic(iris.data), abs=0.05)
-    assert found.figures["Log-likelihood per row"] == pytest.approx(peer.score(iris.data), 1e-4)
+    assert found.metrics["BIC"] == pytest.approx(peer.bic(iris.data), abs=0.05)
+    assert found.metrics["Log-likelihood per row"] == pytest.approx(peer.score(iris.data), 1e-4)
     assert not found.notes
 
 
@@ -76,7 +76,7 @@ def test_equal_rows_are_never_parted(method, repeats):
     result = fit(np.tile([[0.1, 5], [0.7, 2]], (repeats, 1)), method=method)
     assert_array_equal(result.components.clusters, np.tile([0, 1], repeats))
     assert any("Found 2 clusters, not 3" in note for note in result.notes)
-    assert np.isfinite(list(result.components.figures.values())).all()
+    assert np.isfinite(list(result.components.metrics.values())).all()
 
 
 @both
@@ -116,7 +116,7 @@ def test_bounded_runs_end_where_one_long_run_does(monkeypatch):
 
 @pytest.mark.parametrize(("method", "module"), [("kmeans", kmeans), ("gmm", mixture_em)])
 def test_running_out_of_iterations_is_said(method, module, monkeypatch):
-    monkeypatch.setattr(module, "MOST_ITERATIONS", 1)
+    monkeypatch.setattr(module, "MAX_ITERATIONS", 1)
     result = fit(np.random.default_rng(0).exponential(size=(300, 3)), method=method)
     assert not result.converged
     assert "did not converge" in result.notes[-1]

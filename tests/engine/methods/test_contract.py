@@ -104,9 +104,9 @@ def test_awkward_data_gets_finite_numbers_or_a_message(method, case):
     assert result.scores.shape == (len(AWKWARD[case]), result.n_components)
     assert result.k_for(result.recipe) <= result.n_components
     assert result.serves(replace(result.recipe, at_least=1))
-    arrays = [result.scores, result.variances, result.variance_ratio, result.spectrum]
+    arrays = [result.scores, result.variances, result.explained_variance_ratio, result.spectrum]
     arrays += [result.loadings] if result.has_axes else []
-    assert all(np.isfinite(each).all() for each in (*arrays, *result.components.figures.values()))
+    assert all(np.isfinite(each).all() for each in (*arrays, *result.components.metrics.values()))
 
 
 @each_method
@@ -115,7 +115,7 @@ def test_constant_data_is_refused(method):
         fit(np.ones((30, 4)), method)
 
 
-def kept_neighbours(first, second, k=10):
+def kept_neighbors(first, second, k=10):
     near = [np.argsort(((x[:, None] - x) ** 2).sum(axis=2))[:, 1 : k + 1] for x in (first, second)]
     return np.mean([len(set(a) & set(b)) / k for a, b in zip(*near, strict=True)])
 
@@ -126,7 +126,7 @@ def test_units_and_offsets_do_not_matter_when_standardised(method):
     plain = fit(skewed(), method, k=3)
     changed = fit((skewed() + offset) * np.logspace(-6, 6, 8), method, k=3)
     if method in CHAOTIC:
-        assert kept_neighbours(changed.scores, plain.scores) > 0.75
+        assert kept_neighbors(changed.scores, plain.scores) > 0.75
     else:
         np.testing.assert_allclose(outcome(changed), outcome(plain), atol=1e-3)
 

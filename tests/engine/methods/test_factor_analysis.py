@@ -22,8 +22,8 @@ def test_wine_has_the_uniquenesses_of_rs_factanal():
     result = fit(WINE, method="fa")
     found = result.components.per_column["Uniqueness"]
     assert_allclose(found[:5], [0.38749, 0.72653, 0.52162, 0.07292, 0.83720], atol=1e-4)
-    assert_allclose(result.components.figures["Chi-square"], 158.548, atol=1e-3)
-    assert result.components.figures["Degrees of freedom"] == 42
+    assert_allclose(result.components.metrics["Chi-square"], 158.548, atol=1e-3)
+    assert result.components.metrics["Degrees of freedom"] == 42
     assert result.converged
     assert not result.notes
 
@@ -48,9 +48,9 @@ def test_agrees_with_r(shared, name, file, columns, key, tolerance):
     assert_allclose(result.loadings * signs, expected["loadings"], atol=tolerance)
     scores = result.scores[:5] * signs
     assert_allclose(scores, expected["regression_scores_first5"], atol=3 * tolerance)
-    assert_allclose(result.components.figures["Chi-square"], expected["chisq"], atol=1e-3)
+    assert_allclose(result.components.metrics["Chi-square"], expected["chisq"], atol=1e-3)
     shares = np.mean(np.square(expected["loadings"]), axis=0)
-    assert_allclose(result.variance_ratio, shares, atol=tolerance)
+    assert_allclose(result.explained_variance_ratio, shares, atol=tolerance)
 
 
 @pytest.mark.parametrize("shape", [(300, 20), (400, 150), (40, 200), (120, 300)])
@@ -76,7 +76,7 @@ def test_a_heywood_case_is_named():
     result = fit(np.c_[values, values[:, 2]], method="fa", k=1)
     assert result.converged
     assert "uniqueness of c2 and c6 stopped" in result.notes[0]
-    assert not result.components.figures
+    assert not result.components.metrics
 
 
 @pytest.mark.parametrize(("n_columns", "most"), [(3, 1), (4, 1), (5, 2), (6, 3), (13, 8)])
@@ -97,7 +97,7 @@ def test_two_columns_are_refused():
 
 
 def test_stopping_early_is_said(monkeypatch):
-    monkeypatch.setattr(factor_analysis, "MOST_ITERATIONS", 2)
+    monkeypatch.setattr(factor_analysis, "MAX_ITERATIONS", 2)
     result = fit(WINE, method="fa")
     assert not result.converged
     assert "did not converge in 2 iterations" in result.notes[-1]

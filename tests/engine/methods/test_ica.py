@@ -27,9 +27,11 @@ def test_oblique_axes_give_the_mixing_and_rebuild_what_pca_does(algorithm):
     np.testing.assert_allclose(result.transform(VALUES, 2), result.scores[:, :2], atol=1e-9)
     np.testing.assert_allclose(result.inverse(result.scores), pca.inverse(pca.scores[:, :3]))
     powers = np.sum(MIXING**2, axis=1)
-    np.testing.assert_allclose(result.variance_ratio, powers / powers.sum(), atol=0.02)
-    assert result.variance_ratio.sum() == pytest.approx(pca.variance_ratio[:3].sum())
-    np.testing.assert_allclose(result.spectrum, pca.variance_ratio)
+    np.testing.assert_allclose(result.explained_variance_ratio, powers / powers.sum(), atol=0.02)
+    assert result.explained_variance_ratio.sum() == pytest.approx(
+        pca.explained_variance_ratio[:3].sum()
+    )
+    np.testing.assert_allclose(result.spectrum, pca.explained_variance_ratio)
     assert (result.nested, pca.nested, result.most_components) == (False, True, 5)
     assert result.component_name(0) == "IC1"
 

@@ -34,13 +34,13 @@ def test_agrees_with_scikit_learn_on_old_and_new_rows(kernel, n_rows):
     peer = KernelPCA(3, kernel=KERNELS[kernel], gamma=gamma, degree=4, eigen_solver="dense")
     assert_allclose(result.scores, peer.fit_transform(values - mean), atol=1e-5)
     assert_allclose(result.transform(new, 3), peer.transform(new - mean), atol=1e-5)
-    assert result.has_shares == (kernel != "sigmoid")
-    if result.has_shares:
+    assert result.has_explained_variance == (kernel != "sigmoid")
+    if result.has_explained_variance:
         cells = pairwise_kernels(
             values - mean, metric=KERNELS[kernel], filter_params=True, gamma=gamma, degree=4
         )
         total = KernelCenterer().fit_transform(cells).trace()
-        assert_allclose(result.variance_ratio, peer.eigenvalues_ / total)
+        assert_allclose(result.explained_variance_ratio, peer.eigenvalues_ / total)
 
 
 @pytest.mark.parametrize(("n_rows", "factor"), [(200, 0.3), (1000, 0.3), (600, 0.4), (600, 0.2)])
@@ -65,7 +65,7 @@ def test_landmarks_come_close_and_say_so(kernel):
     values = correlated(900, 8)
     exact, rough = (kernel_fit(values, kernel=kernel, landmarks=each) for each in (None, 300))
     assert np.diag(np.corrcoef(exact.scores.T, rough.scores.T), 3) ** 2 == pytest.approx(1, 0.01)
-    assert_allclose(rough.variance_ratio, exact.variance_ratio, rtol=0.01)
+    assert_allclose(rough.explained_variance_ratio, exact.explained_variance_ratio, rtol=0.01)
     assert_allclose(rough.transform(values, 3), rough.scores, atol=1e-8)
     assert "300 landmark" in rough.notes[0]
     assert not any("landmark" in note for note in exact.notes)
@@ -75,11 +75,11 @@ def test_landmarks_do_not_miss_the_few_rows_that_rule_a_polynomial_kernel():
     values = correlated(900, 20)
     values[[5, 6, 7], [0, 1, 2]] = [60, 40, 30]
     exact, rough = (kernel_fit(values, kernel="polynomial", landmarks=each) for each in (None, 60))
-    assert_allclose(rough.variance_ratio, exact.variance_ratio, rtol=0.01)
+    assert_allclose(rough.explained_variance_ratio, exact.explained_variance_ratio, rtol=0.01)
 
 
 def test_large_data_takes_landmarks_by_itself(monkeypatch):
-    monkeypatch.setattr(kernel_pca, "MOST_EXACT_ROWS", 300)
+    monkeypatch.setattr(kernel_pca, "MAX_EXACT_ROWS", 300)
     monkeypatch.setattr(kernel_pca, "USUAL_LANDMARKS", 100)
     values, codes = make_circles(1000, factor=0.3, noise=0.05, random_state=0)
     result = kernel_fit(values)
@@ -93,7 +93,7 @@ def test_degree_one_is_pca_and_stops_at_the_rank(landmarks):
     result = kernel_fit(values, 7, kernel="polynomial", degree=1, landmarks=landmarks)
     variances, _, scores = by_svd(values)
     assert_allclose(np.abs(result.scores), np.abs(scores) / 2, atol=1e-8)
-    assert_allclose(result.variance_ratio, variances / 4)
+    assert_allclose(result.explained_variance_ratio, variances / 4)
     assert "only 4 components" in result.notes[-1]
     assert result.serves(result.recipe)
 

@@ -42,7 +42,7 @@ def test_agrees_with_scikit_learn(load, scale):
     residuals = expected - np.array([expected[codes == each].mean(axis=0) for each in codes])
     expected /= residuals.std(axis=0, ddof=codes.max() + 1)
     assert_allclose(result.scores * np.sign(result.scores[0] * expected[0]), expected, atol=1e-6)
-    assert_allclose(result.variance_ratio, peer.explained_variance_ratio_, atol=1e-8)
+    assert_allclose(result.explained_variance_ratio, peer.explained_variance_ratio_, atol=1e-8)
     assert any("supervised" in note and "kind" in note for note in result.notes)
 
 
@@ -64,7 +64,7 @@ def test_shrinkage_solves_the_textbook_problem(shape):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_accuracy_is_that_of_refitting_without_each_row(seed):
     values, codes = grouped(48, 6, gap=0.5, seed=seed)
-    found = lda(values, codes, options={"shrinkage": 0}).components.figures[ACCURACY]
+    found = lda(values, codes, options={"shrinkage": 0}).components.metrics[ACCURACY]
     right = 0
     for kept, (row,) in LeaveOneOut().split(values):
         means = np.array([values[kept][codes[kept] == each].mean(axis=0) for each in range(3)])
@@ -78,7 +78,7 @@ def test_the_accuracy_is_that_of_refitting_without_each_row(seed):
 def test_the_accuracy_on_iris_is_scikit_learns():
     values, codes = load_iris(return_X_y=True)
     peer = cross_val_score(LinearDiscriminantAnalysis(), values, codes, cv=LeaveOneOut())
-    assert lda(values, codes).components.figures[ACCURACY] == pytest.approx(peer.mean())
+    assert lda(values, codes).components.metrics[ACCURACY] == pytest.approx(peer.mean())
 
 
 def test_wide_noise_is_exposed_and_wide_groups_are_found():
@@ -87,10 +87,10 @@ def test_wide_noise_is_exposed_and_wide_groups_are_found():
     result = lda(noise, codes)
     assert result.n_components == 1
     assert abs(np.corrcoef(result.scores[:, 0], codes)[0, 1]) > 0.9
-    assert result.components.figures[ACCURACY] < 0.65
+    assert result.components.metrics[ACCURACY] < 0.65
     assert "may be chance" in result.notes[-1]
     real = lda(noise + np.outer(codes, np.arange(2000) < 150), codes)
-    assert real.components.figures[ACCURACY] > 0.9
+    assert real.components.metrics[ACCURACY] > 0.9
     assert "may be chance" not in real.notes[-1]
 
 
@@ -107,7 +107,7 @@ def test_rows_with_no_group_are_placed_but_not_fitted(shape):
 
 def test_a_column_that_is_the_label_parts_the_groups():
     values, codes = grouped(200, 4, gap=0)
-    assert lda(np.c_[values, codes, values[:, 0]], codes).components.figures[ACCURACY] == 1
+    assert lda(np.c_[values, codes, values[:, 0]], codes).components.metrics[ACCURACY] == 1
 
 
 def test_what_cannot_be_parted_is_refused():

@@ -7,7 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
-from engine.methods.neighbors import nearest as neighbours
+from engine.methods.neighbors import nearest as neighbors
 from engine.methods.neighbors.nearest import nearest
 
 
@@ -59,7 +59,7 @@ def test_too_many_rows_and_too_few_are_refused():
     with pytest.raises(InputError, match="too few"):
         nearest(np.zeros((3, 2), np.float32), 3, SILENT)
     with pytest.raises(InputError, match="Use PCA"):
-        nearest(np.zeros((neighbours.MOST_ROWS + 1, 1), np.float32), 3, SILENT)
+        nearest(np.zeros((neighbors.MAX_ROWS + 1, 1), np.float32), 3, SILENT)
 
 
 def awkward(kind):
@@ -95,7 +95,7 @@ def test_passing_over_far_cells_loses_nothing(kind):
 
 
 def test_only_a_caller_that_takes_notes_gets_an_approximate_search(monkeypatch):
-    monkeypatch.setattr(neighbours, "EXACT_WORK", 0)
+    monkeypatch.setattr(neighbors, "EXACT_WORK", 0)
     points, notes = np.tanh(cloud(5000, 6) @ cloud(6, 30)).astype(np.float32), []
     search = NearestNeighbors(n_neighbors=15).fit(points.astype(float))
     truth = search.kneighbors(return_distance=False)

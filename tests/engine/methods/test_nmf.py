@@ -32,7 +32,7 @@ def test_known_parts_are_found_largest_first(unit):
     assert_allclose(result.axes.T, PARTS / np.linalg.norm(PARTS[0]), atol=1e-3)
     assert_allclose(result.scores @ result.axes.T / unit, values, atol=1e-2)
     held = (values**2).reshape(-1, 3, 4).sum(axis=(0, 2))
-    assert_allclose(result.variance_ratio, held / held.sum(), atol=1e-3)
+    assert_allclose(result.explained_variance_ratio, held / held.sum(), atol=1e-3)
 
 
 def test_rebuilds_as_much_as_scikit_learn():
@@ -48,7 +48,7 @@ def test_rebuilds_as_much_as_scikit_learn():
     assert max(ratios) < 1.03
     assert min(result.scores.min(), result.loadings.min()) >= 0
     totals = np.array([np.sum(digits**2), digits.var(axis=0).sum() * len(digits)])
-    assert_allclose(list(result.components.figures.values()), 100 * (1 - error / totals))
+    assert_allclose(list(result.components.metrics.values()), 100 * (1 - error / totals))
 
 
 def test_new_rows_are_placed_by_non_negative_least_squares():

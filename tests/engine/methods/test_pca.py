@@ -13,9 +13,9 @@ from tests.engine.tables import by_svd, correlated, fit, with_deviations
 @pytest.fixture(params=["covariance", "gram", "krylov tall", "krylov wide"])
 def shape(request, monkeypatch):
     """A shape for each route, with limits lowered so that small data take it in many slabs."""
-    monkeypatch.setattr(matrix, "MOST_SLAB_CELLS", 40_000)
+    monkeypatch.setattr(matrix, "MAX_SLAB_CELLS", 40_000)
     monkeypatch.setattr(matrix, "CACHE_CELLS", 4_000)
-    monkeypatch.setattr(parallel, "lane_count", lambda: 3)
+    monkeypatch.setattr(parallel, "thread_count", lambda: 3)
     if "krylov" in request.param:
         monkeypatch.setattr(pca, "SMALL_SIDE", 0)
         monkeypatch.setattr(pca, "full_spectrum", None)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from engine.core.errors import Cancelled, InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Role
-from engine.data.recipe import Gaps, Recipe, Scale
+from engine.data.recipe import Missing, Recipe, Scale
 from engine.methods import pipeline
 from engine.methods.decomposition import pca
 from engine.methods.pipeline import reduce
@@ -37,7 +37,15 @@ def test_standardised_loadings_are_correlations_with_the_scores():
 
 def test_arrays_are_read_only():
     result = fit(correlated(20, 4))
-    names = ["rows", "scores", "axes", "loadings", "variances", "variance_ratio", "filled_rows"]
+    names = [
+        "rows",
+        "scores",
+        "axes",
+        "loadings",
+        "variances",
+        "explained_variance_ratio",
+        "filled_rows",
+    ]
     assert not any(getattr(result, name).flags.writeable for name in names)
 
 
@@ -53,7 +61,7 @@ def test_k_follows_the_recipe():
     "changes",
     [
         {"scale": Scale.NONE},
-        {"gaps": Gaps.DROP},
+        {"gaps": Missing.DROP},
         {"excluded": np.array([3])},
         {"roles": (Role.LABEL, *[Role.MEASUREMENT] * 4)},
         {"flipped": frozenset({0})},
@@ -104,11 +112,11 @@ def test_components_of_large_data_come_on_demand(monkeypatch):
     assert (result.n_components, result.complete, result.k_for(result.recipe)) == (20, False, 20)
     assert result.k_for_variance(0.9) is None
     assert "first 20 of up to 800" in result.notes[-1]
-    assert_allclose(result.variance_ratio, variances[:20] / variances.sum())
+    assert_allclose(result.explained_variance_ratio, variances[:20] / variances.sum())
     for changes, k in [({"k": 30}, 30), ({"variance_target": 0.9}, 38), ({"k": 200}, 150)]:
         assert not result.serves(replace(result.recipe, **changes))
         more = again(result, **changes)
-        assert more.prepared is result.prepared
+        assert more.preprocessed is result.preprocessed
         assert more.serves(more.recipe)
         assert more.k_for(more.recipe) == k
         assert_allclose(more.variances[:k], variances[:k])

@@ -17,13 +17,13 @@ from tests.engine.tables import fit
 
 def test_iris():
     result = fit(load_iris().data)
-    assert_allclose(100 * result.variance_ratio[:2], [72.96, 22.85], atol=0.005)
+    assert_allclose(100 * result.explained_variance_ratio[:2], [72.96, 22.85], atol=0.005)
     assert result.component_label(0) == "PC1 (73.0 %)"
 
 
 def test_wine():
     assert_allclose(
-        100 * fit(load_wine().data).variance_ratio[:3], [36.2, 19.21, 11.12], atol=0.005
+        100 * fit(load_wine().data).explained_variance_ratio[:3], [36.2, 19.21, 11.12], atol=0.005
     )
 
 
@@ -52,7 +52,7 @@ def test_prcomp(shared, name, key, scale):
     result = reduce(dataset, Recipe(dataset.roles, scale))
     assert (len(result.rows), list(result.columns)) == (reference["n"], reference["columns"])
     assert_allclose(np.sqrt(result.variances), expected["sdev"], rtol=1e-9)
-    assert_allclose(result.variance_ratio, expected["variance_ratio"], rtol=1e-9)
+    assert_allclose(result.explained_variance_ratio, expected["variance_ratio"], rtol=1e-9)
     assert_same_but_for_signs(result.axes, expected["rotation"])
     assert_same_but_for_signs(result.scores[:5], expected["scores_first5"])
 
@@ -66,5 +66,7 @@ def test_prcomp_with_many_columns(shared, name):
     assert dataset.roles.count(Role.MEASUREMENT) == reference["p"]
     result = reduce(dataset, Recipe(dataset.roles, Scale.NONE))
     assert_allclose(np.sqrt(result.variances[:10]), reference["sdev_first10"], rtol=1e-9)
-    assert_allclose(result.variance_ratio[:10], reference["variance_ratio_first10"], rtol=1e-9)
+    assert_allclose(
+        result.explained_variance_ratio[:10], reference["variance_ratio_first10"], rtol=1e-9
+    )
     assert_same_but_for_signs(result.scores[:5, :3], reference["scores_first5_PC1to3"])

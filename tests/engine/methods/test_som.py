@@ -61,7 +61,7 @@ def test_errors_are_measured_as_minisom_does_and_are_no_higher():
 
     theirs, found = errors(), fit(WINE, method="som").components
     peer.get_weights()[:] = found.placer.centres
-    assert_allclose(list(found.figures.values()), errors())
+    assert_allclose(list(found.metrics.values()), errors())
     assert np.less_equal(errors(), theirs).all()
 
 

@@ -27,7 +27,7 @@ def test_no_sparsity_is_pca(values):
     variances, axes, _ = by_svd(values)
     result = sparse(values, 0, k=5)
     assert_allclose(result.axes, axes[:, :5], atol=1e-6)
-    assert_allclose(result.variance_ratio, variances[:5] / variances.sum())
+    assert_allclose(result.explained_variance_ratio, variances[:5] / variances.sum())
 
 
 @pytest.mark.parametrize("shape", [(200, 20), (300, 200), (30, 400)])
@@ -37,7 +37,7 @@ def test_zeros_are_exact_and_shares_are_adjusted(shape, sparsity):
     result = sparse(values, sparsity, k=4)
     assert result.converged
     assert_allclose(np.mean(result.loadings == 0, axis=0), sparsity)
-    assert_allclose(result.variance_ratio, adjusted_shares(scale(values), result.axes))
+    assert_allclose(result.explained_variance_ratio, adjusted_shares(scale(values), result.axes))
     assert_allclose(result.scores, scale(values) @ result.axes * np.sqrt(1 - 1 / shape[0]))
 
 
@@ -47,7 +47,7 @@ def test_the_first_axis_of_wine_is_the_best_of_all_choices_of_columns(n_kept):
     choices = np.array(list(combinations(range(13), n_kept)))
     best = np.linalg.eigvalsh(correlation[choices[:, :, None], choices[:, None]]).max()
     result = sparse(WINE, 1 - (n_kept - 0.5) / 13)
-    assert_allclose(result.variance_ratio[0], best / 13)
+    assert_allclose(result.explained_variance_ratio[0], best / 13)
 
 
 def test_planted_blocks_are_found_as_by_scikit_learn():
@@ -59,7 +59,7 @@ def test_planted_blocks_are_found_as_by_scikit_learn():
     peer = SparsePCA(3, alpha=5, random_state=0).fit(values).components_
     assert ((peer != 0) == planted).all()
     centred = values - values.mean(axis=0)
-    assert result.variance_ratio.sum() >= adjusted_shares(centred, peer.T).sum()
+    assert result.explained_variance_ratio.sum() >= adjusted_shares(centred, peer.T).sum()
 
 
 def test_no_component_is_empty():

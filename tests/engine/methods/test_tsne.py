@@ -13,7 +13,7 @@ from engine.data.recipe import Recipe, Scale
 from engine.methods.manifold import tsne
 from engine.methods.manifold.tsne import affinities
 from engine.methods.manifold.tsne_gradient import Forces
-from engine.methods.neighbors import nearest as neighbours
+from engine.methods.neighbors import nearest as neighbors
 from engine.methods.neighbors.nearest import nearest
 from engine.methods.pipeline import reduce
 from tests.engine.methods.maps import divergence, recall, reference_affinities
@@ -70,7 +70,7 @@ def test_the_map_is_as_good_as_scikit_learns_and_pca_is_not(digits):
     assert recall(near, principal) < 0.6 * recall(near, theirs)
     assert recall(near, result.scores) > 0.99 * recall(near, theirs)
     assert divergence(wanted, result.scores) < 1.01 * divergence(wanted, theirs)
-    reported = result.components.figures["KL divergence"]
+    reported = result.components.metrics["KL divergence"]
     assert reported == pytest.approx(divergence(wanted, result.scores), rel=0.01)
     assert result.components.converged
 
@@ -128,6 +128,6 @@ def test_a_map_that_is_still_moving_says_so():
 
 
 def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr(neighbours, "MOST_ROWS", 99)
+    monkeypatch.setattr(neighbors, "MAX_ROWS", 99)
     with pytest.raises(InputError, match="Use PCA"):
         mapped(cloud(100, 2))

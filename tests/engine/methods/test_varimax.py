@@ -52,7 +52,9 @@ def test_rotating_keeps_the_rebuilt_data_and_uncorrelated_scores(scale):
     rotated, plain = (fit(values, method=name, k=3, scale=scale) for name in ("varimax", "pca"))
     assert_allclose(rotated.inverse(rotated.scores), plain.inverse(plain.scores[:, :3]), atol=1e-10)
     assert_allclose(np.cov(rotated.scores.T), np.diag(rotated.variances), atol=1e-10)
-    assert_allclose(rotated.variance_ratio.sum(), plain.variance_ratio[:3].sum())
+    assert_allclose(
+        rotated.explained_variance_ratio.sum(), plain.explained_variance_ratio[:3].sum()
+    )
     assert (np.diff(rotated.variances) <= 0).all()
     assert (rotated.component_name(0), rotated.nested) == ("RC1", False)
 
@@ -65,7 +67,7 @@ def test_another_k_only_rotates_again():
 
 
 def test_a_search_that_is_cut_short_says_so(monkeypatch):
-    monkeypatch.setattr(rotation, "MOST_ROUNDS", 1)
+    monkeypatch.setattr(rotation, "MAX_ROUNDS", 1)
     result = fit(correlated(80, 30), method="varimax", k=12)
     assert not result.converged
     assert "did not converge" in result.notes[-1]

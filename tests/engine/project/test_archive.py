@@ -87,7 +87,7 @@ def test_a_result_shares_its_data_again_and_cannot_be_written_to(path):
     write_project(path, Work(dataset, result.recipe, result=result))
     opened = read_project(path).result
     assert_same(opened, result)
-    assert opened.prepared.data.matrix.source is opened.dataset.values
+    assert opened.preprocessed.data.matrix.source is opened.dataset.values
     assert not opened.scores.flags.writeable
 
 

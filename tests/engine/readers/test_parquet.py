@@ -17,7 +17,7 @@ from engine.readers import parquet, read
 def saved(tmp_path, monkeypatch):
     """Tiny row groups and batches, so that every table comes in pieces."""
     monkeypatch.setattr(parquet, "_BATCH_CELLS", 6)
-    monkeypatch.setattr(parquet, "_FEWEST_COLUMNS_AT_ONCE", 2)
+    monkeypatch.setattr(parquet, "_MIN_COLUMNS_AT_ONCE", 2)
 
     def save(table):
         pq.write_table(pa.table(table), tmp_path / "a.parquet", row_group_size=2)

@@ -67,7 +67,7 @@ def test_what_cannot_be_decoded_is_explained(tmp_path, name, message):
 def test_no_frames_and_too_many_are_refused(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no sound"):
         read(saved(tmp_path / "none.wav", np.zeros(0)))
-    monkeypatch.setattr("engine.readers.sound.MOST_SAMPLES", 40_000)
+    monkeypatch.setattr("engine.readers.sound.MAX_SAMPLES", 40_000)
     with pytest.raises(InputError, match="limit for 2 channels"):
         read(saved(tmp_path / "long.wav", tones(seconds=2)))
     with pytest.raises(InputError, match="limit for 4 channels"):

@@ -5,7 +5,7 @@ import pytest
 
 import resources
 from engine.analysis.choosing_k import RULES, Suggestion
-from engine.data.recipe import Gaps, Scale
+from engine.data.recipe import Missing, Scale
 from engine.methods.registry import METHODS
 from engine.project.work import Work
 from engine.report.methods import methods_paragraph
@@ -41,7 +41,7 @@ def test_defaults_are_stated():
     [
         ({"scale": Scale.NONE}, "centred but not scaled"),
         ({"excluded": np.array([0, 8])}, "2 rows excluded by hand: 1 and 9"),
-        ({"gaps": Gaps.DROP}, "left out 1 row with gaps: 4"),
+        ({"gaps": Missing.DROP}, "left out 1 row with gaps: 4"),
         ({}, "filled 1 gap in 1 row"),
         ({}, "left out 1 constant column: c4"),
         ({"k": 2}, "K = 2, was set by hand"),

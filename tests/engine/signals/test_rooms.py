@@ -26,7 +26,7 @@ def test_sources_are_what_the_first_microphone_hears_loudest_first(heard, result
     assert result.sources.dtype == np.float32
     assert error_db(result.sources[0], heard[1, :, 0]) < -20
     assert error_db(result.sources[1], heard[0, :, 0]) < -12
-    np.testing.assert_allclose(result.shares, [0.9, 0.1], atol=0.01)
+    np.testing.assert_allclose(result.explained_variance_ratio, [0.9, 0.1], atol=0.01)
     assert result.converged
     assert says(result, f"frames of {result.frame:,} samples")
     assert result.frequencies_hz[-1] == RATE_HZ / 2

@@ -71,14 +71,14 @@ def test_the_fit_learns_the_timescales_and_ends_at_a_maximum(model):
     lengths = np.random.default_rng(2).integers(15, 40, 120)
     values = np.concatenate(draw(model, lengths))
     axes = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)[2][:2].T
-    climb = gpfa.fit_gpfa(values, lengths, axes, Limits(500, 1e-9), SILENT)
-    assert climb.converged
-    assert_allclose(np.sort(np.exp(climb.model.log_timescales)), [2, 6], rtol=0.08)
-    height = gpfa.gpfa_log_likelihood(climb.model, values, lengths)
+    em_run = gpfa.fit_gpfa(values, lengths, axes, Limits(500, 1e-9), SILENT)
+    assert em_run.converged
+    assert_allclose(np.sort(np.exp(em_run.model.log_timescales)), [2, 6], rtol=0.08)
+    height = gpfa.gpfa_log_likelihood(em_run.model, values, lengths)
     assert height > gpfa.gpfa_log_likelihood(model, values, lengths)
-    for name, fitted in climb.model._asdict().items():
+    for name, fitted in em_run.model._asdict().items():
         for nudge in (0.995, 1.005):
-            nudged = climb.model._replace(**{name: fitted * nudge})
+            nudged = em_run.model._replace(**{name: fitted * nudge})
             assert gpfa.gpfa_log_likelihood(nudged, values, lengths) < height
 
 

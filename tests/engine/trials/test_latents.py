@@ -51,7 +51,7 @@ def test_known_latents_are_recovered_on_orthonormal_axes(reaching, method):
     assert latents.converged
     assert (np.linalg.lstsq(design, truth)[1] / len(truth) / truth.var(axis=0) < 0.06).all()
     assert_allclose(latents.axes.T @ latents.axes, np.eye(3), atol=1e-10)
-    assert (np.diff(latents.shares) <= 0).all()
+    assert (np.diff(latents.explained_variance_ratio) <= 0).all()
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -67,7 +67,7 @@ def test_pca_matches_scikit_learn(reaching):
     peer = PCA(4, svd_solver="full")
     scores = peer.fit_transform(dataset.values[:, dataset.starting_slots])
     assert_allclose(np.abs(latents.values), np.abs(scores), atol=1e-8)
-    assert_allclose(latents.shares, peer.explained_variance_ratio_)
+    assert_allclose(latents.explained_variance_ratio, peer.explained_variance_ratio_)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -130,7 +130,7 @@ def test_one_long_noiseless_recording_with_a_stuck_channel(method):
     dataset = recording(np.column_stack([mixed, np.full(700, 3.7)]))
     latents = fit_latents(dataset, Recipe(dataset.roles), {"method": method, "k": 2})
     assert "sensor 5" not in latents.unit_names
-    assert latents.shares.sum() > 0.98
+    assert latents.explained_variance_ratio.sum() > 0.98
     with pytest.raises(InputError, match="at least two"):
         choose_dimension(dataset, Recipe(dataset.roles), {"method": method})
 

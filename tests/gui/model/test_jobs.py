@@ -73,7 +73,7 @@ def test_cancelling_a_refit_brings_back_the_settings_on_show(window, session, si
     assert sidebar.fit.scale.buttons[Scale.STANDARD].isChecked()
     slow.open()
     press(window, Qt.Key_Z, CTRL | SHIFT)
-    assert session.result.variance_ratio[0] == pytest.approx(0.998, abs=1e-3)
+    assert session.result.explained_variance_ratio[0] == pytest.approx(0.998, abs=1e-3)
 
 
 def test_a_cancelled_first_fit_can_be_tried_again(window, explore, view, gate):

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QApplication
 
 from engine.analysis.stability import Perturbation
 from engine.data.dataset import Role
-from engine.data.recipe import Gaps, Scale
+from engine.data.recipe import Missing, Scale
 from engine.readers import read_again
 from gui.model.analyses import probing
 from gui.model.separating import set_option, toggle_mute
@@ -83,7 +83,7 @@ def test_reduce_with_awkward_names_and_every_setting(window, session, run, tmp_p
     session.edit(
         "Set up",
         scale=Scale.NONE,
-        gaps=Gaps.DROP,
+        gaps=Missing.DROP,
         excluded=np.array([0, 3, 4, 5]),
         options={"algorithm": "infomax"},
         k=3,

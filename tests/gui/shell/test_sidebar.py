@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
-from engine.data.recipe import Gaps, Scale
+from engine.data.recipe import Missing, Scale
 from tests.gui.user import as_text, click, has_colour, hover, open_tab, paste, pixels, places, texts
 
 VALUES = np.random.default_rng(0).normal(size=(3, 12)).round(3)
@@ -41,6 +41,6 @@ def test_gaps_are_marked_and_counted_or_dropped(window, explore, sidebar, view):
     assert preview.index(0, 1).data().startswith("≈")
     assert preview.index(0, 1).data(Qt.BackgroundRole).name() == view.theme.warning_soft
     assert float(preview.index(0, 2).data()) == VALUES[1, 0]
-    click(sidebar.fit.gaps.buttons[Gaps.DROP])
+    click(sidebar.fit.gaps.buttons[Missing.DROP])
     assert sidebar.shape.text().startswith("11 of 12 rows")
     assert preview.index(0, 1).data() == ""

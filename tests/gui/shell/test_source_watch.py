@@ -59,7 +59,7 @@ def test_without_room_for_a_copy_nothing_is_fitted_to_zeros(
     settle(window)
     assert session.result is None or len(session.result.columns) == 6
     save_project(window, path.with_suffix(".eigenlens"))
-    assert path.with_suffix(".eigenlens").exists() and not window.keeper.unsaved
+    assert path.with_suffix(".eigenlens").exists() and not window.project_controller.unsaved
     np.save(path, VALUES**2)
     drop(other := new_window(), path.with_suffix(".eigenlens"))
     answer(other, "Use the Changed Data")

@@ -198,7 +198,9 @@ def test_four_methods_share_one_selection(window, session, compare):
     for at, pane in enumerate(compare.panes):
         result = comparing(session, at).ready.result
         assert np.array_equal(np.flatnonzero(pane.view.points.selected), session.selected)
-        peer = trustworthiness(result.prepared.data.read(), result.scores[:, :2], n_neighbors=10)
+        peer = trustworthiness(
+            result.preprocessed.data.read(), result.scores[:, :2], n_neighbors=10
+        )
         assert pane.trust.text() == f"Trustworthiness {peer:.3f}"
         assert pane.time.text().startswith("Fitted in")
         assert result.component_label(0) in texts(pane.view)

@@ -258,7 +258,7 @@ def test_a_table_is_read_as_trials(window):
     assert tab.binning.isVisible()
     assert len(latents(window).kept) == 6
     assert latents(window).unit_names == ("hip", "knee", "ankle")
-    assert latents(window).shares[:2].sum() > 0.99
+    assert latents(window).explained_variance_ratio[:2].sum() > 0.99
     assert {"run", "walk"} <= set(texts(tab.space.view))
     open_tab(tab.details, tab.time)
     assert {"z-scores", "hip", "ankle"} <= set(texts(tab.time.raster))

@@ -136,7 +136,7 @@ def test_the_axes_to_probe():
 
 
 def test_too_many_columns_refuse_noise_but_are_resampled(monkeypatch):
-    monkeypatch.setattr(refit, "MOST_AXIS_CELLS", 200)
+    monkeypatch.setattr(refit, "MAX_AXIS_CELLS", 200)
     prober = Prober(fit(correlated(40, 90)), 3)
     with pytest.raises(InputError, match="Resample the rows instead"):
         prober.probe(Perturbation("noise"))

@@ -106,7 +106,7 @@ def test_only_an_even_clock_makes_a_table_a_series():
 @pytest.mark.parametrize("key", ["iris", "wine", "penguins", "digits", "plane", "rings"])
 def test_ordinary_tables_are_not_in_time(key):
     result = fitted(sample(key).load())
-    values = result.prepared.data.read()
+    values = result.preprocessed.data.read()
     assert serial_dependence(result) is None
     assert serial_dependence(fit(values)) is None
 

@@ -140,7 +140,7 @@ def test_views_that_were_never_in_sight_survive_a_second_save(window, explore, w
 
 def test_closing_asks_only_once_there_is_work(window, session, wine, path):
     session.show(three_d=True)
-    assert not window.keeper.unsaved
+    assert not window.project_controller.unsaved
     session.set_k(2)
     assert window.windowTitle() == "wine.csv • – Eigenlens"
     assert not window.close()
@@ -160,7 +160,7 @@ def test_a_failed_save_keeps_the_window_open(window, session, wine, path):
     window.close()
     answer(window, "Save")
     settle(window)
-    assert window.isVisible() and window.keeper.unsaved
+    assert window.isVisible() and window.project_controller.unsaved
     assert "Cannot write" in window.banner.text.text()
 
 
@@ -168,10 +168,10 @@ def test_saving_again_needs_no_name_but_other_data_does(window, session, wine, p
     save_project(window, path)
     first = path.read_bytes()
     session.show(ellipses=True)
-    assert window.keeper.unsaved
+    assert window.project_controller.unsaved
     press(window, Qt.Key_S, CTRL)
     second = path.read_bytes()
-    assert second != first and not window.keeper.unsaved
+    assert second != first and not window.project_controller.unsaved
     drop(window, SAMPLE_FILES / "iris.csv")
     save_project(window, path.with_stem("iris"))
     assert path.read_bytes() == second
@@ -201,7 +201,7 @@ def overtaken(window, session, wine, new_window, path):
     drop(other, path)
     for each, k in ((other, 4), (window, 2)):
         each.session.set_k(k)
-        each.keeper.save()
+        each.project_controller.save()
         settle(each)
     return other
 
@@ -221,14 +221,14 @@ def test_two_windows_can_keep_both_saves(window, overtaken, path):
 
 def test_another_save_is_replaced_only_when_told(window, overtaken, path):
     answer(window, "Cancel")
-    assert k_in(path) == 4 and window.keeper.unsaved
+    assert k_in(path) == 4 and window.project_controller.unsaved
     window.close()
     answer(window, "Save")
     settle(window)
     answer(window, "Replace")
     settle(window)
     assert k_in(path) == 2 and not window.isVisible()
-    overtaken.keeper.save()
+    overtaken.project_controller.save()
     settle(overtaken)
     assert is_asking(overtaken) and k_in(path) == 2
 
@@ -239,7 +239,7 @@ def test_of_two_saves_at_once_one_asks(window, session, wine, new_window, path):
     drop(windows[4], path)
     for k, each in windows.items():
         each.session.set_k(k)
-        each.keeper.save()
+        each.project_controller.save()
     for each in windows.values():
         settle(each)
     assert [k for k, each in windows.items() if not is_asking(each)] == [k_in(path)]
@@ -250,6 +250,6 @@ def test_a_window_is_not_asked_about_its_own_saves(window, session, wine, path):
     path.touch()
     for k in (2, 3, 4):
         session.set_k(k)
-        window.keeper.save()
+        window.project_controller.save()
     settle(window)
     assert not is_asking(window) and k_in(path) == 4

@@ -69,7 +69,7 @@ def test_work_is_recovered_after_a_kill(new_window):
     click(window.offer.recover)
     assert window.session.recipe.excluded.tolist() == [4, 8]
     assert len(window.session.result.rows) == 176
-    assert window.keeper.unsaved and not window.offer.isVisible()
+    assert window.project_controller.unsaved and not window.offer.isVisible()
     assert len(copies()) == 1
     window.close()
     answer(window, "Don’t Save")
@@ -147,7 +147,7 @@ def test_a_live_capture_is_asked_about(window, listening, new_window, tmp_path):
 
 def test_an_opened_capture_is_unsaved_but_a_simulated_one_is_not(window, listening):
     keep(listening)
-    assert window.keeper.unsaved and len(window.session.takes) == 1
+    assert window.project_controller.unsaved and len(window.session.takes) == 1
     open_live(window)
     click(listening.controls.start)
     choose(listening, "simulation")

@@ -34,7 +34,7 @@ def reopen(window, new_window, source):
         said = shown_dialog(other, QMessageBox).informativeText()
         assert "has changed since work.eigenlens was saved" in answer(other, choice)
         settle(other)
-        assert path.read_bytes() == saved and other.keeper.path is None
+        assert path.read_bytes() == saved and other.project_controller.path is None
         return other, said
 
     return run
@@ -55,7 +55,9 @@ def test_columns_and_rows_are_matched_by_name(window, session, source, reopen):
     kept = np.array([new[name] for name in "caf"])[:, np.array(new["name"]) != "s7"]
     variances = np.linalg.eigvalsh(np.cov(kept))[::-1]
     assert other.session.result.components.variances[:3] == pytest.approx(variances)
-    assert other.session.k == 2 and other.session.display.ellipses and other.keeper.unsaved
+    assert (
+        other.session.k == 2 and other.session.display.ellipses and other.project_controller.unsaved
+    )
     assert other.session.dataset.columns[other.session.display.colour_by].name == "b"
 
 

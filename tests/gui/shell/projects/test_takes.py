@@ -88,7 +88,7 @@ def test_a_recording_that_is_in_a_wav_file_is_let_go(window, session, wine, nois
     settle(window)
     answer_file_dialog(window, tmp_path / "kept.wav")
     undo(window)
-    assert not (window.keeper.unsaved or window.takes.isVisible())
+    assert not (window.project_controller.unsaved or window.takes.isVisible())
 
 
 def test_trials_lead_back_to_their_sound(window, session, sound, new_window, tmp_path):
@@ -100,7 +100,7 @@ def test_trials_lead_back_to_their_sound(window, session, sound, new_window, tmp
     assert session.dataset is sound
     undo(window)
     save_project(window, tmp_path / "trials.eigenlens")
-    assert session.dataset.trials and not window.keeper.unsaved
+    assert session.dataset.trials and not window.project_controller.unsaved
     other = new_window()
     drop(other, tmp_path / "trials.eigenlens")
     other.workspace.show_tab("ICA")
@@ -134,7 +134,7 @@ def test_a_capture_that_goes_on_after_it_was_saved_is_unsaved(window, session, n
     click(live.controls.pause)
     wait_until(lambda: len(stream.capture.ring) > saved.n_rows)
     click(live.controls.start)
-    assert window.keeper.unsaved
+    assert window.project_controller.unsaved
     click(window.takes.open)
     assert session.dataset.n_rows > saved.n_rows
 
@@ -167,15 +167,15 @@ def test_pasted_cells_go_only_by_agreement(window, session, wine, tmp_path):
     press(window, Qt.Key_Z, CTRL)
     click(window.takes.discard)
     answer(window, "Cancel")
-    assert window.keeper.unsaved
+    assert window.project_controller.unsaved
     click(window.takes.discard)
     answer(window, "Don’t Save")
     renew(window)
-    assert not (window.keeper.unsaved or window.takes.isVisible() or copies())
+    assert not (window.project_controller.unsaved or window.takes.isVisible() or copies())
     session.step(1)
     assert len(session.takes) == 1
     drop(window, SAMPLE_FILES / "iris.csv")
-    assert not window.keeper.unsaved
+    assert not window.project_controller.unsaved
 
 
 def test_pasted_cells_read_again_are_the_same_take(window, session):
@@ -190,4 +190,4 @@ def test_a_take_is_saved_from_the_bar(window, session, wine, tmp_path):
     undo(window)
     click(window.takes.save)
     answer_file_dialog(window, tmp_path / "cells")
-    assert (tmp_path / "cells.eigenlens").exists() and not window.keeper.unsaved
+    assert (tmp_path / "cells.eigenlens").exists() and not window.project_controller.unsaved

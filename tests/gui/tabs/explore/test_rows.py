@@ -86,6 +86,6 @@ def test_copied_labels_stay_text_and_too_much_is_refused(window, explore, monkey
     open_tab(explore.details, explore.rows)
     click(explore.rows.copy)
     assert copied()[1][1] == "'=1+1"
-    monkeypatch.setattr("gui.tabs.explore.rows.MOST_SCORES", 2)
+    monkeypatch.setattr("gui.tabs.explore.rows.MAX_SCORES", 2)
     click(explore.rows.copy)
     assert "Nothing was copied" in window.banner.text.text()

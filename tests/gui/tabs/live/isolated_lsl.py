@@ -47,14 +47,14 @@ def test_a_stream_is_found_stalls_drops_disappears_and_returns(window, kind, sou
     send(outlet, range(1000))
     wait_until(lambda: live.stage.head)
     wait_for_status(live, "has sent nothing")
-    assert live.controls.figures["Dropped"].text() == "0"
+    assert live.controls.metrics["Dropped"].text() == "0"
     send(outlet, range(1037, 2000))
-    wait_until(lambda: live.controls.figures["Dropped"].text() == "37")
+    wait_until(lambda: live.controls.metrics["Dropped"].text() == "37")
     del outlet
     wait_for_status(live, "has disappeared")
     outlet = open_outlet()
     send(outlet, range(2100, 3000))
-    wait_until(lambda: live.controls.figures["Dropped"].text() == "137")
+    wait_until(lambda: live.controls.metrics["Dropped"].text() == "137")
     dataset = keep(live)
     assert [column.name for column in dataset.columns] == LABELS
     assert dataset.signal.rate_hz == RATE_HZ

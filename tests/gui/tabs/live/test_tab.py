@@ -67,7 +67,7 @@ def test_the_simulation_moves_and_can_be_orbited(live, session):
     assert live.stage.camera.yaw_deg == pytest.approx(yaw_deg + 32)
     click(live.space.buttons[False])
     wait_until(lambda: live.stage.camera.lift == 0)
-    figures = live.controls.figures
+    figures = live.controls.metrics
     wait_until(lambda: figures["Rate"].text() == "100 Hz")
     assert figures["Delay"].text().endswith(" ms")
     assert figures["Dropped"].text() == "0"
