@@ -14,7 +14,7 @@ _MARKS = {
         (r"(axes|loadings)\.csv", rb'"column"' + _COMPONENTS),
         (r"variances\.csv", rb'"component","(eigenvalue|variance)","variance_ratio"'),
         (r"outliers\.csv", rb'"row".*,"t2","q","beyond"'),
-        (r"projected\.csv", rb'"row"' + _COMPONENTS),
+        (r"projected\.csv", rb'"row"(%b|.*,"q_limit"\n)' % _COMPONENTS),
         (r"rebuilt\.csv", rb'"row(_number)*","'),
         (r"report\.html", rb"(?s:<!DOCTYPE html>.{,2000} Eigenlens report</title>)"),
     ),
