@@ -18,7 +18,7 @@ from engine.core.wording import listing
 from engine.data.dataset import Dataset, Role
 from engine.data.recipe import MAX_GAPS, Missing, Recipe, Scale
 from engine.data.transpose import transpose
-from engine.project.work import Setup
+from engine.project.setup import Setup
 from engine.readers import default_scale, read
 from engine.readers.choices import READING_CHOICES
 

@@ -1,7 +1,7 @@
 """Everything that was done to one data set."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from engine.analysis.choosing_k import Suggestion
@@ -9,21 +9,10 @@ from engine.analysis.new_rows import Projected
 from engine.analysis.outliers import Outliers
 from engine.analysis.stability import Perturbation, Stability
 from engine.analysis.trustworthiness import Trust
-from engine.core.options import Options
-from engine.data.dataset import Cleaning, Dataset
-from engine.data.provenance import Provenance
-from engine.data.recipe import Recipe
 from engine.methods.result import Result
+from engine.project.setup import Setup
 from engine.signals.separation import Separation
 from engine.trials.latents import Dimension, Latents
-
-
-@dataclass(frozen=True)
-class Contender:
-    """A method in a comparison."""
-
-    method: str
-    options: Options = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,45 +21,6 @@ class Judged:
 
     result: Result
     trust: Trust | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Setup:
-    """The data, and what the user has decided about it.
-
-    upright: the same before the data was transposed.
-    separate: the time of the last request to separate.
-    muted: the sources that are removed, from 0.
-    new_rows: a second file to project onto the fit.
-    """
-
-    dataset: Dataset
-    recipe: Recipe
-    upright: "Setup | None" = None
-    separation_options: Options = field(default_factory=dict)
-    separate: int | None = None
-    muted: frozenset[int] = frozenset()
-    new_rows: Dataset | None = None
-    latent_options: Options = field(default_factory=dict)
-    compared: tuple[Contender, ...] = ()
-
-    @property
-    def source(self) -> Dataset:
-        """The data as it was read."""
-        return (self.upright or self).dataset.raw
-
-    @property
-    def provenance(self) -> Provenance | None:
-        return (self.upright or self).dataset.provenance
-
-    @property
-    def cleaning(self) -> Cleaning | None:
-        return (self.upright or self).dataset.cleaning
-
-    @property
-    def decided(self) -> dict[str, Any]:
-        """The fields of `Setup` alone, to make one of its subclasses from."""
-        return {each.name: getattr(self, each.name) for each in fields(Setup)}
 
 
 @dataclass(frozen=True, eq=False)

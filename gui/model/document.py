@@ -11,9 +11,9 @@ from PySide6.QtCore import QTime
 
 from engine.analysis.stability import Perturbation
 from engine.core.progress import Progress
-from engine.data.dataset import Column, Dataset, Role
+from engine.data.dataset import Column, Dataset
 from engine.data.recipe import Scale
-from engine.project.work import Setup
+from engine.project.setup import Setup
 from gui.model.colouring import ColourChoice
 
 LaneForm = Literal["waves", "spectra", "both"]
@@ -74,15 +74,6 @@ class Document(Setup):
     upright: "Document | None" = None
     change: str = ""
     backing: Backing = field(default_factory=Backing)
-
-    @property
-    def before_trials(self) -> tuple[Dataset, tuple[Role, ...]] | None:
-        """The recording or table that the trials on show were cut from, with its roles."""
-        if not self.dataset.trials:
-            return None
-        from engine.trials.conversion import cut_from
-
-        return cut_from(self.dataset)
 
 
 def within(wanted: tuple[int, ...], available: int) -> tuple[int, ...]:

@@ -12,7 +12,7 @@ from engine.cli.runner import run_command
 from engine.core.progress import SILENT
 from engine.data.dataset import Role
 from engine.project.archive import write_project
-from engine.project.work import Contender
+from engine.project.setup import Contender
 from engine.report.methods import methods_paragraph
 from engine.signals.cleaning import clean
 from gui.model.analyses import probing

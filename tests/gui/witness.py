@@ -7,7 +7,6 @@ import soundfile
 
 from engine.core.errors import InputError
 from engine.project.archive import read_project
-from gui.shell.projects.contents import TYPES, Project
 from gui.shell.projects.recovery import Recovery
 from tests.gui.user import settle
 
@@ -26,7 +25,7 @@ def forms_of_take(take):
 
 
 def forms_in(path):
-    return forms_of(read_project(path, Project, TYPES).document)
+    return forms_of(read_project(path))
 
 
 def _starts_with(values, samples):

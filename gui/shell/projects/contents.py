@@ -12,7 +12,8 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.project.archive import read_project
 from engine.project.links import Changed
-from engine.project.work import Setup, Work
+from engine.project.setup import Setup
+from engine.project.work import Work
 from gui.model.analyses import probe_again, stability_at_hand
 from gui.model.document import Backing, Display, Document, TrajectoryLook
 from gui.model.separating import prepare_saved, separation_at_hand

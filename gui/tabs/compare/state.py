@@ -6,7 +6,8 @@ from engine.analysis.trustworthiness import trustworthiness
 from engine.core.progress import Progress
 from engine.data.recipe import Recipe
 from engine.methods.pipeline import reduce
-from engine.project.work import Contender, Judged
+from engine.project.setup import Contender
+from engine.project.work import Judged
 from gui.model.derive import Derived
 from gui.model.document import Document
 from gui.model.follow import Same

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QBoxLayout, QGridLayout, QMenu, QWidget, QWidgetAc
 from engine.core.options import Value
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
-from engine.project.work import Contender
+from engine.project.setup import Contender
 from gui.model.colouring import colour_clusters
 from gui.model.follow import Follower
 from gui.model.session import Session

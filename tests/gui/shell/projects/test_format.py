@@ -17,8 +17,12 @@ def with_sets(views):
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
 def test_a_released_project_is_shown_with_nothing_refitted(window, session, path, monkeypatch):
     saved = read_project(path)
-    fits = ["comparing.reduce", "separating.separate", "trajectories.fit_latents"]
-    for fit in [*fits, "fitter.reduce"] if saved.result else fits:
+    fits = [
+        "tabs.compare.state.reduce",
+        "model.separating.separate",
+        "tabs.trajectories.state.fit_latents",
+    ]
+    for fit in [*fits, "model.fitter.reduce"] if saved.result else fits:
         monkeypatch.setattr(f"gui.{fit}", lambda *_, **__: pytest.fail("It was fitted again."))
     drop(window, path)
     assert not window.banner.isVisible()

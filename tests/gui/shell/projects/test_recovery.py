@@ -26,7 +26,7 @@ CRASHING = """
 import os, pathlib, signal, sys
 import numpy as np
 from engine.samples import sample
-from gui.projects import recovery
+from gui.shell.projects import recovery
 from tests.benchmarks.screen import open_window, settle
 
 folder = pathlib.Path(sys.argv[1])

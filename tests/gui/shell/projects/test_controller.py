@@ -48,7 +48,11 @@ def reopened(window, new_window, path, monkeypatch):
 
     def reopen():
         save_project(window, path)
-        for fit in ("fitter.reduce", "separating.separate", "trajectories.fit_latents"):
+        for fit in (
+            "model.fitter.reduce",
+            "model.separating.separate",
+            "tabs.trajectories.state.fit_latents",
+        ):
             monkeypatch.setattr(f"gui.{fit}", lambda *_, **__: pytest.fail("It was fitted again."))
         other = new_window()
         drop(other, path)

@@ -1,0 +1,63 @@
+"""The data, and what the user has decided about it."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from engine.core.options import Options
+from engine.data.dataset import Cleaning, Dataset, Role
+from engine.data.provenance import Provenance
+from engine.data.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A method in a comparison."""
+
+    method: str
+    options: Options = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """upright: the same before the data was transposed.
+    separate: the time of the last request to separate.
+    muted: the sources that are removed, from 0.
+    new_rows: a second file to project onto the fit.
+    """
+
+    dataset: Dataset
+    recipe: Recipe
+    upright: "Setup | None" = None
+    separation_options: Options = field(default_factory=dict)
+    separate: int | None = None
+    muted: frozenset[int] = frozenset()
+    new_rows: Dataset | None = None
+    latent_options: Options = field(default_factory=dict)
+    compared: tuple[Contender, ...] = ()
+
+    @property
+    def source(self) -> Dataset:
+        """The data as it was read."""
+        return (self.upright or self).dataset.raw
+
+    @property
+    def provenance(self) -> Provenance | None:
+        return (self.upright or self).dataset.provenance
+
+    @property
+    def cleaning(self) -> Cleaning | None:
+        return (self.upright or self).dataset.cleaning
+
+    @property
+    def before_trials(self) -> tuple[Dataset, tuple[Role, ...]] | None:
+        """The recording or table that the trials on show were cut from, with its roles."""
+        if not self.dataset.trials:
+            return None
+        from engine.trials.conversion import cut_from
+
+        return cut_from(self.dataset)
+
+    @property
+    def decided(self) -> dict[str, Any]:
+        """The fields of `Setup` alone, to make one of its subclasses from."""
+        return {each.name: getattr(self, each.name) for each in fields(Setup)}
