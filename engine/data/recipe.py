@@ -21,6 +21,7 @@ class Missing(StrEnum):
 
 
 DEFAULT_VARIANCE_TARGET = 0.9
+AFTER_FIT = {"after_fit": True}  # marks a field that only chooses among a fit's components
 
 MAX_GAPS = Option(
     "max_gaps",
@@ -52,8 +53,8 @@ class Recipe:
     method: str = "pca"
     options: Options = field(default_factory=dict)
     seed: int = 0
-    k: int | None = None
-    variance_target: float | None = None
-    at_least: int = 3
-    flipped: frozenset[int] = frozenset()
+    k: int | None = field(default=None, metadata=AFTER_FIT)
+    variance_target: float | None = field(default=None, metadata=AFTER_FIT)
+    at_least: int = field(default=3, metadata=AFTER_FIT)
+    flipped: frozenset[int] = field(default=frozenset(), metadata=AFTER_FIT)
     max_gaps: int | None = None

@@ -1,18 +1,17 @@
 """A finished fit, as views and writers see it. Rows and components count from 0."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from engine.core.arrays import Floats, Ints, Numbers, read_only
-from engine.core.options import Value
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import duration, percent
 from engine.data.dataset import Categories, Column, Dataset, Role
 from engine.data.preprocessing import Preprocessed
-from engine.data.recipe import Recipe
+from engine.data.recipe import AFTER_FIT, Recipe
 from engine.methods.method import Components, Method
 from engine.methods.registry import METHODS
 
@@ -180,14 +179,7 @@ class Result:
 
     def shares_fit_with(self, recipe: Recipe) -> bool:
         """Whether `recipe` fits the same cells in the same way."""
-        own = self.recipe
-        return (
-            (own.method, own.scale, own.gaps, own.max_gaps, own.seed)
-            == (recipe.method, recipe.scale, recipe.gaps, recipe.max_gaps, recipe.seed)
-            and _options(own) == _options(recipe)
-            and (own.excluded is recipe.excluded or np.array_equal(own.excluded, recipe.excluded))
-            and (own.roles == recipe.roles or _used(own) == _used(recipe))
-        )
+        return fit_key(self.recipe) == fit_key(recipe)
 
     def serves(self, recipe: Recipe) -> bool:
         """Whether this result can be drawn for `recipe` with no further work."""
@@ -236,11 +228,24 @@ def flipped_columns(columns: Floats, flipped: frozenset[int]) -> Floats:
     return read_only(columns * np.where(reverse, -1.0, 1.0) if reverse.any() else columns)
 
 
-def _options(recipe: Recipe) -> list[Value]:
-    return [recipe.options.get(each.name, each.default) for each in METHODS[recipe.method].options]
+@lru_cache(maxsize=32)
+def fit_key(recipe: Recipe) -> Hashable:
+    """Equal for two recipes if they fit the same cells of a data set in the same way.
+
+    Every field counts unless it is marked `AFTER_FIT`, so a new setting cannot be forgotten.
+    What the method does not read is left out: others' options, and label or ignored for a column.
+    """
+    parts = {f.name: getattr(recipe, f.name) for f in fields(recipe) if f.metadata != AFTER_FIT}
+    if method := METHODS.get(recipe.method):
+        parts["options"] = {o.name: recipe.options.get(o.name, o.default) for o in method.options}
+        if not method.supervised:
+            parts["roles"] = bytes(role == Role.MEASUREMENT for role in recipe.roles)
+    return _hashable(parts)
 
 
-def _used(recipe: Recipe) -> Sequence[object]:
-    if METHODS[recipe.method].supervised:
-        return recipe.roles
-    return [role == Role.MEASUREMENT for role in recipe.roles]
+def _hashable(value: object) -> Hashable:
+    if isinstance(value, Mapping):
+        return frozenset((name, _hashable(each)) for name, each in value.items())
+    if isinstance(value, np.ndarray):
+        return tuple(value.tolist())
+    return value
