@@ -1,25 +1,35 @@
-"""A view of the rows as points that can be hovered, clicked and lassoed."""
+"""Views of the rows as points to hover, click and lasso: any cloud, and a fit's scores."""
+
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPolygonF
 
+from engine.analysis.ellipses import COVERAGE, MIN_ROWS
 from engine.analysis.new_rows import Projected
-from engine.core.arrays import Numbers
+from engine.core.arrays import Floats, Ints, Numbers
+from engine.core.wording import number
+from engine.methods.cluster.clusters import NO_CLUSTERS
 from gui.model.colouring import Colouring, channels
-from gui.model.descriptions import row_summary
+from gui.model.descriptions import naming_column, row_name, row_summary
+from gui.model.follow import Same
 from gui.model.session import Session
 from gui.model.theme import Theme
-from gui.plots import raster
+from gui.plots import overlays, raster
 from gui.plots.camera import Camera, Lens
 from gui.plots.cloud import Cloud
-from gui.plots.paint import pen
+from gui.plots.frame import draw_frame, inner_rect
+from gui.plots.legend import draw_legend
+from gui.plots.paint import draw_caption, pen
 from gui.plots.points import Points
 from gui.plots.stage import Stage
 from gui.plots.thumbnails import thumbnail_html
 
 HOVER_REACH_PX = 9
 DIAMOND = 3
+MAX_ARROWS = 15
+MAX_NAMES = 120
 
 
 class _NewRowLook(Colouring):
@@ -154,3 +164,146 @@ class CloudView(Stage):
         if self.cloud and self.lens:
             inside = raster.enclosed(self.lens, self.cloud.places, outline)
             self.session.select(self.cloud.rows[inside], extend)
+
+
+class ScoresView(CloudView):
+    """Subclasses say what to draw, in `latest` and `shown`."""
+
+    def __init__(self, session: Session, print_ratio: float | None = None) -> None:
+        super().__init__(session, print_ratio)
+        self._arrows: tuple[Floats, list[str], float] = (np.empty((3, 0)), [], 1.0)
+        self.follow(
+            self._rebuild,
+            lambda: (self.latest(), Same(session.selected), session.display, self.message()),
+        )
+
+    @property
+    def shown(self) -> tuple[int, ...]:
+        """The components in sight."""
+        return ()
+
+    @property
+    def hidden(self) -> frozenset[int]:
+        """The groups that the legend strikes out."""
+        return self.session.display.hidden
+
+    def latest(self) -> Cloud | None:
+        """The newest cloud that is ready; a newer one is asked for if the session has moved on."""
+        return None
+
+    def message(self) -> str:
+        """Why there is no cloud."""
+        return ""
+
+    def _rebuild(self) -> None:
+        before, cloud = self.cloud, self.latest()
+        self.set_cloud(cloud)
+        self.set_three_d(len(self.shown) == 3)
+        if cloud:
+            same = before and (before.result, before.components) == (cloud.result, cloud.components)
+            if not (self.was_posed_for(cloud.result) or same):
+                self.camera = replace(self.camera, zoom=1.0, pan=(0.0, 0.0))
+            if self._has_arrows(cloud):
+                self._arrows = self._longest_loadings(cloud)
+
+    def _has_arrows(self, cloud: Cloud) -> bool:
+        return self.session.display.arrows and cloud.result.has_axes
+
+    def _longest_loadings(self, cloud: Cloud) -> tuple[Floats, list[str], float]:
+        """Tips (3, n) in scene units, their names, and the factor from loadings to scores."""
+        shown = list(cloud.components[: len(self.shown)])
+        tips = np.zeros((3, len(cloud.result.columns)))
+        tips[: len(shown)] = cloud.result.loadings_on(shown).T / cloud.units[0]
+        longest = np.argsort(-np.linalg.norm(tips, axis=0), kind="stable")[:MAX_ARROWS]
+        longest = longest[tips[:, longest].any(axis=0)]
+        tips = tips[:, longest]
+        overshoot = (tips / np.where(tips > 0, cloud.box[1, :, None], cloud.box[0, :, None])).max(
+            initial=0
+        )
+        factor = float(f"{0.85 / overshoot:.2g}") if overshoot > 0 else 1.0
+        return tips * factor, [cloud.result.columns[each] for each in longest], factor
+
+    def draw(self, painter: QPainter, rect: QRectF) -> None:
+        cloud, points, theme, display = self.cloud, self.points, self.theme, self.session.display
+        if not (cloud and points):
+            self.lens = None
+            self.draw_message(painter, rect.adjusted(24, 0, -24, 0), self.message())
+            return
+        rect = draw_caption(painter, rect, self.caption(), theme)
+        rect, self.legend = draw_legend(painter, rect, points, self.hidden)
+        inner = inner_rect(rect, cloud.units[0], self.camera.ease, theme)
+        if min(inner.width(), inner.height()) < 10:
+            return
+        lens = self.lens = Lens(self.camera, cloud.box, inner)
+        titles = [cloud.result.component_label(each) for each in cloud.components]
+        draw_frame(painter, lens, cloud.units, titles, theme)
+        painter.setClipRect(inner)
+        if display.density:
+            points.draw_density(painter, lens)
+        self.draw_points(painter, lens, points.only_selected if display.density else points)
+        overlays.draw_ellipses(painter, lens, cloud.spreads, points.palette)
+        if display.arrows or display.names:
+            self._draw_labels(painter, cloud, points, lens)
+        self.draw_pointer(painter, points)
+
+    def _draw_labels(self, painter: QPainter, cloud: Cloud, points: Points, lens: Lens) -> None:
+        display = self.session.display
+        markers = cloud.places if points.as_markers else cloud.places[:, :0]
+        room = overlays.Room(lens.rect, lens.project(markers)[:2], points.radius * 0.7)
+        if self._has_arrows(cloud):
+            overlays.draw_arrows(painter, lens, *self._arrows[:2], room, self.theme)
+        if display.names:
+            named = self._names(cloud, points, lens)
+            overlays.draw_names(painter, named, room, self.theme, insist=points.any_selected)
+
+    def caption(self) -> str:
+        """What the marks on the plot mean."""
+        cloud, display, lines = self.cloud, self.session.display, []
+        if not (cloud and self.points):
+            return ""
+        if NO_CLUSTERS in cloud.result.notes:
+            lines.append(NO_CLUSTERS)
+        if display.density:
+            lines.append("Shade: rows in each cell, on a log scale; their colours mix.")
+        elif self.points.as_markers and cloud.filled.any():
+            lines.append("Hollow: a gap was filled.")
+        if len(cloud.components) == 1:
+            lines.append("There is one axis. Heights are random, to keep the rows apart.")
+        elif cloud.spreads:
+            lines.append(f"Ellipses hold {100 * COVERAGE:.0f} % of a normally distributed group.")
+        elif display.ellipses:
+            lines.append(f"Ellipses need groups of {MIN_ROWS} rows or more.")
+        if self._has_arrows(cloud):
+            _, names, factor = self._arrows
+            total = len(cloud.result.columns)
+            which = f", the {len(names)} longest of {total:,}" if len(names) < total else ""
+            lines.append(f"Arrows: loadings × {number(factor)}{which}.")
+        if display.names:
+            lines.append("Rows are named where there is room.")
+        return " ".join([*lines, self.new_rows_caption()]).strip()
+
+    def _names(self, cloud: Cloud, points: Points, lens: Lens) -> list[tuple[QPointF, str]]:
+        """The selected points in sight or, with none selected, the outermost ones."""
+        wanted = raster.enclosed(lens, cloud.places, QPolygonF(lens.rect))
+        candidates: Ints = np.flatnonzero(
+            wanted & points.selected if points.any_selected else wanted
+        )
+        remoteness = -np.square(cloud.places[:, candidates]).sum(axis=0)
+        if len(candidates) > MAX_NAMES:
+            candidates = candidates[np.argpartition(remoteness, MAX_NAMES)[:MAX_NAMES]]
+        dataset = cloud.result.dataset
+        naming = naming_column(dataset, cloud.result.recipe.roles)
+        return [
+            (self.position_of(each), row_name(dataset, naming, int(cloud.rows[each])))
+            for each in candidates
+        ]
+
+    def place_of(self, cloud: Cloud, position: int) -> str:
+        return self._scores_text(cloud, cloud.result.scores[position])
+
+    def new_place_of(self, cloud: Cloud, projected: Projected, position: int) -> str:
+        return self._scores_text(cloud, projected.scores[position])
+
+    def _scores_text(self, cloud: Cloud, scores: Floats) -> str:
+        shown = cloud.components[: len(self.shown)]
+        return "   ".join(f"{cloud.result.component_name(i)} {number(scores[i])}" for i in shown)

@@ -13,8 +13,7 @@ from gui.audio.devices import Device, SoundError, input_devices
 from gui.audio.recorder import Recorder
 from gui.model.document import Take
 from gui.model.session import Session
-from gui.tabs.separate.listening import ask_to_save_original
-from gui.tabs.separate.transport import clock_text
+from gui.tabs.separate.listening import ask_to_save_original, clock_text
 from gui.widgets.clock import FrameClock
 from gui.widgets.controls import STRETCH, Picker, boxed, button, column, label, row
 

@@ -29,7 +29,7 @@ from gui.model.analyses import (
 from gui.model.follow import Follower
 from gui.model.separating import separation_of
 from gui.model.session import CLEANING, Session
-from gui.plots.figure import FigureSize, encode_png, render_image
+from gui.plots.export import FigureSize, encode_png, render_image
 from gui.plots.view import PlotView
 from gui.shell.workspace import Workspace
 from gui.tabs.stability.plots import AnglePlot, AngleSweep

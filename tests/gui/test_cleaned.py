@@ -20,7 +20,7 @@ from gui.model.separating import recorded, separation_of, set_option, toggle_mut
 from gui.shell.projects.contents import take_project
 from gui.shell.report import work_of
 from gui.tabs.compare.state import change_pane, comparing
-from gui.tabs.live.sources import SourceChoice
+from gui.tabs.live.controls import SourceChoice
 from gui.tabs.trajectories.state import bin_again, fitting_latents
 from gui.widgets.files import export_name
 from tests.gui.recordings import save

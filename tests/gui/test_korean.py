@@ -11,7 +11,7 @@ from PySide6.QtSvg import QSvgRenderer
 import resources
 from engine.report.page import write_report
 from gui.model.theme import PAPER
-from gui.plots.figure import FigureSize, render_image, render_vector
+from gui.plots.export import FigureSize, render_image, render_vector
 from gui.shell.report import work_of
 from tests.gui.user import as_text, paste, pixels
 

@@ -16,8 +16,8 @@ from gui.model.colouring import colour_clusters
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.plots.cloud import Cloud, gather
+from gui.plots.cloud_view import ScoresView
 from gui.plots.export import export_button
-from gui.plots.scores_view import ScoresView
 from gui.tabs.compare.state import (
     MAX_PANES,
     MIN_PANES,
@@ -28,8 +28,8 @@ from gui.tabs.compare.state import (
     remove_pane,
     show_in_explore,
 )
-from gui.tabs.shared.colour_picker import ColourPicker
-from gui.tabs.shared.method_controls import MethodOptions, MethodPicker
+from gui.tabs.shared.panels import ColourPicker
+from gui.tabs.shared.settings import MethodOptions, MethodPicker
 from gui.widgets.controls import STRETCH, Card, boxed, button, column, label, row, tool
 
 WORDS_WIDTH = 162

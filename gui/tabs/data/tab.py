@@ -1,17 +1,286 @@
-"""The Data tab: the columns' roles beside the rows as they were read."""
+"""The Data tab: every column with its role, beside the rows as they were read."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+import numpy as np
+from PySide6.QtCore import QAbstractItemModel, QEvent, QRectF, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QLineEdit,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
 
+from engine.core.arrays import Floats
+from engine.core.wording import number, percent
+from engine.data.dataset import Column, Dataset, Role
+from engine.data.imputation import gap_shares
+from gui.model.follow import Follower
 from gui.model.session import Session
-from gui.tabs.data.columns import ColumnsPanel
-from gui.tabs.data.preview import PreviewPanel
+from gui.plots.paint import MIDDLE, draw_text, use_text
 from gui.tabs.data.reading import ReadingStrip
 from gui.tabs.shared.tab import Opening
-from gui.widgets.controls import boxed, column
+from gui.widgets.controls import STRETCH, Card, boxed, button, column, label, row
 from gui.widgets.layout import Split
+from gui.widgets.table import Index, ItemRole, TableModel, fit_columns, holds, make_table
+
+NAME, ROLE, CONTENT, GAPS = range(4)
+SEGMENT_SHARES = (0.44, 0.25, 0.31)
+MAX_ROWS = 100_000
+
+
+def allows(column: Column, role: Role) -> bool:
+    return column.slot is not None or role != Role.MEASUREMENT
+
+
+class ColumnsModel(TableModel):
+    """`shown` lists the data set's columns that match the filter. `gaps` are shares, by slot."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.shown: list[tuple[int, Column]] = []
+        self.gaps: Floats | None = None
+
+    def load(self, wanted: str) -> None:
+        columns = self._session.dataset.columns if self._session.dataset else ()
+        self.shown = [
+            each for each in enumerate(columns) if wanted.casefold() in each[1].name.casefold()
+        ]
+        self.reshape(0, 4)
+        self.reshape(len(self.shown), 4)
+
+    def role_at(self, row: int) -> Role | None:
+        recipe = self._session.recipe
+        return recipe.roles[self.shown[row][0]] if recipe else None
+
+    def heading(self, column: int) -> tuple[str, bool]:
+        return ("Column", "Role", "Holds", "Gaps")[column], column == GAPS
+
+    def cell(self, row: int, column: int, role: int) -> Any:
+        own = self.shown[row][1]
+        if column == GAPS:
+            return self._gaps_cell(own, role)
+        if role == ItemRole.DisplayRole and column != ROLE:
+            if column == CONTENT and self._is_left_out(row):
+                return "left out"
+            return own.name if column == NAME else own.reason or "numbers"
+        if role == ItemRole.AccessibleTextRole and column == ROLE:
+            return str(self.role_at(row))
+        if role == ItemRole.ForegroundRole and column == CONTENT:
+            return QColor(self._session.theme.muted)
+        return None
+
+    def _is_left_out(self, row: int) -> bool:
+        """Whether the fit passed over this measurement, as constant or mostly gaps."""
+        result, (position, column) = self._session.result, self.shown[row]
+        if result is None or result.dataset is not self._session.dataset:
+            return False
+        measured = result.recipe.roles[position] == Role.MEASUREMENT
+        return measured and column.slot not in result.preprocessed.data.matrix.slots
+
+    def _gaps_cell(self, column: Column, role: int) -> str | None:
+        if role != ItemRole.DisplayRole or self.gaps is None or column.slot is None:
+            return None
+        return percent(share) if (share := self.gaps[column.slot]) else "none"
+
+
+class RoleSwitch(QStyledItemDelegate):
+    """Draws the three roles side by side in a cell, so that one click changes it."""
+
+    def __init__(self, session: Session, model: ColumnsModel) -> None:
+        super().__init__(model)
+        self._session, self._model = session, model
+
+    @staticmethod
+    def segments(cell: QRectF) -> dict[Role, QRectF]:
+        track = cell.adjusted(4, 3, -4, -3)
+        starts = track.left() + track.width() * np.cumsum((0, *SEGMENT_SHARES))
+        return {
+            role: QRectF(
+                starts[order], track.top(), starts[order + 1] - starts[order], track.height()
+            )
+            for order, role in enumerate(Role)
+        }
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        theme, column = self._session.theme, self._model.shown[index.row()][1]
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        fills = {
+            Role.MEASUREMENT: theme.accent,
+            Role.LABEL: theme.warning,
+            Role.IGNORED: theme.muted,
+        }
+        for role, segment in self.segments(QRectF(option.rect)).items():
+            colour = theme.muted if allows(column, role) else theme.faint
+            if role == self._model.role_at(index.row()):
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(QColor(fills[role]))
+                painter.drawRoundedRect(segment, 5, 5)
+                colour = theme.on_accent
+            use_text(painter, theme.font(), colour)
+            draw_text(
+                painter, segment.center().x(), segment.center().y(), role.capitalize(), MIDDLE
+            )
+        painter.restore()
+
+    def editorEvent(
+        self, event: QEvent, model: QAbstractItemModel, option: QStyleOptionViewItem, index: Index
+    ) -> bool:
+        if not (isinstance(event, QMouseEvent) and event.type() == QEvent.Type.MouseButtonPress):
+            return False
+        position, column = self._model.shown[index.row()]
+        for role, segment in self.segments(QRectF(option.rect)).items():
+            if segment.contains(event.position()) and allows(column, role):
+                self._session.set_role([position], role)
+        return True
+
+
+class ColumnsPanel(Card):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.model = ColumnsModel(session)
+        self.table = make_table(self.model, "Columns")
+        self.table.setItemDelegateForColumn(ROLE, RoleSwitch(session, self.model))
+        self.table.verticalHeader().setDefaultSectionSize(28)
+        self.filter = QLineEdit(placeholderText="Filter by name", clearButtonEnabled=True)
+        self.filter.setAccessibleName("Filter the columns by name")
+        self.filter.textChanged.connect(self._load)
+        self.scope = label(look="muted")
+        self.bulk = {role: button(role.capitalize(), partial(self._assign, role)) for role in Role}
+        self.table.selectionModel().selectionChanged.connect(self._name_scope)
+        self.stack(
+            row(4, label("COLUMNS", "heading"), 12, self.filter),
+            self.table,
+            row(4, self.scope, STRETCH, *self.bulk.values()),
+        )
+        Follower(self, session, self.filter.clear, lambda: session.dataset)
+        Follower(self, session, self._load, lambda: session.dataset)
+        Follower(self, session, self._count_gaps)
+
+    def _count_gaps(self) -> None:
+        shares = None
+        if dataset := self._session.dataset:
+            shares = self._session.derive("gap shares", dataset, partial(gap_shares, dataset)).ready
+        self.model.gaps = shares
+        self.table.setColumnHidden(GAPS, shares is None or not shares.any())
+        self.table.viewport().update()
+
+    def _load(self) -> None:
+        self.model.load(self.filter.text())
+        header = self.table.horizontalHeader()
+        header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        header.resizeSection(ROLE, 226)
+        header.resizeSection(CONTENT, 84)
+        header.resizeSection(GAPS, 60)
+        self._name_scope()
+        self._count_gaps()
+
+    def _selected(self) -> list[tuple[int, Column]]:
+        ranges = self.table.selectionModel().selection().toList()
+        return [
+            each for span in ranges for each in self.model.shown[span.top() : span.bottom() + 1]
+        ]
+
+    def _name_scope(self) -> None:
+        selected = len(self._selected())
+        which = (
+            f"the {selected:,} selected" if selected else f"all {len(self.model.shown):,} listed"
+        )
+        self.scope.setText(f"Set {which} to")
+
+    def _assign(self, role: Role) -> None:
+        columns = self._selected() or self.model.shown
+        allowed = [position for position, column in columns if allows(column, role)]
+        self._session.set_role(allowed, role)
+        if len(allowed) < len(columns):
+            self._session.announced.emit(
+                "Columns of text cannot be measurements; they are unchanged."
+            )
+
+
+class PreviewModel(TableModel):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._dataset: Dataset | None = None
+
+    def load(self) -> None:
+        dataset = self._session.dataset
+        self.reshape(0, 0)
+        self._dataset = dataset
+        if dataset:
+            self.reshape(min(dataset.n_rows, MAX_ROWS), 1 + len(dataset.columns))
+
+    def heading(self, column: int) -> tuple[str, bool]:
+        if not (self._dataset and column):
+            return "Row", False
+        own = self._dataset.columns[column - 1]
+        return own.name, own.slot is not None
+
+    def cell(self, row: int, column: int, role: int) -> Any:
+        dataset, recipe, theme = self._dataset, self._session.recipe, self._session.theme
+        if not (dataset and recipe and dataset is self._session.dataset):
+            return None
+        measured = column and recipe.roles[column - 1] == Role.MEASUREMENT
+        if role == ItemRole.DisplayRole:
+            if not column:
+                return str(row + 1)
+            return dataset.cell(row, dataset.columns[column - 1]) or self._filling(row, column - 1)
+        if role == ItemRole.ForegroundRole and not self._fitted(row):
+            return QColor(theme.faint)
+        if role == ItemRole.ForegroundRole and not measured:
+            return QColor(theme.muted)
+        if role == ItemRole.BackgroundRole:
+            if measured and not dataset.cell(row, dataset.columns[column - 1]):
+                return QColor(theme.warning_soft)
+            if holds(self._session.selected, row):
+                return QColor(theme.accent_soft)
+        return None
+
+    def _fitted(self, row: int) -> bool:
+        return not self._session.result or holds(self._session.result.rows, row)
+
+    def _filling(self, row: int, column: int) -> str:
+        result = self._session.result
+        if not (result and holds(result.filled_rows, row)):
+            return ""
+        name = result.dataset.columns[column].name
+        if name not in result.columns:
+            return ""
+        values = result.measurements(np.searchsorted(result.rows, [row]))
+        return f"≈ {number(values[0, result.columns.index(name)], 4)}"
+
+
+class PreviewPanel(Card):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.model = PreviewModel(session)
+        self.table = make_table(self.model, "Preview of the rows")
+        self.table.setSelectionMode(self.table.SelectionMode.NoSelection)
+        self.key = label(look="caption", wrap=True)
+        heading = row(4, label("ROWS", "heading"))
+        heading.addStrut(26)
+        self.stack(heading, self.table, row(self.key, margin=4))
+        Follower(self, session, self._load, lambda: session.dataset)
+        Follower(self, session, self.table.viewport().update)
+
+    def _load(self) -> None:
+        self.model.load()
+        fit_columns(self.table)
+        dataset = self._session.dataset
+        first = f"The first {MAX_ROWS:,}. " if dataset and dataset.n_rows > MAX_ROWS else ""
+        self.key.setText(
+            f"{first}Gaps are tinted (≈ is the value filled in); rows left out are pale."
+        )
 
 
 class DataTab(QWidget):

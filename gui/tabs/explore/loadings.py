@@ -22,7 +22,7 @@ from gui.plots.chart import ChartView
 from gui.plots.export import export_button
 from gui.plots.heat_map import Cells, HeatMap
 from gui.plots.view import PlotView
-from gui.tabs.shared.plot_choice import PlotChoice
+from gui.tabs.shared.panels import PlotChoice
 from gui.widgets.controls import STRETCH, Segmented, as_tooltip, column, label, row
 
 MAX_SMOOTH_POINTS = 1500

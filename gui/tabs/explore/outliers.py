@@ -24,7 +24,7 @@ from gui.plots.cloud_view import CloudView
 from gui.plots.frame import draw_frame, inner_rect
 from gui.plots.legend import draw_legend
 from gui.plots.paint import draw_caption, pen
-from gui.tabs.shared.plot_choice import PlotChoice
+from gui.tabs.shared.panels import PlotChoice
 from gui.widgets.controls import button, label
 
 BOX = np.array([[-0.04] * 3, [1.06] * 3])

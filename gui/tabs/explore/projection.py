@@ -9,9 +9,9 @@ from gui.model.document import swapped_in
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.plots.cloud import Cloud, gather
+from gui.plots.cloud_view import ScoresView
 from gui.plots.export import export_button
-from gui.plots.scores_view import ScoresView
-from gui.tabs.shared.colour_picker import ColourPicker
+from gui.tabs.shared.panels import ColourPicker
 from gui.widgets.controls import (
     STRETCH,
     Card,

@@ -16,7 +16,6 @@ from gui.model.follow import Same
 from gui.model.session import Session
 from gui.plots.export import export_button
 from gui.plots.legend import draw_legend
-from gui.plots.markers import draw_marker
 from gui.plots.paint import (
     END,
     MIDDLE,
@@ -30,7 +29,7 @@ from gui.plots.paint import (
     tint,
     use_text,
 )
-from gui.plots.points import Points
+from gui.plots.points import Points, draw_marker
 from gui.plots.view import PaintedView
 from gui.widgets.controls import STRETCH, column, label, row
 

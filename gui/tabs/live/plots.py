@@ -10,13 +10,14 @@ from engine.core.arrays import Floats
 from engine.core.wording import number, percent
 from gui.model.session import Session
 from gui.plots.camera import Lens
-from gui.plots.curves import draw_curve, draw_tail
 from gui.plots.frame import draw_frame, inner_rect
 from gui.plots.paint import (
     END,
     MIDDLE,
     START,
     draw_caption,
+    draw_curve,
+    draw_tail,
     draw_text,
     pen,
     round_step,

@@ -1,15 +1,18 @@
-"""The sidebar's two sets of controls: for fitting a table, and for separating a recording."""
+"""The controls for choosing a method, fitting a table and separating a recording."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
 
-from engine.core.options import Value
+from engine.core.options import Option, Options, Value
 from engine.core.wording import number, percent
 from engine.data.dataset import Role
+from engine.data.labels import groupings
 from engine.data.recipe import MAX_GAPS, Missing, Scale
+from engine.methods.method import GROUPS
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
 from engine.signals.separation import OPTIONS
@@ -17,9 +20,55 @@ from gui.model.follow import Follower
 from gui.model.separating import channels_changed, separating, set_option, start_separating
 from gui.model.session import Session
 from gui.model.theme import Theme
-from gui.tabs.shared.method_controls import MethodOptions, MethodPicker
-from gui.widgets.controls import Segmented, boxed, button, column, label, row
+from gui.widgets.controls import Picker, Segmented, boxed, button, column, label, row
 from gui.widgets.option_form import OptionForm
+
+
+class MethodPicker(Picker):
+    def __init__(self, on_pick: Callable[[str], None], characters: int = 6) -> None:
+        super().__init__("Method", characters, lambda index: on_pick(list(METHODS)[index]))
+        for index, method in enumerate(METHODS.values()):
+            self.addItem(method.title)
+            self.setItemData(index, method.summary, Qt.ItemDataRole.ToolTipRole)
+
+    def show_method(self, name: str) -> None:
+        self.setCurrentIndex(list(METHODS).index(name))
+
+
+class MethodOptions(QWidget):
+    """Holds the `form` of one method at a time."""
+
+    def __init__(
+        self, session: Session, on_change: Callable[[str, Value], None], in_sight: int = 2
+    ) -> None:
+        super().__init__()
+        self._session, self._on_change, self._in_sight = session, on_change, in_sight
+        self._declared: tuple[Option, ...] = ()
+        self.form: OptionForm | None = None
+        self._layout = column()
+        self.setLayout(self._layout)
+
+    def show_options(self, method: str, given: Options) -> None:
+        declared = tuple(self._with_choices(each, given) for each in METHODS[method].options)
+        if declared != self._declared:
+            if self.form:
+                self.form.hide()
+                self.form.deleteLater()
+            self._declared = declared
+            self.form = OptionForm(declared, self._on_change, self._in_sight) if declared else None
+            if self.form:
+                self._layout.addWidget(self.form)
+        self.setVisible(bool(declared))
+        if self.form:
+            self.form.show_values(given)
+
+    def _with_choices(self, option: Option, given: Options) -> Option:
+        dataset, recipe = self._session.dataset, self._session.recipe
+        if option.name != GROUPS.name or not (dataset and recipe):
+            return option
+        names = [dataset.columns[each].name for each in groupings(dataset, recipe.roles)]
+        names += [str(given[option.name])] if given.get(option.name) else []
+        return replace(option, choices={name: name for name in names})
 
 
 class Outcome(QLabel):

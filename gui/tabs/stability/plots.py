@@ -1,23 +1,157 @@
-"""The small plots that read the replicates: angles, intervals, and which axes mix."""
+"""The plots that read the replicates: the fan of axes, angles, intervals, and which axes mix."""
+
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPixmap
 
 from engine.core.arrays import Floats
+from engine.methods.result import Result
 from gui.model.analyses import Probe, probing, read_probe, sweeping
+from gui.model.colouring import NO_VALUE, Colouring
 from gui.model.follow import Same
 from gui.model.session import Session
 from gui.model.theme import Theme
 from gui.plots.bars import Bars, BarsView
+from gui.plots.camera import Lens
 from gui.plots.chart import ChartView
+from gui.plots.frame import draw_frame, inner_rect
 from gui.plots.heat_map import Cells, HeatMap
-from gui.plots.paint import tint
+from gui.plots.overlays import draw_arrow
+from gui.plots.paint import MIDDLE, draw_caption, draw_text, pen, tint, use_text
+from gui.plots.points import Points
+from gui.plots.stage import Stage
 from gui.plots.whiskers import Whiskers, WhiskersView
 
+MAX_POINTS = 700
+MAX_LINES = 80
+MAX_RIMS = 12
+SHORTEST_AXIS = 0.45
+_TURN = np.linspace(0, 2 * np.pi, 49)
 WIDTHS = (3.6, 2.4, 1.8)
 SWEEP_FLOOR_DEG = 1e-9
 SMALLEST_ANGLE_DEG = 1e-10
 MAX_AXES = 24
+
+
+class AxisFan(Stage):
+    title, camera_id = "Perturbed axes", "stability.camera"
+
+    def __init__(self, session: Session, print_ratio: float | None = None) -> None:
+        super().__init__(session, print_ratio)
+        self.probe: Probe | None = None
+        self._scene: tuple[object, Points, float, Floats] | None = None
+        self._backdrop: tuple[object, QPixmap] | None = None
+        self.follow(self._gather, lambda: (probing(session).value, probing(session).problem))
+
+    def _gather(self) -> None:
+        self.probe = probing(self.session).value
+        if self.probe:
+            result = self.probe.result
+            if self._scene is None or self._scene[0] != (result, self.theme):
+                self._scene = ((result, self.theme), *self._sample(result))
+            self.set_three_d(result.n_components > 2)
+            self.camera = replace(self.camera, lift=float(result.n_components > 2))
+        self.repaint_soon()
+
+    def _sample(self, result: Result) -> tuple[Points, float, Floats]:
+        """Some of the rows, the value of one scene unit, and each axis's length (3,)."""
+        scores = result.scores[:: -(-len(result.rows) // MAX_POINTS), :3].T
+        unit = float(np.abs(scores).max()) or 1.0
+        places, lengths = np.zeros((3, scores.shape[1]), np.float32), np.zeros(3)
+        places[: len(scores)] = scores / unit
+        deviations = np.sqrt(result.variances[: len(scores)])
+        lengths[: len(scores)] = np.maximum(deviations / deviations[0], SHORTEST_AXIS)
+        codes, no = (
+            np.full(places.shape[1], NO_VALUE, np.uint8),
+            np.zeros(places.shape[1], np.bool_),
+        )
+        points = Points(places, codes, no, no, Colouring(codes, {}), self.theme)
+        points.radius = self.theme.text_px / 5
+        return points, unit, lengths
+
+    def draw(self, painter: QPainter, rect: QRectF) -> None:
+        if not (self.probe and self._scene):
+            self.draw_message(painter, rect, probing(self.session).problem)
+            return
+        result, stability, theme = self.probe.result, self.probe.stability, self.theme
+        _, points, unit, lengths = self._scene
+        count = min(3, stability.n_axes)
+        fan = np.zeros((min(stability.n_replicates, MAX_LINES), count, 3))
+        fan[..., :count] = stability.fan[:MAX_LINES, :count, :count]
+        # A pair that mixes only within itself spans the plane that stays put.
+        plane = [1, 2] if (1, 2) in stability.groups else [0, 1]
+        names = [result.component_name(each) for each in range(count)]
+        caption = (
+            f"Thin lines: the axes of {len(fan)} replicates, seen in the first {count} components."
+        )
+        if count > 1:
+            pair = " and ".join(names[each] for each in plane)
+            caption += f" Disc: the plane of {pair}, with its perturbed rims."
+        rect = draw_caption(painter, rect, caption, theme)
+        inner = inner_rect(rect, unit, self.camera.ease, theme)
+        reach = np.maximum(np.abs(points.places).max(axis=1), lengths) + 0.05
+        lens = self.lens = Lens(self.camera, np.array([-reach, reach]), inner)
+        titles = [result.component_label(each) for each in range(count)]
+
+        def draw_backdrop(onto: QPainter) -> None:
+            draw_frame(onto, lens, np.full(3, unit), titles, theme)
+            onto.setClipRect(inner)
+            points.draw(onto, lens, self.pixel_ratio, bool(self.print_ratio))
+
+        if self.print_ratio:
+            draw_backdrop(painter)
+        else:
+            key = (points, self.camera, rect, self.pixel_ratio)
+            painter.drawPixmap(0, 0, self._kept_backdrop(key, rect, draw_backdrop))
+        painter.setClipRect(inner)
+        if count > 1:
+            self._draw_plane(painter, lens, np.eye(3)[plane], fan[:MAX_RIMS, plane], lengths)
+        origin = QPointF(*lens.offset[:2])
+        for axis in range(count):
+            tips = lens.project(fan[:, axis].T * lengths[axis])
+            painter.setPen(pen(tint(theme.group(axis), 0.3)))
+            painter.drawLines(
+                [QLineF(origin * 2 - QPointF(x, y), QPointF(x, y)) for x, y, _ in tips.T]
+            )
+        for axis in range(count):
+            line = QLineF(
+                origin, QPointF(*lens.project(np.eye(3)[:, [axis]] * lengths[axis])[:2, 0])
+            )
+            draw_arrow(painter, line, theme.group(axis), theme.text_px / 4.5)
+            line.setLength(line.length() + 1.3 * theme.text_px)
+            use_text(painter, theme.font(bold=True), theme.text)
+            draw_text(painter, line.x2(), line.y2(), names[axis], MIDDLE)
+
+    def _kept_backdrop(
+        self, key: object, rect: QRectF, draw: Callable[[QPainter], None]
+    ) -> QPixmap:
+        """The frame and the cloud stay as they are while replicates stream in."""
+        if self._backdrop is None or self._backdrop[0] != key:
+            picture = QPixmap((rect.size() * self.pixel_ratio).toSize().expandedTo(QSize(1, 1)))
+            picture.setDevicePixelRatio(self.pixel_ratio)
+            picture.fill(QColor(self.theme.surface))
+            with QPainter(picture) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                draw(painter)
+            self._backdrop = (key, picture)
+        return self._backdrop[1]
+
+    def _draw_plane(
+        self, painter: QPainter, lens: Lens, own: Floats, perturbed: Floats, lengths: Floats
+    ) -> None:
+        """`own` (2, 3) spans the plane, and `perturbed` (n, 2, 3) its replicates."""
+        circle = np.array([np.cos(_TURN), np.sin(_TURN)])
+        # The same stretch for all, so that planes that agree have the same rim.
+        stretch = np.where(own.any(axis=0), lengths, (own @ lengths).mean())[:, None]
+        for order, pair in enumerate([own, *perturbed]):
+            x, y, _ = lens.project(stretch * (pair.T @ circle))
+            painter.setPen(pen(tint(self.theme.accent, 0.3 if order else 0.9)))
+            painter.setBrush(Qt.BrushStyle.NoBrush if order else tint(self.theme.accent, 0.09))
+            painter.drawPath(pg.arrayToQPath(x, y))
 
 
 class AngleSweep(ChartView):

@@ -15,13 +15,13 @@ from gui.model.derive import CANCELLED
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.plots.export import export_button
-from gui.tabs.shared.plot_choice import PlotChoice
+from gui.tabs.shared.panels import PlotChoice
 from gui.tabs.shared.scree import KControl
 from gui.tabs.shared.tab import ResultTab
-from gui.tabs.stability.axis_fan import AxisFan
 from gui.tabs.stability.plots import (
     AnglePlot,
     AngleSweep,
+    AxisFan,
     AxisMixing,
     EigenvalueIntervals,
     LoadingIntervals,

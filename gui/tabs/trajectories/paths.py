@@ -10,7 +10,7 @@ from engine.core.arrays import Bools, Floats, Ints
 from engine.data.dataset import Role
 from engine.trials.latents import Latents
 from gui.model.colouring import Colouring, colour_rows
-from gui.plots.curves import draw_curve
+from gui.plots.paint import draw_curve
 
 MAX_POINTS = 40_000
 MAX_EVENTS = 4  # one for each marker shape

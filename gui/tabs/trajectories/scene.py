@@ -10,12 +10,21 @@ from gui.model.document import TrajectoryLook
 from gui.model.theme import Theme
 from gui.plots.camera import Camera, Lens
 from gui.plots.cloud import PADDING
-from gui.plots.curves import draw_curve, draw_tail
 from gui.plots.frame import draw_frame, inner_rect
 from gui.plots.legend import draw_legend
-from gui.plots.markers import draw_marker
-from gui.plots.paint import END, START, draw_caption, draw_text, shorten, text_width, tint, use_text
-from gui.plots.points import Points
+from gui.plots.paint import (
+    END,
+    START,
+    draw_caption,
+    draw_curve,
+    draw_tail,
+    draw_text,
+    shorten,
+    text_width,
+    tint,
+    use_text,
+)
+from gui.plots.points import Points, draw_marker
 from gui.tabs.trajectories.paths import Bundle, Paths, draw_halo, strokes
 
 TAIL_SHARE = 0.1  # of the whole span

@@ -10,12 +10,11 @@ from engine.data.dataset import Dataset, Role
 from engine.trials.conversion import raster
 from gui.model.follow import Same
 from gui.model.session import Session
-from gui.plots.curves import draw_curve
-from gui.plots.markers import draw_marker
 from gui.plots.paint import (
     END,
     MIDDLE,
     START,
+    draw_curve,
     draw_text,
     pen,
     round_step,
@@ -27,6 +26,7 @@ from gui.plots.paint import (
     tint,
     use_text,
 )
+from gui.plots.points import draw_marker
 from gui.plots.view import PaintedView
 from gui.tabs.trajectories.paths import Paths, draw_halo
 from gui.tabs.trajectories.state import inspected_trial, laid_out, scrub, selected_trials

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gui.audio.renderer import Cue, Renderer, Request, Track
+from gui.audio.player import Cue, Renderer, Request, Track
 
 RATE = 8000
 FADE = 80

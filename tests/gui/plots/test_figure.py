@@ -4,8 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from PySide6.QtGui import QImage
 
-from gui.plots.export import FigureDialog, save_figure
-from gui.plots.figure import FORMATS, FigureSize
+from gui.plots.export import FORMATS, FigureDialog, FigureSize, save_figure
 from tests.gui.user import answer_file_dialog, click, has_colour, pixels, settle, visit_every_plot
 
 pytestmark = pytest.mark.usefixtures("wine")

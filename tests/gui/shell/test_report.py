@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from engine.methods.pipeline import reduce
 from gui.model.analyses import probing
-from gui.plots.figure import render_image
+from gui.plots.export import render_image
 from gui.shell.report import shots_for, work_of
 from tests.gui.user import (
     answer_file_dialog,

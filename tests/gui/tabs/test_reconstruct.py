@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage
 from engine.data.recipe import Scale
 from engine.readers import read
 from gui.plots.thumbnails import thumbnail_html
-from gui.tabs.reconstruct.plots import RebuiltCurves, RebuiltTable
+from gui.tabs.reconstruct.row import RebuiltCurves, RebuiltTable
 from gui.tabs.shared.rebuilding import rebuilt_of, shown_row
 from tests.engine.tables import correlated
 from tests.gui.user import (

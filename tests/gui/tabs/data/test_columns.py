@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtTest import QTest
 
 from engine.data.dataset import Role
-from gui.tabs.data.columns import CONTENT, GAPS, ROLE, RoleSwitch
+from gui.tabs.data.tab import CONTENT, GAPS, ROLE, RoleSwitch
 from tests.gui.user import (
     CTRL,
     SAMPLE_FILES,

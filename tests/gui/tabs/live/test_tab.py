@@ -13,7 +13,7 @@ from engine.live.paced import Simulation
 from engine.live.source import SourceLost
 from engine.samples.reaching import ReachingStream
 from gui.audio.devices import input_devices
-from gui.tabs.live import sources as live_sources
+from gui.tabs.live import controls
 from gui.tabs.live.plots import envelope, trail
 from tests.gui.pulse import RATE_HZ
 from tests.gui.streaming import choose, keep, open_live, start, wait_for_samples, wait_for_status
@@ -55,7 +55,7 @@ def faulty(monkeypatch):
                 chunk.samples[:] = np.nan
             return None if self.fault == "stalled" else chunk
 
-    monkeypatch.setattr(live_sources, "Simulation", Faulty)
+    monkeypatch.setattr(controls, "Simulation", Faulty)
     return Faulty
 
 
@@ -196,7 +196,7 @@ def test_lsl_is_left_alone_until_asked_and_its_absence_is_explained(live, monkey
 
 def test_sound_comes_in_bit_for_bit_and_again_after_unplugging(sound_server, live, monkeypatch):
     device = replace(input_devices()[0], rate_hz=RATE_HZ)
-    monkeypatch.setattr(live_sources, "input_devices", lambda: [device])
+    monkeypatch.setattr(controls, "input_devices", lambda: [device])
     choose(live, "sound")
     live.controls.choice.channels.setValue(4)
     start(live)

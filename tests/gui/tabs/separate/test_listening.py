@@ -8,8 +8,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QImage, QWheelEvent
 
 from engine.readers import read
-from gui.plots.export import FigureDialog, save_figure
-from gui.plots.figure import FORMATS, FigureSize
+from gui.plots.export import FORMATS, FigureDialog, FigureSize, save_figure
 from gui.tabs.separate.lanes import visible_span
 from tests.engine.rebuilding import rebuilt
 from tests.gui.recordings import likeness, noises, save_mixture
