@@ -1,4 +1,9 @@
-"""A thread per core with BLAS held at one thread, which beats BLAS's own threads on blocks."""
+"""All the engine's work on threads.
+
+`in_threads` shares arithmetic among the cores, with BLAS held at one thread, which beats BLAS's own
+threads on blocks. `map_in_threads` is for calls that cannot report progress: the caller waits and
+reports for them. `cancellable` and `in_steps` are its cases for one call.
+"""
 
 import math
 import os
@@ -106,14 +111,27 @@ def in_threads(
         return [run(0), *(other.result() for other in others)]
 
 
+def map_in_threads(
+    call: Callable[[Task], Value], tasks: Sequence[Task], progress: Progress
+) -> list[Value]:
+    """The value for each task, in order. If cancelled, the calls under way finish unheeded."""
+    pool = ThreadPoolExecutor(thread_count())
+    values: list[Value] = []
+    try:
+        for future in [pool.submit(call, task) for task in tasks]:
+            if values:
+                progress(len(values) / len(tasks))
+            while not wait([future], POLL_S).done:
+                progress(len(values) / len(tasks))
+            values.append(future.result())
+        return values
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
 def cancellable(call: Callable[[], Value], progress: Progress) -> Value:
-    """Run one long call that releases the GIL. If cancelled, it finishes unheeded."""
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(call)
-    pool.shutdown(wait=False)
-    while not wait([future], POLL_S).done:
-        progress(0.0)
-    return future.result()
+    """Run one long call that releases the GIL."""
+    return map_in_threads(lambda _: call(), [None], progress)[0]
 
 
 def in_steps(work: Callable[[Progress], Value], progress: Progress) -> Value:

@@ -12,6 +12,7 @@ from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.options import Options
 from engine.core.progress import Progress
+from engine.core.threads import cancellable, map_in_threads
 from engine.core.wording import listing
 from engine.data.dataset import Categories, Column, Dataset
 from engine.data.provenance import Provenance
@@ -40,7 +41,6 @@ from engine.readers.delimited.source import (
 )
 from engine.readers.delimited.spelling import SYMBOLS, DecimalMark, decimal_mark, is_date
 from engine.readers.delimited.tidy import repair_notes, without_footer
-from engine.readers.threads import in_thread, in_threads
 
 _HEAD_BYTES = 32 << 10
 _HEAD_EXTRA_LINES = 5
@@ -112,8 +112,8 @@ def table(
         blocks.append(block)
     if all(block.data.isspace() for block in blocks):
         raise NoTable("it is empty.")
-    layout = in_thread(partial(_layout, blocks, decisions), progress.part(0, 0.02))
-    blocks, below = in_thread(partial(_body, blocks, layout), progress.part(0.02, 0.02))
+    layout = cancellable(partial(_layout, blocks, decisions), progress.part(0, 0.02))
+    blocks, below = cancellable(partial(_body, blocks, layout), progress.part(0.02, 0.02))
     parts, spelling = _parsed(blocks, layout, decisions, progress.part(0.02, 0.85))
     verdict = judge(parts, layout, progress.part(0.85, 0.86))
     if not verdict.numeric:
@@ -129,7 +129,7 @@ def table(
     as_text = sorted(wordy | numeric.intersection(layout.coded) | set(verdict.spelled))
     if not parts[0].text.keys() >= set(as_text):
         parts = _parse(blocks, layout, ".", as_text, progress.part(0.9, 0.94))
-    texts = in_threads(partial(joined_text, parts), as_text, progress.part(0.94, 0.98))
+    texts = map_in_threads(partial(joined_text, parts), as_text, progress.part(0.94, 0.98))
     columns = _columns(layout, verdict, dict(zip(as_text, texts, strict=True)))
     if empty := [layout.names[column] for column in verdict.empty if layout.names[column]]:
         notes.append(f"Left out, having no values at all: {listing(empty)}.")
@@ -181,7 +181,7 @@ def _parse(
     blocks: list[Block], layout: Layout, mark: str, as_text: list[int], progress: Progress
 ) -> list[Part]:
     parser = BlockParser(layout, mark, as_text)
-    return in_threads(lambda block: parser(_spaced(block, layout)), blocks, progress)
+    return map_in_threads(lambda block: parser(_spaced(block, layout)), blocks, progress)
 
 
 def _parsed(
@@ -190,13 +190,13 @@ def _parsed(
     """The parts, and notes on how their numbers were spelled."""
     as_text = sorted(set(range(len(layout.names))) - set(layout.numeric) | set(layout.coded))
     decide = partial(_decimal_mark, blocks, layout, decisions.text(DECIMAL))
-    decimal = in_thread(partial(decide, []), progress.part(0, 0))
+    decimal = cancellable(partial(decide, []), progress.part(0, 0))
     parts = _parse(blocks, layout, decimal.mark, as_text, progress)
     dressed = [some for part in parts for some in part.dressed.values() if some]
     if dressed:
         # The first rows may have held whole numbers only.
         first_mark = decimal.mark
-        decimal = in_thread(partial(decide, parts), progress.part(1, 1))
+        decimal = cancellable(partial(decide, parts), progress.part(1, 1))
         if decimal.mark != first_mark:
             parts = _parse(blocks, layout, decimal.mark, as_text, progress.part(1, 1))
     decisions.used[DECIMAL.name] = decimal.name

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from engine.core.errors import InputError
 from engine.core.options import Option, Options
 from engine.core.progress import Progress
+from engine.core.threads import cancellable
 from engine.core.wording import listing
 from engine.data.dataset import Dataset
 from engine.data.provenance import Provenance, Unreadable
@@ -24,7 +25,6 @@ from engine.readers.choices import DECIMAL, HEADER_ROW, SHEET, TEXT_CHOICES, Dec
 from engine.readers.delimited.separator import NoTable
 from engine.readers.delimited.spelling import NUMBER, DecimalMark, decimal_mark
 from engine.readers.text import table
-from engine.readers.threads import in_thread
 
 MAX_CELLS = 100_000_000
 _MAX_COLUMNS = 16_384
@@ -175,9 +175,9 @@ def _field(cells: Any) -> Any:
 
 def read(path: Path, progress: Progress, choices: Options) -> Dataset:
     try:
-        data = in_thread(lambda: made_safe(path.read_bytes()), progress.part(0, 0.05))
+        data = cancellable(lambda: made_safe(path.read_bytes()), progress.part(0, 0.05))
         # Given bytes, the library goes by the content, so a misnamed workbook opens too.
-        book = in_thread(partial(fastexcel.read_excel, data), progress.part(0.05, 0.1))
+        book = cancellable(partial(fastexcel.read_excel, data), progress.part(0.05, 0.1))
     except fastexcel.FastExcelError:
         raise InputError(
             "it is damaged, cut short, locked with a password, or not a workbook. "
@@ -226,11 +226,11 @@ class _Sheet:
         self.is_visible = True
 
     def read(self, file_name: str, progress: Progress) -> Dataset:
-        cells = in_thread(partial(sheet_cells, self._load), progress.part(0, 0.6))
+        cells = cancellable(partial(sheet_cells, self._load), progress.part(0, 0.6))
         unify = partial(with_one_decimal_mark, cells, self._load, self._decisions.text(DECIMAL))
-        cells, decimal = in_thread(unify, progress.part(0.6, 0.7))
+        cells, decimal = cancellable(unify, progress.part(0.6, 0.7))
         self._has_typed_numbers = decimal is not None
-        pieces = in_thread(partial(as_text, cells), progress.part(0.7, 0.8))
+        pieces = cancellable(partial(as_text, cells), progress.part(0.7, 0.8))
         settled = {"separator": "tab", "decimal": decimal.name if decimal else "point"}
         self._decisions = Decisions(TEXT_CHOICES, {**self._choices, **settled})
         notes = self._sheet_note()

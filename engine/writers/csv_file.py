@@ -11,7 +11,7 @@ import numpy as np
 from engine.core.arrays import Numbers
 from engine.core.atomic import replacing
 from engine.core.progress import Progress
-from engine.core.threads import in_threads, spans
+from engine.core.threads import map_in_threads, spans
 from engine.data.dataset import Categories
 from engine.data.mapped import in_memory
 
@@ -37,12 +37,12 @@ def write_csv(path: Path, columns: Sequence[tuple[str, Cells]], progress: Progre
     words = [_words(cells, progress.part(0, 0)) for _, cells in columns]
     numbers = [cells.codes if isinstance(cells, Categories) else cells for _, cells in columns]
 
-    def encode(chunk: slice) -> tuple[int, Any]:
+    def encode(chunk: slice) -> Any:
         arrays = [_array(cells[chunk], text) for cells, text in zip(numbers, words, strict=True)]
         sink = pyarrow.BufferOutputStream()
         options = pyarrow.csv.WriteOptions(include_header=chunk.start == 0)
         pyarrow.csv.write_csv(pyarrow.table(arrays, names=names), sink, options)
-        return chunk.start, sink.getvalue()
+        return sink.getvalue()
 
     chunks = spans(len(numbers[0]), max(CHUNK_CELLS // len(columns), 64))
     with replacing(path) as temporary, temporary.open("wb") as file:
@@ -51,9 +51,8 @@ def write_csv(path: Path, columns: Sequence[tuple[str, Cells]], progress: Progre
             file.write(codecs.BOM_UTF8)
         for batch in spans(len(chunks), CHUNKS_AT_ONCE):
             step = progress.part(batch.start / len(chunks), batch.stop / len(chunks))
-            workers = in_threads(lambda dealt: dict(map(encode, dealt)), chunks[batch], step)
-            encoded = {start: text for worker in workers for start, text in worker.items()}
-            file.writelines(encoded[start] for start in sorted(encoded))
+            step(0)
+            file.writelines(map_in_threads(encode, chunks[batch], step))
 
 
 def _is_ascii(name: str, cells: Cells) -> bool:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from engine.core.arrays import Floats
 from engine.core.progress import Progress
+from engine.core.threads import map_in_threads
 from engine.core.wording import count, listing
 from engine.data.censoring import Limits
 from engine.data.dataset import Categories
@@ -17,7 +18,6 @@ from engine.data.names import default_name
 from engine.readers.delimited.cells import Part, python_strings
 from engine.readers.delimited.layout import Layout
 from engine.readers.delimited.spelling import MISSING_TEXT, is_no_reading
-from engine.readers.threads import in_threads
 
 _MAX_WORDS = 0.1
 
@@ -93,7 +93,7 @@ def joined_values(parts: list[Part], slots: list[int], progress: Progress) -> Fl
         chosen = block if block.shape[1] == len(slots) else block[:, slots]
         values[stops[index] - len(block) : stops[index]] = chosen
 
-    in_threads(copy, range(len(parts)), progress)
+    map_in_threads(copy, range(len(parts)), progress)
     return values
 
 

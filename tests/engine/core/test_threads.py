@@ -48,6 +48,13 @@ def test_overlapping_jobs_leave_blas_as_they_found_it():
         assert numpy_threads() == 2
 
 
+def test_mapped_values_keep_their_order_and_an_error_is_raised():
+    assert parallel.map_in_threads(str, range(50), SILENT) == list(map(str, range(50)))
+    assert parallel.map_in_threads(str, [], SILENT) == []
+    with pytest.raises(ZeroDivisionError):
+        parallel.map_in_threads(lambda task: 1 / task, [1, 0, 2], SILENT)
+
+
 def test_a_long_call_is_cancelled_before_it_ends():
     release = threading.Event()
     try:
