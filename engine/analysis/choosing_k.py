@@ -1,4 +1,8 @@
-"""Rules of thumb and tests for the number of components to keep."""
+"""Rules of thumb and tests for the number of components to keep.
+
+The elbow: Cattell (1966), "The scree test for the number of factors".
+Kaiser's rule: Kaiser (1960), "The application of electronic computers to factor analysis".
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,8 +1,13 @@
 """How well K components predict cells that they have not seen, for every K at once.
 
+Bro, Kjeldahl, Smilde and Kiers (2008), "Cross-validation of component models: a critical look at
+current methods".
+Racine (2000), "Consistent cross-validatory model-selection for dependent data: hv-block
+cross-validation".
+
 Axes are fitted without a fold of rows. Each cell of those rows is then hidden in turn and predicted
 by least squares from the rest of its row, so no cell has any part in its own prediction. Rows in
-time are held out by trial, or in stretches with a margin (hv-block cross-validation, Racine 2000).
+time are held out by trial, or in stretches with a margin (hv-block cross-validation).
 """
 
 from dataclasses import dataclass

@@ -1,5 +1,9 @@
 """A limit for squared distances, calibrated on the distances themselves.
 
+Otsu (1979), "A threshold selection method from gray-level histograms".
+Hill (1975), "A simple general approach to inference about the tail of a distribution".
+Wilson and Hilferty (1931), "The distribution of chi-square".
+
 Rows that stand apart from the rest are set aside first, so that they cannot widen the limit that
 judges them. A long but unbroken tail is not set aside, and does widen it.
 """

@@ -1,5 +1,13 @@
 """Rows that lie far out within the first K components (T²), or far from them (Q).
 
+T²: Hotelling (1931), "The generalization of Student's ratio".
+Q: Jackson and Mudholkar (1979), "Control procedures for residuals associated with principal
+component analysis".
+FAST-MCD: Rousseeuw and Van Driessen (1999), "A fast algorithm for the minimum covariance
+determinant estimator".
+The edge of noise: Marchenko and Pastur (1967), "Distribution of eigenvalues for some sets of random
+matrices".
+
 Both depend only on the span of the K components, which ICA and varimax share with PCA. This K is
 the outlier model's own, and has nothing to do with the K on display.
 """

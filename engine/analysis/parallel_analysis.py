@@ -1,4 +1,9 @@
-"""The eigenvalues that chance alone gives to unrelated columns, for parallel analysis."""
+"""The eigenvalues that chance alone gives to unrelated columns, for parallel analysis.
+
+Horn (1965), "A rationale and test for the number of factors in factor analysis".
+Surrogates: Theiler, Eubank, Longtin, Galdrikian and Farmer (1992), "Testing for nonlinearity in
+time series: the method of surrogate data".
+"""
 
 from dataclasses import dataclass
 

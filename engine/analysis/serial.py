@@ -1,5 +1,8 @@
 """Serial dependence: whether the rows run in time, and how long they stay alike.
 
+Bartlett (1935), "Some aspects of the time-correlation problem in regard to tests of significance".
+Hall, Horowitz and Jing (1995), "On blocking rules for the bootstrap with dependent data".
+
 Signals, trials and tables with a clock are known to. Another table does if its variogram rises: if
 rows differ less from the next than from those a few further on. Sorting by a group or a column also
 makes neighbours alike, but leaves them locally exchangeable, so its part is taken out first.

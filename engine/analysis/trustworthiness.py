@@ -1,4 +1,8 @@
-"""Trustworthiness (Venna and Kaski): whether rows that look near each other really are."""
+"""Trustworthiness: whether rows that look near each other really are.
+
+Venna and Kaski (2001), "Neighborhood preservation in nonlinear projection methods: an experimental
+study".
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

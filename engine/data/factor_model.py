@@ -1,7 +1,9 @@
 """Factor analysis of a table with gaps, by EM on the known cells alone.
 
-EM for factor analysis is Rubin and Thayer's (1982). Parameter expansion (Liu, Rubin and Wu, 1998)
-keeps it quick where there is little noise. Nothing here is random.
+Rubin and Thayer (1982), "EM algorithms for ML factor analysis".
+Liu, Rubin and Wu (1998), "Parameter expansion to accelerate EM: the PX-EM algorithm".
+
+Parameter expansion keeps EM quick where there is little noise. Nothing here is random.
 """
 
 from dataclasses import dataclass

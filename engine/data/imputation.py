@@ -1,7 +1,9 @@
 """Impute missing cells: learn a factor model on a sample, then apply it slab by slab.
 
+Dempster, Laird and Rubin (1977), "Maximum likelihood from incomplete data via the EM algorithm".
+
 A fill is a conditional mean, so it varies less than the value that it stands for. What is lacking,
-the conditional covariance, is added back as in EM (Dempster, Laird and Rubin, 1977).
+the conditional covariance, is added back as in EM.
 A "line" is a row of a tall matrix or a column of a wide one.
 """
 

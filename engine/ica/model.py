@@ -12,7 +12,10 @@ from engine.ica.blocks import centred_block, project, row_blocks
 
 
 def amari_index(unmixing: Floats, true_mixing: Floats) -> float:
-    """0 if `unmixing @ true_mixing` only reorders and rescales, up to 1 if it mixes evenly."""
+    """0 if `unmixing @ true_mixing` only reorders and rescales, up to 1 if it mixes evenly.
+
+    Amari, Cichocki and Yang (1996), "A new learning algorithm for blind signal separation".
+    """
     gains = np.abs(unmixing @ true_mixing)
     leaks = (gains.sum(axis) / np.maximum(gains.max(axis), 1e-300) - 1 for axis in (0, 1))
     most = 2 * gains.size - sum(gains.shape)

@@ -1,4 +1,13 @@
-"""The iterations: fixed-point steps to get near, then preconditioned L-BFGS to finish."""
+"""Picard: ICA by preconditioned L-BFGS, after FastICA's fixed-point steps to get near.
+
+Picard: Ablin, Cardoso and Gramfort (2018), "Faster independent component analysis by
+preconditioning with Hessian approximations".
+Picard-O: Ablin, Cardoso and Gramfort (2018), "Faster ICA under orthogonal constraint".
+FastICA: Hyvärinen (1999), "Fast and robust fixed-point algorithms for independent component
+analysis".
+Extended Infomax: Lee, Girolami and Sejnowski (1999), "Independent component analysis using an
+extended infomax algorithm for mixed subgaussian and supergaussian sources".
+"""
 
 from collections import deque
 from collections.abc import Iterator

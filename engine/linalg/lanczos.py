@@ -1,4 +1,7 @@
-"""The leading eigenpairs of a large matrix, by block Lanczos run to a residual test."""
+"""The leading eigenpairs of a large matrix, by block Lanczos run to a residual test.
+
+Golub and Underwood (1977), "The block Lanczos method for computing eigenvalues".
+"""
 
 import numpy as np
 

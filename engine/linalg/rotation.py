@@ -1,4 +1,7 @@
-"""The orthogonal rotation that maximises the varimax criterion, with Kaiser's normalisation."""
+"""The orthogonal rotation that maximises the varimax criterion, with Kaiser's normalisation.
+
+Kaiser (1958), "The varimax criterion for analytic rotation in factor analysis".
+"""
 
 import numpy as np
 

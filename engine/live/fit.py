@@ -1,4 +1,7 @@
-"""PCA of a stream: moments that forget, and axes that follow them without a jump."""
+"""PCA of a stream: moments that forget, and axes that follow them without a jump.
+
+Subspace iteration: Rutishauser (1970), "Simultaneous iteration method for symmetric matrices".
+"""
 
 import math
 

@@ -1,5 +1,8 @@
 """Gives each source the same output at every frequency.
 
+Permutation alignment, after Sawada, Mukai, Araki and Makino (2004), "A robust and precise method
+for solving the permutation problem of frequency-domain blind source separation".
+
 Envelopes alone often swap two voices above 4 kHz, because a voice hisses just when it does not
 hum. Where a voice stands does not change with frequency, so its delays are weighed as well.
 """

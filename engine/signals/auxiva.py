@@ -1,4 +1,8 @@
-"""AuxIVA: each source is Gaussian, with a variance in time that its frequencies share."""
+"""AuxIVA: each source is Gaussian, with a variance in time that its frequencies share.
+
+Ono (2011), "Stable and fast update rules for independent vector analysis based on auxiliary
+function technique".
+"""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,6 @@
-"""How well known sources were recovered: BSS-eval (Vincent, Gribonval and Févotte, 2006).
+"""BSS-eval: how well known sources were recovered.
+
+Vincent, Gribonval and Févotte (2006), "Performance measurement in blind audio source separation".
 
 The measures are ratios of the energies of projections, so only correlations are needed and no
 signal is ever filtered.

@@ -1,5 +1,8 @@
 """One unmixing matrix for each frequency, improved against a model of the sources' variances.
 
+Iterative projection by pairs (IP2): Ono (2012), "Fast stereo independent vector analysis and its
+implementation on mobile phone".
+
 Small matrices are held with the bins last, so that each step of their algebra is one array
 operation over all the bins.
 """

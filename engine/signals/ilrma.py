@@ -1,4 +1,9 @@
-"""ILRMA: a source's variances are a few spectra, each with its own loudness in time."""
+"""ILRMA: a source's variances are a few spectra, each with its own loudness in time.
+
+Independent low-rank matrix analysis: Kitamura, Ono, Sawada, Kameoka and Saruwatari (2016),
+"Determined blind source separation unifying independent vector analysis and nonnegative matrix
+factorization".
+"""
 
 import numpy as np
 

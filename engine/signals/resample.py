@@ -1,4 +1,7 @@
-"""Change of sample rate by a windowed sinc, for a whole sound or for any stretch of it."""
+"""Change of sample rate by a windowed sinc, for a whole sound or for any stretch of it.
+
+Smith and Gossett (1984), "A flexible sampling-rate conversion method".
+"""
 
 import math
 from functools import lru_cache

@@ -1,4 +1,7 @@
-"""The echoes of a rectangular room, by the image-source method (Allen and Berkley, 1979)."""
+"""The echoes of a rectangular room, by the image-source method.
+
+Allen and Berkley (1979), "Image method for efficiently simulating small-room acoustics".
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""What a resample draws: single rows, whole trials, or blocks of rows that run in time."""
+"""What a resample draws: single rows, whole trials, or blocks of rows that run in time.
+
+The block bootstrap: Carlstein (1986), "The use of subseries values for estimating the variance of a
+general statistic from a stationary sequence".
+Drawing fewer: Rao and Wu (1988), "Resampling inference with complex survey data".
+"""
 
 from dataclasses import dataclass
 from typing import Literal

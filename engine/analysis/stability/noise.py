@@ -1,5 +1,7 @@
 """Refits under Gaussian noise, at a cost that does not grow with the number of rows.
 
+Bartlett (1933), "On the theory of statistical regression".
+
 Rotating the rows changes neither the covariance nor the law of the noise. So the data can be
 their loadings (a row for each component) above rows of zeros, and the noise on those rows of zeros
 can be its own triangular factor, whose law is known (Bartlett's decomposition).

@@ -1,4 +1,8 @@
-"""What the replicates say about the axes. Components count from 0."""
+"""What the replicates say about the axes. Components count from 0.
+
+Principal angles: Björck and Golub (1973), "Numerical methods for computing angles between linear
+subspaces".
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

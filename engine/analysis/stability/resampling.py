@@ -1,4 +1,9 @@
-"""The bootstrap, by the most faithful route that the size of the data allows."""
+"""The bootstrap, by the most faithful route that the size of the data allows.
+
+Efron (1979), "Bootstrap methods: another look at the jackknife".
+In the space of the scores: Fisher, Caffo, Schwartz and Zipunnikov (2016), "Fast, exact bootstrap
+principal component analysis for p > 1 million".
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""k-means by scikit-learn, in bounded runs so that it can be cancelled."""
+"""k-means by scikit-learn, in bounded runs so that it can be cancelled.
+
+Lloyd's algorithm: Lloyd (1982), "Least squares quantization in PCM".
+Its start: Arthur and Vassilvitskii (2007), "k-means++: the advantages of careful seeding".
+"""
 
 from dataclasses import dataclass, replace
 from functools import cache, partial

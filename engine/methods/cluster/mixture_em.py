@@ -1,4 +1,9 @@
-"""scikit-learn's EM for a Gaussian mixture, made to report after each iteration."""
+"""scikit-learn's EM for a Gaussian mixture, made to report after each iteration.
+
+EM: Dempster, Laird and Rubin (1977), "Maximum likelihood from incomplete data via the EM
+algorithm".
+BIC: Schwarz (1978), "Estimating the dimension of a model".
+"""
 
 from contextlib import suppress
 from typing import Any

@@ -1,8 +1,11 @@
 """Whether rows are any more clustered than one Gaussian cloud with the same principal variances.
 
-The null and the k-means statistic are those of SigClust (Liu, Hayes, Nobel and Marron, 2008). Here
-the null keeps the sample's own variances: whatever they are, a Gaussian cloud's unit scores are a
-random orthonormal frame, so nothing has to be estimated, even with more columns than rows.
+SigClust: Liu, Hayes, Nobel and Marron (2008), "Statistical significance of clustering for
+high-dimension, low-sample size data".
+
+The null and the k-means statistic are those of SigClust. Here the null keeps the sample's own
+variances: whatever they are, a Gaussian cloud's unit scores are a random orthonormal frame, so
+nothing has to be estimated, even with more columns than rows.
 """
 
 import numpy as np

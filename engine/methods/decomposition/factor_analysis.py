@@ -95,7 +95,10 @@ def _sizes(n_rows: int, n_columns: int) -> Sizes:
 def _test_of_fit(
     correlation: Covariance, factors: Factors, n_rows: int, progress: Progress
 ) -> dict[str, float]:
-    """The likelihood-ratio test with Bartlett's correction. A singular matrix has none."""
+    """The likelihood-ratio test with Bartlett's correction. A singular matrix has none.
+
+    Bartlett (1950), "Tests of significance in factor analysis".
+    """
     n_columns, k = factors.loadings.shape
     freedom = _freedom(n_columns, k)
     rows = n_rows - 1 - (2 * n_columns + 5) / 6 - 2 * k / 3

@@ -1,5 +1,8 @@
 """Maximum-likelihood factors of a correlation matrix, for tables and for trajectories alike.
 
+Jöreskog (1967), "Some contributions to maximum likelihood factor analysis".
+L-BFGS: Nocedal (1980), "Updating quasi-Newton matrices with limited storage".
+
 Given the uniquenesses, the best loadings are eigenvectors. So only the logarithms of the
 uniquenesses are searched, by L-BFGS within their bounds.
 """

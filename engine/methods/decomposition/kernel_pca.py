@@ -1,4 +1,8 @@
-"""Kernel PCA: principal components in the space in which a kernel is a dot product."""
+"""Kernel PCA: principal components in the space in which a kernel is a dot product.
+
+Schölkopf, Smola and Müller (1998), "Nonlinear component analysis as a kernel eigenvalue problem".
+Landmarks: Williams and Seeger (2001), "Using the Nyström method to speed up kernel machines".
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

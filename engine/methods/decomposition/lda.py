@@ -1,4 +1,9 @@
-"""Linear discriminant analysis: the axes that best part the groups of a label."""
+"""Linear discriminant analysis: the axes that best part the groups of a label.
+
+Fisher (1936), "The use of multiple measurements in taxonomic problems".
+Oracle approximating shrinkage: Chen, Wiesel, Eldar and Hero (2010), "Shrinkage algorithms for MMSE
+covariance estimation".
+"""
 
 import math
 from collections.abc import Iterator
@@ -180,7 +185,7 @@ def _group_sums(rows: Floats, codes: Ints, n_groups: int) -> Floats:
 
 
 def _oas(scatter: Floats, n_columns: int, freedom: int) -> float:
-    """Oracle approximating shrinkage (Chen and others, 2010), which needs only the matrix."""
+    """Oracle approximating shrinkage, which needs only the matrix."""
     squares, trace_squared = float(np.vdot(scatter, scatter)), float(scatter.trace()) ** 2
     error = (1 - 2 / n_columns) * squares + trace_squared
     structure = (freedom + 1 - 2 / n_columns) * (squares - trace_squared / n_columns)

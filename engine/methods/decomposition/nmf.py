@@ -1,4 +1,13 @@
-"""Non-negative matrix factorisation by scikit-learn, in bounded runs of iterations."""
+"""Non-negative matrix factorisation by scikit-learn, in bounded runs of iterations.
+
+NMF: Lee and Seung (1999), "Learning the parts of objects by non-negative matrix factorization".
+Coordinate descent: Cichocki and Phan (2009), "Fast local algorithms for large scale nonnegative
+matrix and tensor factorizations".
+NNDSVD: Boutsidis and Gallopoulos (2008), "SVD based initialization: a head start for nonnegative
+matrix factorization".
+Block principal pivoting: Kim and Park (2011), "Fast nonnegative matrix factorization: an
+active-set-like method and comparisons".
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""Exact PCA, by the route that suits the shape: covariance, Gram matrix or block Krylov."""
+"""Exact PCA, by the route that suits the shape: covariance, Gram matrix or block Lanczos.
+
+Pearson (1901), "On lines and planes of closest fit to systems of points in space".
+Hotelling (1933), "Analysis of a complex of statistical variables into principal components".
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

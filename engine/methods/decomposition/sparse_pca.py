@@ -1,4 +1,9 @@
-"""Sparse PCA: each axis is the few columns that add the most variance to the axes before it."""
+"""Sparse PCA: each axis is the few columns that add the most variance to the axes before it.
+
+The truncated power method: Yuan and Zhang (2013), "Truncated power method for sparse eigenvalue
+problems".
+Schur complement deflation: Mackey (2008), "Deflation methods for sparse PCA".
+"""
 
 import math
 from dataclasses import dataclass

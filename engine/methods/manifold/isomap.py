@@ -1,4 +1,10 @@
-"""Isomap's arithmetic: distances along the neighbour graph, and the flat map that keeps them."""
+"""Isomap: distances along the neighbour graph, and the flat map that keeps them.
+
+Tenenbaum, de Silva and Langford (2000), "A global geometric framework for nonlinear dimensionality
+reduction".
+Landmarks: de Silva and Tenenbaum (2003), "Global versus local methods in nonlinear dimensionality
+reduction".
+"""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,7 @@
-"""LLE's arithmetic: each row as a blend of its neighbours, and the map that keeps the blends."""
+"""Locally linear embedding (LLE): each row as a blend of its neighbours, kept in the map.
+
+Roweis and Saul (2000), "Nonlinear dimensionality reduction by locally linear embedding".
+"""
 
 from collections.abc import Iterator
 from functools import partial

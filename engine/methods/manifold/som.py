@@ -1,4 +1,7 @@
-"""A self-organising map on a square grid, trained in batches from the principal plane."""
+"""A self-organising map on a square grid, trained in batches from the principal plane.
+
+The batch map: Kohonen (2013), "Essentials of the self-organizing map".
+"""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""t-SNE: a map in which rows that are neighbours in the data lie together."""
+"""t-SNE: a map in which rows that are neighbours in the data lie together.
+
+van der Maaten and Hinton (2008), "Visualizing data using t-SNE".
+"""
 
 import time
 from collections.abc import Callable, Iterator

@@ -1,4 +1,8 @@
-"""The gradient of t-SNE: attraction along the affinities, and repulsion through a k-d tree."""
+"""The gradient of t-SNE: attraction along the affinities, and repulsion through a k-d tree.
+
+Barnes-Hut: Barnes and Hut (1986), "A hierarchical O(N log N) force-calculation algorithm".
+Its use in t-SNE: van der Maaten (2014), "Accelerating t-SNE using tree-based algorithms".
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,8 @@
-"""UMAP's arithmetic: a weighted neighbour graph, a spectral start, and stochastic descent."""
+"""UMAP: a weighted neighbour graph, a spectral start, and stochastic descent.
+
+McInnes, Healy and Melville (2018), "UMAP: uniform manifold approximation and projection for
+dimension reduction".
+"""
 
 import time
 from collections.abc import Callable

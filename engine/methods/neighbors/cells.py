@@ -1,4 +1,8 @@
-"""Rows sorted into cells around k-means centres, so that a search can pass over far cells."""
+"""Rows sorted into cells around k-means centres, so that a search can pass over far cells.
+
+An inverted file index: Sivic and Zisserman (2003), "Video Google: a text retrieval approach to
+object matching in videos".
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

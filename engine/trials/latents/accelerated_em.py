@@ -1,4 +1,8 @@
-"""Expectation-maximisation with momentum, which never accepts a lower likelihood."""
+"""Expectation-maximisation with momentum, which never accepts a lower likelihood.
+
+Nesterov's momentum with restarts: O'Donoghue and Candès (2015), "Adaptive restart for accelerated
+gradient schemes".
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

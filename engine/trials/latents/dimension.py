@@ -1,4 +1,8 @@
-"""The number of latents, by cross-validation over whole trials."""
+"""The number of latents, by cross-validation over whole trials.
+
+The one-standard-error rule: Breiman, Friedman, Olshen and Stone (1984), "Classification and
+Regression Trees".
+"""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,7 @@
-"""Gaussian-process factor analysis (Yu et al. 2009): factors that are smooth in time.
+"""Gaussian-process factor analysis (GPFA): factors that are smooth in time.
+
+Yu, Cunningham, Santhanam, Ryu, Shenoy and Sahani (2009), "Gaussian-process factor analysis for
+low-dimensional single-trial analysis of neural population activity".
 
 The units are first reduced to k whitened signals that hold all they say about the latents. With
 time as the outer index, a short trial's covariance is the top left corner of a long one's, and so
