@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.analysis.limits import CONFIDENCE
-from engine.analysis.outliers import Subspace, beyond_limits, find_outliers, row_blocks
+from engine.analysis.outliers import CONFIDENCE, Subspace, beyond_limits, find_outliers, row_blocks
 from engine.core.arrays import Bools, Floats, Ints, read_only
 from engine.core.errors import InputError
 from engine.core.memory import require_memory

@@ -42,7 +42,7 @@ _MODULES = {
     ".nwb": "nwb",
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5"), "hdf5_matrix"),
+    **dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5"), "hdf5"),
     **dict.fromkeys(SOUND_SUFFIXES, "sound"),
     **dict.fromkeys((".edf", ".bdf"), "edf"),
 }
@@ -50,7 +50,7 @@ _MODULES = {
 _WITH_CHOICES: dict[str, tuple[Option, ...]] = {
     "text": TEXT_CHOICES,
     "workbook": (SHEET, DECIMAL, HEADER_ROW),
-    **dict.fromkeys(("npz", "mat", "hdf5_matrix"), (MATRIX,)),
+    **dict.fromkeys(("npz", "mat", "hdf5"), (MATRIX,)),
 }
 
 SUFFIXES: tuple[str, ...] = tuple(_MODULES)

@@ -20,8 +20,8 @@ from engine.data.names import words_of
 from engine.readers.archive import Candidate, Stored, open_chosen, tables_in
 from engine.readers.hdf5 import check_values, contents, opened
 from engine.readers.matrix import REAL_KINDS, categories_of
-from engine.trials.building import build
-from engine.trials.clocks import names_a_clock
+from engine.trials.binning import build
+from engine.trials.settings import names_a_clock
 from engine.trials.tensors import Stack, Stacks
 
 Fields = dict[str, Any]

@@ -14,10 +14,17 @@ from engine.core.wording import count, listing
 from engine.data.dataset import Dataset
 from engine.readers.hdf5 import check_values, opened
 from engine.readers.matrix import REAL_KINDS, categories_of
-from engine.trials.building import build
-from engine.trials.clocks import names_an_event
-from engine.trials.sampled import recording, spans_of, without_gaps
-from engine.trials.source import Samples, Spikes, TrialSource, check_size
+from engine.trials.binning import build
+from engine.trials.settings import names_an_event
+from engine.trials.source import (
+    Samples,
+    Spikes,
+    TrialSource,
+    check_size,
+    recording,
+    spans_of,
+    without_gaps,
+)
 
 _BEFORE_EVENTS_S = 0.5
 _AFTER_EVENTS_S = 1.0

@@ -18,8 +18,9 @@ from engine.data.dataset import Categories, Column, Dataset
 from engine.data.provenance import Provenance
 from engine.data.roles import assemble
 from engine.readers.choices import DECIMAL, ENCODING, HEADER_ROW, SEPARATOR, TEXT_CHOICES, Decisions
-from engine.readers.delimited.cells import BlockParser, Part
-from engine.readers.delimited.columns import (
+from engine.readers.delimited.cells import (
+    BlockParser,
+    Part,
     Verdict,
     joined_limits,
     joined_text,
@@ -27,7 +28,7 @@ from engine.readers.delimited.columns import (
     judge,
 )
 from engine.readers.delimited.layout import Layout, find_layout
-from engine.readers.delimited.separator import SEPARATORS, SPACE, NoTable, best_split
+from engine.readers.delimited.rows import SEPARATORS, SPACE, NoTable, best_split
 from engine.readers.delimited.source import (
     PIECE_BYTES,
     Block,

@@ -22,7 +22,7 @@ from engine.core.wording import listing
 from engine.data.dataset import Dataset
 from engine.data.provenance import Provenance, Unreadable
 from engine.readers.choices import DECIMAL, HEADER_ROW, SHEET, TEXT_CHOICES, Decisions
-from engine.readers.delimited.separator import NoTable
+from engine.readers.delimited.rows import NoTable
 from engine.readers.delimited.spelling import NUMBER, DecimalMark, decimal_mark
 from engine.readers.text import table
 

@@ -14,7 +14,7 @@ from engine.data.dataset import Column, Dataset
 from engine.data.recipe import Scale
 from engine.data.roles import assemble
 from engine.readers import read
-from engine.samples.shapes import concentric_rings, swiss_roll, two_circles
+from engine.samples.shapes import concentric_rings, plane_cloud, swiss_roll, two_circles
 
 if TYPE_CHECKING:
     from engine.samples.party import Party
@@ -66,8 +66,6 @@ class PlaneSample(Dataset):
 
 
 def plane_sample(gap: float) -> PlaneSample:
-    from engine.analysis.stability import plane_cloud
-
     columns = tuple(Column(name, slot=slot) for slot, name in enumerate("xyz"))
     note = "This data is simulated: points near a tilted plane."
     return PlaneSample("plane", read_only(plane_cloud(gap)), columns, (note,), gap=gap)

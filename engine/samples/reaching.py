@@ -11,7 +11,7 @@ import numpy as np
 from engine.core.arrays import Floats
 from engine.core.progress import SILENT
 from engine.data.dataset import Categories, Dataset
-from engine.trials.building import build
+from engine.trials.binning import build
 from engine.trials.source import Spikes, TrialSource
 
 N_TARGETS = 8

@@ -1,10 +1,11 @@
-"""Simulated shapes that a flat projection cannot show. Each is the same on every run."""
+"""Simulated shapes that each show a method at its best or worst. Each is the same on every run."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from engine.core.arrays import Floats, Ints
+from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Categories, Column, Dataset
 from engine.data.roles import assemble
@@ -13,6 +14,8 @@ ROLL_ROWS = 1500
 ROLL_WIDTH = 21
 RING_RADII = {"inner": 1.0, "outer": 3.0}
 ROWS_PER_CIRCLE = 400
+PLANE_THICKNESS = 0.1  # deviation off the plane, where the first axis has 1
+MIN_PLANE_ROWS = 4
 
 
 def swiss_roll(progress: Progress) -> Dataset:
@@ -83,3 +86,19 @@ def _on_circle(angles: Floats) -> Floats:
 
 def _measurements(names: Sequence[str]) -> list[Column]:
     return [Column(name, slot=slot) for slot, name in enumerate(names)]
+
+
+def plane_cloud(gap: float, n_rows: int = 400, seed: int = 0) -> Floats:
+    """(n_rows, 3) points whose two leading sample eigenvalues are exactly 1 and 1 - `gap`.
+
+    The third shrinks with the second, so it stays the smallest. A gap of 1 gives a line.
+    """
+    if not 0 <= gap <= 1:
+        raise InputError(f"The gap must be from 0 to 1, not {gap:g}.")
+    if n_rows < MIN_PLANE_ROWS:
+        raise InputError(f"The cloud needs at least {MIN_PLANE_ROWS} rows, not {n_rows}.")
+    points = np.random.default_rng(seed).standard_normal((n_rows, 3))
+    white = np.linalg.qr(points - points.mean(axis=0)).Q * np.sqrt(n_rows - 1)
+    width = np.sqrt(1 - gap)
+    tilt = np.array([[6, 2, 3], [-3, 6, 2], [-2, -3, 6]]) / 7
+    return np.asarray((white * [1, width, PLANE_THICKNESS * width]) @ tilt)

@@ -13,10 +13,8 @@ from engine.core.arrays import Floats, Numbers
 from engine.core.progress import Progress
 from engine.core.threads import Value, cancellable
 from engine.signals.alignment import aligned_order
-from engine.signals.auxiva import iterate, narrow_bands, smoothed, whole_band
+from engine.signals.auxiva import Demixer, LowRank, iterate, narrow_bands, smoothed, whole_band
 from engine.signals.blind_metrics import holds_another_source, overlap
-from engine.signals.demixer import Demixer
-from engine.signals.ilrma import LowRank
 from engine.signals.stft import filtered, frame_near, short_time_spectra
 
 FIRST_FRAME_S = 0.128

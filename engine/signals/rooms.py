@@ -1,7 +1,8 @@
-"""Separation of sources that reach the microphones with delays and echoes."""
+"""Sources that reach the microphones with delays and echoes: telling so, and separating them."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +12,8 @@ from engine.core.progress import SILENT, Progress
 from engine.core.threads import cancellable, single_threaded_blas, spans
 from engine.core.wording import count, listing, percent
 from engine.signals.blind_metrics import steady_noises
-from engine.signals.excerpt import excerpt
 from engine.signals.multiresolution import LONGEST_FRAME_S, MIN_FRAMES, Fit, Multiresolution
-from engine.signals.stft import BLOCK_SAMPLES, filtered
+from engine.signals.stft import BLOCK_SAMPLES, filtered, frame_near, short_time_spectra
 
 SILENT_POWER = 1e-10  # of the loudest channel's
 LEAST_OWN_POWER = 1e-7  # of a channel's: a scaled copy differs by its 16-bit rounding
@@ -25,6 +25,16 @@ SHORTEST_S = 1.0
 MIN_SAMPLES = 2000
 EXCERPT_S = (15.0, 60.0)
 MAX_PRODUCTS = 32_000_000  # float32 values in the outer products that a fit holds
+
+LISTENING_FRAMES_S = (0.064, 0.256)  # the short one gives many examples, the long spans long delays
+LISTENED_S = 20.0
+HIGHEST_HZ = 8000.0
+MIN_LISTENED_FRAMES = 4
+LEAST_PERSISTENCE = 0.025
+LEAST_STANDARD_ERRORS = 6.0
+NOISE_FLOOR = 1e-5  # of the mean power: weaker directions are not amplified by whitening
+
+PIECES = 16
 
 
 def distinct_channels(signals: Floats) -> tuple[list[int], Floats, list[str]]:
@@ -255,3 +265,73 @@ def _check_settings(
             f"For this recording the frame must be a multiple of 4 from {SHORTEST_FRAME} to "
             f"{longest:,} samples, not {frame:,}."
         )
+
+
+def has_delays(samples: Floats, rate_hz: float, progress: Progress = SILENT) -> bool:
+    """True for rooms and pure delays; False if (n_frames, n_channels) was mixed by one matrix."""
+    signals = excerpt(samples, int(LISTENED_S * rate_hz), progress.part(0, 0.5))
+    for frame_s in LISTENING_FRAMES_S:
+        frame = frame_near(frame_s, rate_hz)
+        if len(signals) > 1 and signals.shape[1] >= MIN_LISTENED_FRAMES * frame and signals.any():
+            measure = partial(_phase_persistence, signals, frame, rate_hz)
+            persistence, error = cancellable(measure, progress.part(0.5, 1))
+            if persistence > max(LEAST_PERSISTENCE, LEAST_STANDARD_ERRORS * error):
+                return True
+    return False
+
+
+def _phase_persistence(signals: Floats, frame: int, rate_hz: float) -> tuple[float, float]:
+    """How far the imaginary cross-spectra repeat in the next frame, and its standard error.
+
+    A real matrix leaves only the chance phase between two sources, which is new in every frame.
+    A delay leaves the same phase for as long as its source sounds. The error is taken across the
+    bins, so two steady tones that share a pitch do not pass for a delay.
+    """
+    highest = min(frame // 2, int(HIGHEST_HZ / rate_hz * frame))
+    parts = short_time_spectra(signals, frame, frame)[2:highest].view(np.float32).astype(float)
+    powers, axes = np.linalg.eigh(parts @ parts.mT)
+    sizes = np.sqrt(np.abs(powers) + NOISE_FLOOR * powers.mean() + 1e-30)
+    white = ((axes / sizes[:, None]).mT @ parts).view(complex)
+    power = (np.abs(white) ** 2).sum(axis=1)
+    white /= np.sqrt(power + 0.3 * power.mean(axis=1, keepdims=True) + 1e-30)[:, None]
+    repeats, totals = np.zeros((2, len(white)))
+    for channel in range(1, len(signals)):
+        cross = (white[:, :channel] * white[:, channel, None].conj()).imag
+        repeats += (cross[..., 1:] * cross[..., :-1]).sum(axis=(1, 2))
+        totals += (cross**2).sum(axis=(1, 2))
+    # Faint bins hold mostly noise, or what a lossy codec made up.
+    heard = powers[:, -1] / (powers[:, -1] + 0.3 * powers[:, -1].mean() + 1e-30)
+    total = heard @ totals + 1e-6 * power.shape[1]
+    return float(heard @ repeats / total), float(np.linalg.norm(heard * repeats) / total)
+
+
+def excerpt(samples: Floats, most: int, progress: Progress) -> Floats:
+    """At most `most` of (n_frames, n_channels), as centred float32 (n_channels, n) near 1.
+
+    A longer recording gives pieces spread evenly over the part that is not silent, so that
+    whoever speaks only early or late is still heard.
+    """
+    if len(samples) > most:
+        pieces = spans(len(samples), most // PIECES)
+        levels = np.empty(len(pieces))
+        for index, piece in enumerate(pieces):
+            progress(index / len(pieces))
+            levels[index] = _peak(samples[piece])
+        audible = np.flatnonzero(levels >= 0.1 * np.sort(levels)[-PIECES])
+        audible = audible[levels[audible] > 0] if levels.any() else audible
+        chosen = np.unique(audible[np.linspace(0, len(audible) - 1, PIECES).round().astype(int)])
+        samples = np.concatenate([samples[pieces[index]] for index in chosen])
+    peak = _peak(samples) or 1.0
+    signals = np.empty(samples.shape[::-1], np.float32)
+    for signal, channel in zip(signals, samples.T, strict=True):
+        progress(1.0)
+        signal[:] = channel / peak
+        signal -= signal.sum(dtype=float) / max(len(signal), 1)
+    return signals
+
+
+def _peak(samples: Floats) -> float:
+    peak = float(np.abs(samples).max(initial=0))
+    if not np.isfinite(peak):
+        raise InputError("The recording holds samples that are not finite numbers.")
+    return peak

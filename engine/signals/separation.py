@@ -13,8 +13,7 @@ from engine.core.wording import count, listing
 from engine.data.dataset import Dataset, Role, Signal
 from engine.ica import Unmixing, amari_index, high_pass, unmix
 from engine.signals.bss_eval import Score, score
-from engine.signals.delays import has_delays
-from engine.signals.rooms import RoomUnmixing, separate_room
+from engine.signals.rooms import RoomUnmixing, has_delays, separate_room
 
 TITLES = {"infomax": "Infomax", "fastica": "FastICA", "auxiva": "AuxIVA", "ilrma": "ILRMA"}
 ROOM_METHODS = ("auxiva", "ilrma")

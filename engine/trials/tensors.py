@@ -13,9 +13,15 @@ from engine.core.progress import Progress
 from engine.core.wording import count, listing
 from engine.data.dataset import Categories
 from engine.trials import settings
-from engine.trials.clocks import clock_unit
-from engine.trials.sampled import are_counts, spans_of, without_gaps
-from engine.trials.source import Samples, TrialSource, check_size
+from engine.trials.settings import clock_unit
+from engine.trials.source import (
+    Samples,
+    TrialSource,
+    are_counts,
+    check_size,
+    spans_of,
+    without_gaps,
+)
 
 _PROBED_SIDE = 100
 _MIN_MILLISECOND_SAMPLES = 500

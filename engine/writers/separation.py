@@ -8,7 +8,8 @@ import numpy as np
 
 from engine.core.arrays import Floats, Numbers
 from engine.core.atomic import replacing
-from engine.core.progress import Progress
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
 from engine.core.wording import listing, percent
 from engine.data.dataset import Categories
 from engine.ica import Unmixing
@@ -19,9 +20,12 @@ from engine.signals.separation import TITLES, Channels, Separation
 from engine.writers.csv_file import Cells, write_csv
 from engine.writers.edf import edf_suffix, write_edf
 from engine.writers.folder import Notes, Write
-from engine.writers.sound import write_sound
 
 _JUDGED_FRAMES = 50_000
+
+_BLOCK_FRAMES = 1 << 16
+# libsndfile drops a comment that overruns its buffer for text.
+_LONGEST_COMMENT_BYTES = 2000
 
 
 def separation_files(separation: Separation, muted: Collection[int]) -> dict[str, Write]:
@@ -171,3 +175,33 @@ def _share_left(channels: Channels, model: Unmixing) -> float:
 def _write_notes(notes: list[str], path: Path, progress: Progress) -> None:
     with replacing(path) as temporary:
         temporary.write_text("\n".join(notes) + "\n", encoding="utf-8")
+
+
+def write_sound(
+    path: Path, samples: Floats, rate_hz: float, progress: Progress = SILENT, comment: str = ""
+) -> None:
+    """`samples` is (n_frames,) or (n_frames, n_channels). Any that is not finite is refused."""
+    import soundfile
+
+    n_channels = 1 if samples.ndim == 1 else samples.shape[1]
+    with replacing(path) as temporary:
+        try:
+            with soundfile.SoundFile(
+                temporary, "w", round(rate_hz), n_channels, "FLOAT", format="WAV"
+            ) as file:
+                if comment:
+                    file.comment = _shortened(comment)
+                for start in range(0, len(samples), _BLOCK_FRAMES):
+                    progress(start / len(samples))
+                    block = samples[start : start + _BLOCK_FRAMES]
+                    if not (np.abs(block) <= np.finfo(np.float32).max).all():
+                        raise OSError("the sound holds NaN or infinite samples")
+                    file.write(np.ascontiguousarray(block, np.float32))
+        except soundfile.LibsndfileError as error:
+            raise InputError(f"Cannot write {path}: {error.error_string}") from error
+
+
+def _shortened(comment: str) -> str:
+    encoded = comment.encode(errors="replace")
+    ending = "..." if len(encoded) > _LONGEST_COMMENT_BYTES else ""
+    return encoded[:_LONGEST_COMMENT_BYTES].decode(errors="ignore") + ending

@@ -13,9 +13,8 @@ import soundfile
 from scipy.signal import fftconvolve
 
 from engine.data.dataset import Truth
-from engine.signals.auxiva import iterate, whole_band
+from engine.signals.auxiva import Demixer, iterate, whole_band
 from engine.signals.bss_eval import score
-from engine.signals.demixer import Demixer
 from engine.signals.rooms import separate_room
 from engine.signals.stft import filtered, short_time_spectra
 from tests.benchmarks.timing import best_of, longest_silence_s, machine, peak_bytes

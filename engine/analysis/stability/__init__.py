@@ -2,9 +2,7 @@
 
 from engine.analysis.stability.outcome import Stability
 from engine.analysis.stability.perturbation import Perturbation
-from engine.analysis.stability.plane import plane_cloud
-from engine.analysis.stability.prober import Prober, axes_to_probe, quick_verdict
-from engine.analysis.stability.sweep import Sweep
+from engine.analysis.stability.prober import Prober, Sweep, axes_to_probe, quick_verdict
 
 __all__ = [
     "Perturbation",
@@ -12,6 +10,5 @@ __all__ = [
     "Stability",
     "Sweep",
     "axes_to_probe",
-    "plane_cloud",
     "quick_verdict",
 ]

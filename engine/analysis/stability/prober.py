@@ -3,28 +3,43 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar, cast
 
 import numpy as np
 
-from engine.analysis.stability.drawing import Drawing, choose_drawing
-from engine.analysis.stability.imputed import allowing_for_gaps
-from engine.analysis.stability.noise import Noise
 from engine.analysis.stability.outcome import Stability
-from engine.analysis.stability.perturbation import Perturbation
-from engine.analysis.stability.refit import Refit, Space
-from engine.analysis.stability.replicates import Replicates
-from engine.analysis.stability.resampling import QUICK, THOROUGH, Budget, plan_bootstrap
-from engine.analysis.stability.rounding import Rounding
-from engine.analysis.stability.sweep import SIZES, Sweep, predict
-from engine.core.arrays import Ints, read_only
+from engine.analysis.stability.perturbation import (
+    LARGEST_NOISE,
+    SMALLEST_NOISE,
+    Noise,
+    Perturbation,
+    Rounding,
+)
+from engine.analysis.stability.refit import Refit, Replicates, Space
+from engine.analysis.stability.resampling import (
+    QUICK,
+    THOROUGH,
+    Budget,
+    Drawing,
+    allowing_for_gaps,
+    choose_drawing,
+    plan_bootstrap,
+)
+from engine.core.arrays import Floats, Ints, read_only
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.progress import SILENT, Progress
 from engine.core.threads import in_threads, single_threaded_blas, thread_count
 from engine.core.wording import count
+from engine.data.moments import EPSILON
 from engine.methods.result import Result
+
+SIZES = np.geomspace(SMALLEST_NOISE, LARGEST_NOISE, 17)
+LOST_DEG = 45.0  # the median turn of two tied axes, past which first order says nothing
+N_DRAWS = 200
+MAX_NEIGHBORS = 100
 
 Kept = TypeVar("Kept")
 
@@ -37,6 +52,55 @@ SWEEP_REPLICATES = 24
 ROW_BYTES = 48  # for dealing the rows into bundles; the cells are read block by block
 FIRST_PREVIEW_S = 0.006
 PREVIEW_S = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Medians at each of `sizes`: (n_sizes, n_axes) for axes, (n_sizes,) for the first `k`."""
+
+    k: int
+    sizes: Floats
+    axis_angles_deg: Floats
+    subspace_angles_deg: Floats
+    predicted_axis_deg: Floats
+    predicted_subspace_deg: Floats
+    notes: tuple[str, ...]
+
+
+def predict(space: Space, n_axes: int, k: int) -> tuple[Floats, Floats]:
+    """First-order median angles in degrees, of each axis and of the first `k` together."""
+    near, far = _turn_variances(space, n_axes)
+    turns = np.random.default_rng(0).standard_normal((N_DRAWS, *near.shape)) * np.sqrt(near)
+    by_axis = np.median(np.sum(turns**2, axis=2), axis=0) + far
+    leaving = turns[:, :k, k:]
+    products = leaving @ leaving.transpose(0, 2, 1) + np.diag(far[:k])
+    together = np.median(np.linalg.eigvalsh(products)[:, -1])
+    angles = np.degrees(np.outer(SIZES, np.sqrt(np.append(by_axis, together))))
+    return np.minimum(angles[:, :-1], LOST_DEG), np.minimum(angles[:, -1], LOST_DEG)
+
+
+def _turn_variances(space: Space, n_axes: int) -> tuple[Floats, Floats]:
+    """Under noise of size 1, the variance of each axis's turn, in radians, towards each near
+    component (n_axes, n_near), and summed over all other directions (n_axes,).
+    """
+    result = space.result
+    n_near = min(result.n_components, MAX_NEIGHBORS)
+    n_far = space.width - n_near
+    squares = result.axes[:, :n_near] ** 2
+    variances = result.variances[:n_near] / result.variances[0]
+    if n_far:  # they stand as one more direction, of their mean variance
+        rest = max(result.total_variance / result.variances[0] - variances.sum(), 0) / n_far
+        squares = np.column_stack([squares, np.maximum(1 - squares.sum(axis=1), 0) / n_far])
+        variances = np.append(variances, min(rest, variances[-1]))
+    own, noise = variances[:n_axes, None], result.preprocessed.data.spread**2 @ squares
+    coupling = own * noise + variances * noise[:n_axes, None]
+    if space.standardises:  # standardising anew takes back the part that only rescales columns
+        overlap = squares[:, :n_axes].T @ squares
+        coupling -= result.variances[0] * (own + variances) ** 2 * overlap
+    gaps = np.maximum(np.abs(own - variances), EPSILON * own)
+    turns = np.maximum(coupling, 0) / result.variances[0] / (gaps**2 * (space.n_rows - 1))
+    np.fill_diagonal(turns, 0)
+    return turns[:, :n_near], n_far * turns[:, -1]
 
 
 def axes_to_probe(result: Result, k: int) -> int:

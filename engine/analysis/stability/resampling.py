@@ -1,24 +1,38 @@
-"""The bootstrap, by the most faithful route that the size of the data allows.
+"""The bootstrap, of rows, trials or blocks, by the most faithful route that their size allows.
 
 Efron (1979), "Bootstrap methods: another look at the jackknife".
 In the space of the scores: Fisher, Caffo, Schwartz and Zipunnikov (2016), "Fast, exact bootstrap
 principal component analysis for p > 1 million".
+The block bootstrap: Carlstein (1986), "The use of subseries values for estimating the variance of a
+general statistic from a stationary sequence".
+Drawing fewer: Rao and Wu (1988), "Resampling inference with complex survey data".
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 
-from engine.analysis.stability.drawing import Drawing
-from engine.analysis.stability.refit import Eigenpairs, Refit, Space
+from engine.analysis.parallel_analysis import within_chance
+from engine.analysis.serial import Serial, serial_dependence
+from engine.analysis.stability.refit import NORMAL_95, Eigenpairs, Refit, Space
 from engine.core.arrays import Floats, Ints
+from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.threads import cancellable, in_threads, spans
-from engine.core.wording import count
+from engine.core.wording import count, percent
+from engine.data.imputation import sample_lines
 from engine.data.mapped import in_memory
 from engine.data.matrix import CACHE_CELLS
+from engine.methods.result import Result
+
+FEW_UNITS = 30
+UNRELATED = (
+    "No axis can be read: unrelated series that change as slowly as these give a first component "
+    "as large."
+)
 
 EXACT_SECONDS = 0.08
 CHUNK_CELLS = 1_000_000
@@ -26,6 +40,86 @@ SPARE_SCORES = 20
 MIN_ROWS_PER_COLUMN = 10  # from which passes over the rows are most of a refit's cost
 MAX_SAMPLED_ROWS = 20_000
 MIN_SAMPLED_ROWS = 200
+
+LEAST_KEPT = 0.02
+NEGLIGIBLE_SHARE = 0.01  # of the variance; so little is not worth leaving the columns for
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """`units` (n_fit,) number from 0 the rows that are drawn together; None for single rows.
+
+    `doubt` says why no axis may be claimed, however still it holds. If `too_short`, no interval may
+    be either. `share` is how many units a resample draws, as a share of their number.
+    """
+
+    unit: Literal["row", "group", "block"]
+    units: Ints | None
+    notes: tuple[str, ...]
+    doubt: str = ""
+    too_short: bool = False
+    share: float = 1.0
+
+
+def choose_drawing(
+    result: Result, groups: Ints | None, single_rows: bool, progress: Progress
+) -> Drawing:
+    """The `groups` (n_fit,) or `single_rows` that were asked for, or else what the data need.
+
+    Blocks do not overlap (Carlstein 1986), so they are drawn just as trials are.
+    """
+    n_rows, trials = len(result.rows), result.dataset.trials
+    if groups is not None and not (trials and _are_trials(groups, result.rows, trials.starts)):
+        return _in_groups(groups)
+    serial = serial_dependence(result, progress.part(0, 0.2))
+    if serial is None and groups is not None:
+        return _in_groups(groups)
+    if serial is None or single_rows:
+        alike = ["Neighbouring moments are alike, so resampling them overstates stability."]
+        return Drawing("row", None, (*alike * bool(serial), *_few(n_rows, "row")))
+    doubt = serial.too_short
+    if not doubt and within_chance(result, serial, progress.part(0.2, 1)):
+        doubt = UNRELATED
+    if serial.by_trial:
+        return _in_groups(serial.units, doubt)
+    size = "about " * bool(n_rows % serial.n_units) + count(round(n_rows / serial.n_units), "row")
+    note = f"The rows run as a time series, so {serial.n_units:,} blocks of {size} were resampled."
+    notes: tuple[str, ...]
+    if serial.too_short:
+        notes = (note, "The intervals span all that is possible, and the angles are too small.")
+        return Drawing("block", serial.units, notes, doubt, too_short=True)
+    notes = (note, *_few(serial.n_units, "block"))
+    return Drawing("block", serial.units, notes, doubt, share=_share_to_draw(serial))
+
+
+def _share_to_draw(serial: Serial) -> float:
+    """Blocks vary too little: they are few, and their ends cut the dependence.
+
+    Drawing fewer than there are makes up for both (after Rao and Wu 1988), as far as Student's t.
+    """
+    from scipy.special import stdtrit
+
+    n_blocks = serial.n_units
+    cut = min(serial.memory * n_blocks / len(serial.units), 1) / 2 * (1 - serial.memory**-2)
+    return float((1 - cut) * (1 - 1 / n_blocks) * (NORMAL_95 / stdtrit(n_blocks - 1, 0.975)) ** 2)
+
+
+def _are_trials(groups: Ints, rows: Ints, starts: Ints) -> bool:
+    trial_of = np.searchsorted(starts, rows, side="right")
+    return np.array_equal(np.diff(groups) != 0, np.diff(trial_of) != 0)
+
+
+def _in_groups(units: Ints, doubt: str = "") -> Drawing:
+    n_units = int(units.max()) + 1
+    if n_units < 2:
+        raise InputError("Resampling needs at least two groups of rows; there is one.")
+    note = f"Resampled {count(n_units, 'group')} of rows, each as a whole."
+    return Drawing("group", units, (note, *_few(n_units, "group")), doubt)
+
+
+def _few(n_units: int, noun: str) -> list[str]:
+    rough = f"With only {count(n_units, noun)}, resampling is a rough guide."
+    return [rough] * (n_units < FEW_UNITS)
 
 
 @dataclass(frozen=True)
@@ -212,3 +306,93 @@ def _deal(units: Ints, n_units: int, n_bundles: int, random: np.random.Generator
     bundle_of = (random.permutation(n_units) % n_bundles).astype(np.int16)[units]
     ends = np.cumsum(np.bincount(bundle_of))
     return list(np.split(np.argsort(bundle_of, kind="stable"), ends[:-1]))
+
+
+def allowing_for_gaps(space: Space, budget: Budget) -> tuple[Space, tuple[str, ...]]:
+    """The space to resample in, and its notes."""
+    result = space.result
+    data = result.preprocessed.data
+    if data.unseen is None:
+        counted = ("Filled gaps count as measured, which overstates stability.",)
+        return space, counted if len(result.filled_rows) else ()  # a fit from an old project
+    lacking = data.unseen.trace() if data.unseen.ndim == 2 else data.unseen.sum()
+    share = float(lacking / result.total_variance)
+    doubt = f"the doubt in the filled cells, {percent(share)} of the variance"
+    notes = (f"Resampling allows for {doubt}.",)
+    if data.unseen.ndim == 2 and space.width <= budget.most_columns:
+        return _Imputed(result, space.n_axes), notes
+    if share < NEGLIGIBLE_SHARE:
+        return space, (f"Approximate: resampling passes over {doubt}.",)
+    n_scores = min(result.n_components, max(budget.most_scores, space.n_axes + SPARE_SCORES))
+    scaling = ", and the columns are not standardised anew" if space.standardises else ""
+    scores = f"the scores on the first {count(n_scores, 'component')} are resampled{scaling}"
+    return _Imputed(result, space.n_axes, n_scores), (*notes, f"Approximate: {scores}.")
+
+
+@dataclass(frozen=True, eq=False)
+class _Imputed(Space):
+    """Resampling a table with filled gaps, without imputing it anew for each replicate.
+
+    Only the known cells carry evidence. Along a direction in which the fills keep a share r of the
+    variance, imputing anew would magnify any change in the filled rows by about 1 / r: the inverse
+    of the observed information, taken as a Kronecker product. So the rows are magnified once, and
+    their variation is laid about the fitted covariance. Any way of drawing rows then works
+    unchanged.
+    """
+
+    def covariance(self) -> Floats:
+        return super().covariance() + self._change[1]
+
+    def eigenvalue_slack(self) -> Floats:
+        """A component too weak for the model is in the known cells only, and so looks weaker
+        still. The intervals also reach to where a Newton step, free of the model, would put it.
+        """
+        result, magnifier = self.result, self._change[0]
+        if (modelled := result.preprocessed.data.modelled) is None:
+            return super().eigenvalue_slack()
+        if self.n_scores is not None:
+            modelled = (
+                result.axes[:, : self.n_scores].T @ modelled @ result.axes[:, : self.n_scores]
+            )
+        free = modelled + magnifier.T @ (super().covariance() - modelled) @ magnifier
+        ratios = super().fit_covariance(free)[0] / result.variances[: self.n_axes]
+        # Only upwards: leaving a component out of the model never makes it look larger.
+        return np.array([np.zeros(self.n_axes), np.log(np.maximum(ratios, 1))])
+
+    def read(self, positions: Ints) -> Floats:
+        return super().read(positions) @ self._change[0]
+
+    def fit_factor(self, factor: Floats) -> Eigenpairs:
+        return self.fit_covariance(factor.T @ factor)
+
+    def fit_covariance(self, covariance: Floats) -> Eigenpairs:
+        return super().fit_covariance(covariance - self._change[1])
+
+    @cached_property
+    def _change(self) -> tuple[Floats, Floats]:
+        """What magnifies the rows, and by how much their covariance then exceeds the fitted one."""
+        result, n = self.result, self.n_scores or self.result.n_components
+        data, variances = result.preprocessed.data, result.variances[:n]
+        deviations = np.sqrt(variances)
+        if data.moments.correlation is None:
+            lost, turn = 1 - self._filled_variances(n) / variances, np.eye(n)
+        else:
+            lost, turn = np.linalg.eigh(data.unseen_in(result.axes[:, :n] / deviations))
+        kept = np.clip(1 - lost, LEAST_KEPT, 1)
+        gain = 1 / kept
+        if data.matrix.tall:
+            # A model from a sample of the rows brings that sample's error into the fills.
+            unsampled = self.n_rows / sample_lines(data.shape) - 1
+            gain *= (1 + unsampled * (1 - kept**2) ** 2) ** 0.25
+        axes = result.axes if self.n_scores is None else np.eye(n)
+        into, back = (axes / deviations) @ turn, ((axes * deviations) @ turn).T
+        magnifier = np.eye(self.width) + (into * (gain - 1)) @ back
+        return magnifier, (back.T * (gain**2 * (1 - lost) - 1)) @ back
+
+    def _filled_variances(self, n: int) -> Floats:
+        result = self.result
+        data = result.preprocessed.data
+        assert data.unseen is not None
+        if data.matrix.tall:
+            return np.asarray(result.variances[:n] - data.unseen @ result.axes[:, :n] ** 2)
+        return np.asarray(result.scores[:, :n].var(axis=0, ddof=1))

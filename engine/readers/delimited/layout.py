@@ -1,16 +1,19 @@
 """Where the table starts, what its columns are called, and which of them hold numbers."""
 
+import re
 from dataclasses import dataclass
+
+import numpy as np
 
 from engine.core.errors import InputError
 from engine.core.wording import count
 from engine.data.names import LEVEL_SEPARATOR
-from engine.readers.delimited.header import first_data_row, found_header, given_header, too_wide
-from engine.readers.delimited.rows import Row
-from engine.readers.delimited.separator import Split
+from engine.readers.delimited.rows import NO_NUMBERS, SPACE, NoTable, Row, Split
 from engine.readers.delimited.spelling import Kind, is_code
 
 _GROUP_ROW = {"class", "group", "label", "condition", "treatment", "batch", "type"}
+
+_COMMENT_MARK = re.compile(r"^(#+|%+|//)\s*")
 
 
 @dataclass(frozen=True)
@@ -116,3 +119,198 @@ def _names(header: list[Row], typical: list[Row], width: int) -> list[str]:
         )
         for column in range(width)
     ]
+
+
+def found_header(
+    rows: list[Row], split: Split, measured: list[int], notes: list[str]
+) -> tuple[list[Row], int]:
+    """The header's rows, and the index in `rows` of the first row of data."""
+    start = first_data_row(rows, split.typical, measured)
+    header = _header_above(rows[:start], len(split.typical[0].cells), measured, split.separator)
+    if not header and _is_numeric_header(rows[start], split.typical, measured):
+        header, start = [rows[start]], start + 1
+        notes.append(f"Line {header[0].line:,} was taken as column names: {header[0].excerpt}.")
+    elif not header:
+        _refuse_a_narrow_header(rows[:start], rows[start], split.separator)
+        notes.append("No header was found, so the columns are numbered.")
+    return header, start
+
+
+def given_header(
+    rows: list[Row], split: Split, measured: list[int], line: int
+) -> tuple[list[Row], int]:
+    """As `found_header`, from `line` on. Rows of words just below it, such as units, join it."""
+    first, width = rows[0], len(split.typical[0].cells)
+    if first.line != line:
+        raise InputError(f"line {line:,} is empty, so it cannot be the header.")
+    if first.is_marked and not split.typical[0].is_marked:
+        first = _uncommented(first, width, split.separator)
+    if len(first.cells) < width - 1 or (split.separator == SPACE and len(first.cells) > width):
+        raise InputError(
+            f"line {line:,} has {count(len(first.cells), 'cell')}, so it cannot name the "
+            f"table's {count(width, 'column')}."
+        )
+    header = [first]
+    for row in rows[1:-1]:
+        tally = row.tally(measured)
+        is_level = tally[Kind.WORD] > tally[Kind.NUMBER] and _adds_a_level(row, first, measured)
+        if row.line != header[-1].line + 1 or row.is_marked or not is_level:
+            break
+        header.append(row)
+    if len(header) > 1:
+        header[0] = _merged_groups(first, width, measured) or first
+    return header, len(header)
+
+
+def first_data_row(rows: list[Row], typical: list[Row], measured: list[int]) -> int:
+    """The first run of rows with numbers, and the rows of gaps that lead up to it."""
+    width = len(typical[0].cells)
+    marks_are_ids = typical[0].is_marked
+
+    def is_data(row: Row) -> bool:
+        tally = row.tally(measured)
+        in_place = len(row.cells) >= width - 1 and (marks_are_ids or not row.is_marked)
+        return in_place and tally[Kind.NUMBER] > tally[Kind.WORD]
+
+    first = next((index for index, row in enumerate(rows) if is_data(row)), None)
+    if first is None:
+        raise NoTable(NO_NUMBERS)
+    # Settings such as "Gain,2,,," may stand above a header, which then comes before any full row.
+    for index in range(first, len(rows) - 1):
+        tally = rows[index].tally(measured)
+        if is_data(rows[index]) and len(rows[index].filled) > min(2, width - 1):
+            break
+        if tally[Kind.WORD] == len(measured) and is_data(rows[index + 1]):
+            if not _header_above(rows[:first], width, measured, ""):
+                first = index + 1
+            break
+    start = first
+    while start and _could_be_data(rows[start - 1], measured):
+        start -= 1
+    if start < first and not _header_above(rows[:start], width, measured, ""):
+        # With no header above them, these rows are the header or a title, unless they spell gaps.
+        while start < first and not _spells_gaps(rows[start], measured, width):
+            start += 1
+    return start
+
+
+def _could_be_data(row: Row, measured: list[int]) -> bool:
+    tally = row.tally(measured)
+    return not row.is_marked and (tally[Kind.NUMBER] > 0 or not tally[Kind.WORD])
+
+
+def _spells_gaps(row: Row, measured: list[int], width: int) -> bool:
+    cells = {row.cells[column] for column in measured} if len(row.cells) == width else {""}
+    return len(cells) == 1 and any(cells) and not row.tally(measured)[Kind.WORD]
+
+
+def _header_above(above: list[Row], width: int, measured: list[int], separator: str) -> list[Row]:
+    """The adjacent rows, nearest the data, that name most of the columns of numbers."""
+    header: list[Row] = []
+    for row in reversed([row for row in above if not row.is_marked]):
+        if header and row.line != header[0].line - 1:
+            break
+        if not header:
+            header = [row] if _names_columns(row, width, measured, separator) else []
+        elif _adds_a_level(row, header[0], measured):
+            header.insert(0, row)
+        else:
+            if merged := _merged_groups(row, width, measured):
+                header.insert(0, merged)
+            break
+    if header or not above or not above[-1].is_marked:
+        return header
+    row = _uncommented(above[-1], width, separator)
+    fits = len(row.cells) == width and _names_columns(row, width, measured, separator)
+    return [row] if fits else []
+
+
+def _uncommented(last: Row, width: int, separator: str) -> Row:
+    """numpy.savetxt writes its header as a comment."""
+    cells = [_COMMENT_MARK.sub("", last.cells[0]), *last.cells[1:]]
+    if not cells[0]:
+        cells = cells[1:] if separator == SPACE else last.cells
+    if last.cells[0].startswith("%"):
+        cells = last.cells if len(last.cells) == width else cells
+    return Row(cells, last.line)
+
+
+def _names_columns(row: Row, width: int, measured: list[int], separator: str) -> bool:
+    if len(row.cells) < width - 1 or (separator == SPACE and len(row.cells) > width):
+        return False
+    if len(row.filled) == 1 and row.cells[0] and width > 1:
+        return False
+    return 2 * len(row.filled) >= len(measured) + (width > 2)
+
+
+def _adds_a_level(row: Row, below: Row, measured: list[int]) -> bool:
+    filled = sum(1 for column in measured if any(row.cells[column : column + 1]))
+    return len(row.cells) == len(below.cells) and 2 * filled > len(measured)
+
+
+def _merged_groups(row: Row, width: int, measured: list[int]) -> Row | None:
+    """Merged cells, such as ',control,,,treated,,', with each name spread over its span."""
+    places = [column for column in measured if column < len(row.cells) and row.cells[column]]
+    if len(row.cells) != width or len(places) < 2 or places[0] != measured[0]:
+        return None
+    if np.diff(places).min() < 2:
+        return None
+    cells = row.cells.copy()
+    for column in range(1, width):
+        cells[column] = cells[column] or cells[column - 1]
+    return Row(cells, row.line)
+
+
+def _is_numeric_header(first: Row, typical: list[Row], measured: list[int]) -> bool:
+    """Whether a row of numbers is wavelengths, years or 0, 1, 2, ... rather than a sample."""
+    others = [row for row in typical if row.line > first.line][:50]
+    if not others or len(first.cells) > len(others[0].cells):
+        return False
+    if len(first.cells) < len(others[0].cells):
+        return all(row.cells[-1] for row in others) and all(first.cells)
+    if first.tally(measured)[Kind.WORD]:
+        return True
+    table = np.array(
+        [[_rough(row.cells[column]) for column in measured] for row in [first, *others]]
+    )
+    table = table[:, ~np.isnan(table[0])]
+    top, rest = table[0], table[1:]
+    steps = np.diff(table, axis=1)
+    ordered = np.abs(np.sign(steps).sum(axis=1)) == steps.shape[1]
+    if len(top) < 2 or not ordered[0]:
+        return False
+    if not first.cells[0] and all(row.cells[0] for row in others) and all(first.cells[1:]):
+        return 0 not in measured or [row.cells[0] for row in others[:2]] in (["0", "1"], ["1", "2"])
+    even = ordered & (np.ptp(steps, axis=1) <= 0.02 * np.abs(steps[:, 0]))
+    if len(top) < 3 or even[1:].all():
+        return False
+    low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+    far = len(rest) > 2 and ((top > 2 * high - low) | (top < 2 * low - high)).mean() > 0.6
+    counts = even[0] and top[0] == 0 and top[1] == 1 and (len(top) > 4 or (rest % 1 > 0).any())
+    unlike = len(top) >= 8 and ordered[1:].mean() < 0.1 and (even[0] or len(top) >= 30)
+    years = np.ptp(steps[0]) == 0 and ((top >= 1800) & (top <= 2100) & (top % 1 == 0)).all()
+    return bool(counts or years or unlike or (far and (even[0] or len(top) >= 5)))
+
+
+def _rough(cell: str) -> float:
+    try:
+        number = float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan
+    return number if abs(number) < 1e300 else np.nan
+
+
+def _refuse_a_narrow_header(above: list[Row], first: Row, separator: str) -> None:
+    if not above or separator == SPACE or above[-1].is_marked:
+        return
+    last = above[-1]
+    if last.line == first.line - 1 and 1 < len(last.cells) == last.kinds.count(Kind.WORD):
+        raise InputError(too_wide(first, len(last.cells), separator))
+
+
+def too_wide(row: Row, width: int, separator: str) -> str:
+    culprit = {",": "a comma", ";": "a semicolon", SPACE: "a space"}.get(separator, "a separator")
+    return (
+        f"line {row.line:,} has {len(row.cells):,} cells, but the table has "
+        f"{count(width, 'column')}. A cell with {culprit} in it needs quotes."
+    )

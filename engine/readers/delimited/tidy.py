@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 
 from engine.core.errors import InputError
 from engine.core.wording import count, listing
-from engine.readers.delimited.header import too_wide
-from engine.readers.delimited.layout import Layout
-from engine.readers.delimited.rows import Row, rows_of
-from engine.readers.delimited.separator import SPACE
+from engine.readers.delimited.layout import Layout, too_wide
+from engine.readers.delimited.rows import SPACE, Row, rows_of
 from engine.readers.delimited.source import Block
 from engine.readers.delimited.spelling import Kind
 

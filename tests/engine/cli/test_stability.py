@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import main
-from engine.analysis.stability import plane_cloud
+from engine.samples.shapes import plane_cloud
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from engine.live.capture import Ring
 from engine.live.fit import FASTEST_TURN_DEG_PER_S, RunningFit, RunningMoments
+from engine.live.stream import Ring
 
 RATE_HZ, STEP = 1000, 10
 

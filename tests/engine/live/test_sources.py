@@ -8,7 +8,7 @@ import pytest
 
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
-from engine.live import capture, paced
+from engine.live import paced, stream
 from engine.live.lsl import Advert, DropCounter, LslSource, find_streams
 from engine.live.paced import Replay, Simulation
 from engine.readers import read_pasted
@@ -90,8 +90,8 @@ def test_a_missing_pylsl_is_explained(monkeypatch):
 
 
 def test_a_full_capture_says_what_it_let_go_and_where_it_was_joined(monkeypatch):
-    monkeypatch.setattr(capture, "MAX_BYTES", 4 * 4 * 300)
-    kept = capture.Capture(Simulation(4, 100))
+    monkeypatch.setattr(stream, "MAX_BYTES", 4 * 4 * 300)
+    kept = stream.Capture(Simulation(4, 100))
     for n_samples in (50, 300, 100):
         kept.ring.write(np.zeros((n_samples, 4)))
         kept.mark_break("The stream was paused")
@@ -103,7 +103,7 @@ def test_a_full_capture_says_what_it_let_go_and_where_it_was_joined(monkeypatch)
 
 def test_a_capture_fills_its_gaps_and_says_where():
     samples = np.array([[1, 2, np.nan], [2, np.nan, np.nan], [3, 6, np.nan]])
-    dataset = capture.as_dataset(Simulation(3, 100), samples, [])
+    dataset = stream.as_dataset(Simulation(3, 100), samples, [])
     assert dataset.values.tolist() == [[1, 2, 0], [2, 4, 0], [3, 6, 0]]
     assert "4 NaN or infinite values in Channel 2 and Channel 3" in dataset.notes[0]
 
@@ -111,7 +111,7 @@ def test_a_capture_fills_its_gaps_and_says_where():
 def test_a_cleaned_capture_is_exported_as_csv(tmp_path):
     random = np.random.default_rng(0)
     samples = random.laplace(size=(2000, 3)) @ random.normal(size=(3, 3))
-    dataset = capture.as_dataset(Simulation(3, 100), samples, [])
+    dataset = stream.as_dataset(Simulation(3, 100), samples, [])
     separation = separate(pick_channels(dataset, dataset.roles), {})
     write_run(tmp_path, "separate", separation_files(separation, [0]), SILENT)
     written = np.loadtxt(tmp_path / "cleaned.csv", delimiter=",", skiprows=1)

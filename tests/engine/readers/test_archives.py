@@ -10,7 +10,7 @@ from engine.core.errors import InputError
 from engine.data import mapped
 from engine.data.dataset import Role
 from engine.data.provenance import Unreadable
-from engine.readers import hdf5_matrix, read
+from engine.readers import hdf5, read
 
 RANDOM = np.random.default_rng(0)
 LARGE, SMALL = RANDOM.normal(size=(12, 3)), RANDOM.normal(size=(5, 4))
@@ -113,7 +113,7 @@ def test_every_hdf5_layout(tmp_path, monkeypatch, chunks, dtype, mapped_from):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(mapped, "MAPPED_FROM_BYTES", mapped_from)
     for name in ("BLOCK_BYTES", "_TILE_BYTES", "_WIDE_BAND_BYTES"):
-        monkeypatch.setattr(hdf5_matrix, name, 200)
+        monkeypatch.setattr(hdf5, name, 200)
     array = (np.random.default_rng(1).normal(size=(50, 9)) * 100).astype(dtype)
     with h5py.File(path := tmp_path / "a.h5", "w", userblock_size=512) as file:
         file.create_dataset("X", data=array, chunks=chunks, compression=chunks and "gzip")

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 from scipy.signal import resample_poly
 
-from engine.signals.delays import has_delays
+from engine.signals.rooms import has_delays
 from tests.engine.signals.scenes import RATE_HZ, images, mixture, voices
 
 MATRIX = np.array([[1, 0.5], [0.6, 1]]) / 30

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from engine.signals.alignment import aligned_order
-from engine.signals.auxiva import iterate, whole_band
-from engine.signals.demixer import Demixer
+from engine.signals.auxiva import Demixer, iterate, whole_band
 from engine.signals.stft import short_time_spectra
 from tests.engine.signals.scenes import RATE_HZ, voices
 

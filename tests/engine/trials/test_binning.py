@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter1d
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.samples.reaching import ReachingStream, simulate_reaching
-from engine.trials.building import build, smooth
+from engine.trials.binning import build, smooth
 from engine.trials.conversion import TRIAL_FLAGS, as_trials, raster, trial_options
 from engine.trials.source import Samples, Spikes, TrialSource
 

@@ -4,7 +4,7 @@ import soundfile
 from scipy.io import wavfile
 
 from engine.core.errors import InputError
-from engine.writers.sound import write_sound
+from engine.writers.separation import write_sound
 
 
 @pytest.mark.filterwarnings("ignore::scipy.io.wavfile.WavFileWarning")

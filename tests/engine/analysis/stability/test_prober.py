@@ -3,17 +3,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
 
-from engine.analysis.stability import (
-    Perturbation,
-    Prober,
-    axes_to_probe,
-    plane_cloud,
-    quick_verdict,
-    refit,
-)
-from engine.analysis.stability.verdict import Verdict
+from engine.analysis.stability import Perturbation, Prober, axes_to_probe, quick_verdict, refit
+from engine.analysis.stability.outcome import Verdict
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.samples.shapes import plane_cloud
 from tests.engine.tables import by_svd, correlated, fit, with_deviations
 
 RESAMPLING = Perturbation("resampling")

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import subspace_angles
 
-from engine.analysis.stability import Perturbation, Prober, noise, rounding
+from engine.analysis.stability import Perturbation, Prober, perturbation
 from engine.analysis.stability.prober import random_for
 from engine.analysis.stability.resampling import QUICK, THOROUGH
 from tests.engine.tables import by_svd, correlated, fit, with_deviations
@@ -117,7 +117,7 @@ def test_noise_has_the_law_of_noise_added_to_each_cell(shape, scale, size):
 @pytest.mark.parametrize("shape", [(600, 60), (60, 200)])
 @pytest.mark.parametrize("size", [1e-6, 0.5])
 def test_truncated_noise_is_close_and_says_so(shape, scale, size, monkeypatch):
-    monkeypatch.setattr(noise, "FACTOR_CELLS", 1)
+    monkeypatch.setattr(perturbation, "FACTOR_CELLS", 1)
     values = spiked(*shape)
     result = fit(values, scale=scale)
     found = Prober(result, 3).probe(Perturbation("noise", size))
@@ -126,7 +126,7 @@ def test_truncated_noise_is_close_and_says_so(shape, scale, size, monkeypatch):
 
 
 def test_rounding_of_large_data_is_close_and_says_so(monkeypatch):
-    monkeypatch.setattr(rounding, "EXACT_SECONDS", 0)
+    monkeypatch.setattr(perturbation, "EXACT_SECONDS", 0)
     # Shifting a column's grid varies its errors little, so it takes many columns to average out.
     values = spiked(500, 60)
     result = fit(values)
