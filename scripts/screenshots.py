@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from engine.samples import sample
 from gui.shell.window import Window
 from gui.tabs.compare.state import MAX_PANES, MIN_PANES, add_pane
+from gui.tabs.separate.state import SeparateLook
 from gui.tabs.shared.rebuilding import choose
 from tests.benchmarks.screen import open_window, settle
 
@@ -58,7 +59,7 @@ def main() -> None:
         shoot(window, "trajectories")
         open_sample(window, "party", "Light")
         window.workspace.sidebar.separation.separate.click()
-        window.session.show(heard_source=0)
+        window.session.show(SeparateLook, heard_source=0)
         shoot(window, "separate")
         window.appearance.choose("Dark")
         window.workspace.show_live()

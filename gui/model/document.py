@@ -1,23 +1,18 @@
-"""What the user has decided: the undoable document, its history, and how it is displayed."""
+"""What the user has decided: the undoable document and its history."""
 
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal
 
 from PySide6.QtCore import QTime
 
-from engine.analysis.stability import Perturbation
 from engine.core.progress import Progress
-from engine.data.dataset import Column, Dataset
+from engine.data.dataset import Dataset
 from engine.data.recipe import Scale
 from engine.project.setup import Setup
-from gui.model.colouring import ColourChoice
-
-LaneForm = Literal["waves", "spectra", "both"]
-
+from gui.model.looks import Looks
 
 _numbers = count(1)
 
@@ -49,21 +44,21 @@ class Backing:
         self.take: Take | None = None  # if no file could give the data again
         self.stamps: dict[Path, object] = {}  # of project files, as this work last met them
         self._document: weakref.ref[Document] | None = None
-        self._display: Display | None = None
+        self._looks: Looks | None = None
 
     @property
     def exists(self) -> bool:
         return self._document is not None
 
     def mark(
-        self, document: "Document", path: Path | None = None, display: "Display | None" = None
+        self, document: "Document", path: Path | None = None, looks: Looks | None = None
     ) -> None:
         """`document` is in the project at `path` or, with none, is its source just as read."""
-        self._document, self.path, self._display = weakref.ref(document), path, display
+        self._document, self.path, self._looks = weakref.ref(document), path, looks
 
-    def holds(self, document: "Document", display: "Display") -> bool:
+    def holds(self, document: "Document", looks: Looks) -> bool:
         return bool(
-            self._document and self._document() is document and self._display in (None, display)
+            self._document and self._document() is document and self._looks in (None, looks)
         )
 
 
@@ -74,80 +69,6 @@ class Document(Setup):
     upright: "Document | None" = None
     change: str = ""
     backing: Backing = field(default_factory=Backing)
-
-
-def within(wanted: tuple[int, ...], available: int) -> tuple[int, ...]:
-    """The components for the x, y and z axes, with spare ones for any that do not exist."""
-    existing = [each for each in wanted if each < available]
-    spare = [each for each in range(min(available, 3)) if each not in existing]
-    return tuple((existing + spare)[: min(available, 3)])
-
-
-def swapped_in(current: tuple[int, ...], axis: int, component: int) -> tuple[int, ...]:
-    """Picking a component that is on another axis swaps the two."""
-    chosen = [current[axis] if each == component else each for each in current]
-    chosen[axis] = component
-    return tuple(chosen)
-
-
-@dataclass(frozen=True)
-class TrajectoryLook:
-    """`heads` is on from playing or scrubbing until Stop; `hidden` holds colour codes."""
-
-    components: tuple[int, ...] = (0, 1, 2)
-    three_d: bool = True
-    by_epoch: bool = False
-    trials: bool = True
-    means: bool = True
-    heads: bool = False
-    hidden: frozenset[int] = frozenset()
-
-    def components_of(self, available: int) -> tuple[int, ...]:
-        return within(self.components, available)
-
-
-@dataclass(frozen=True)
-class Display:
-    """Choices that change the picture but not the numbers, and so stand outside undo.
-
-    components: those on the x, y and z axes.
-    colour_by: a column of the data set, or None for one colour.
-    clusters: the latest that were found, which stay on offer as a colouring for any method.
-    hidden: colour codes of the groups switched off in the legend.
-    span_s, lane_form: the time in sight and how traces are drawn; None suits the recording.
-    heard_source: None to hear `heard_channel`, which with `hear_rest` lacks the muted sources.
-    pair: the channels in the joint scatter.
-    trials: a label column; rows that agree in it are resampled together.
-    probed_axis: the component whose loadings are shown with intervals.
-    image_shape: the user's own, in place of the data set's.
-    reconstruct: the Reconstruct tab's choices.
-    """
-
-    components: tuple[int, ...] = (0, 1, 2)
-    three_d: bool = False
-    colour_by: ColourChoice = "auto"
-    clusters: Column | None = None
-    hidden: frozenset[int] = frozenset()
-    ellipses: bool = False
-    arrows: bool = False
-    names: bool = False
-    density: bool = False
-    correlation: bool = True
-    span_s: tuple[float, float] | None = None
-    loop_s: tuple[float, float] | None = None
-    lane_form: LaneForm | None = None
-    heard_source: int | None = None
-    heard_channel: int = 0
-    hear_rest: bool = True
-    pair: tuple[int, int] = (0, 1)
-    unmixing: bool = False
-    frequency_hz: int = 1000
-    perturbation: Perturbation = field(default_factory=lambda: Perturbation("resampling"))
-    trials: int | None = None
-    probed_axis: int = 0
-    trajectories: TrajectoryLook = field(default_factory=TrajectoryLook)
-    image_shape: tuple[int, ...] | None = None
-    reconstruct: Mapping[str, Any] = field(default_factory=dict)
 
 
 class History:

@@ -21,9 +21,10 @@ from engine.methods.registry import METHODS
 from engine.methods.result import Result
 from gui.model.colouring import Colouring, colour_rows
 from gui.model.derive import Derivations, explain
-from gui.model.document import Display, Document, History, Take, within
+from gui.model.document import Document, History, Take
 from gui.model.fitter import Fitter
 from gui.model.jobs import Jobs
+from gui.model.looks import Display, Looks, Until, within
 from gui.model.playhead import Playhead
 from gui.model.takes import Takes
 from gui.model.theme import LIGHT, Theme
@@ -49,7 +50,7 @@ class Session(QObject):
         self.derive = self.derived.derive
         self.playhead = Playhead(self)
         self.history = History()
-        self.display = Display()
+        self.looks = Looks()
         self.theme: Theme = LIGHT
         self.fitter = Fitter(self.jobs, self._fit_taken, self._fit_ended, self.changed.emit)
         self.selected: Ints = np.empty(0, np.intp)  # sorted rows of the data set
@@ -59,6 +60,10 @@ class Session(QObject):
         self.takes = Takes(self.changed.emit)
         self._source: Dataset | None = None
         self._roles: tuple[Role, ...] = ()
+
+    @property
+    def display(self) -> Display:
+        return self.looks[Display]
 
     @property
     def result(self) -> Result | None:
@@ -188,7 +193,7 @@ class Session(QObject):
         keep: tuple[str, ...] = (),
         carry: Callable[[Dataset], Recipe] | None = None,
     ) -> None:
-        """Swap in another version of the data, keeping the settings, the display, and the
+        """Swap in another version of the data, keeping the settings, the looks, and the
         derived values in `keep`. It arrives fitted, so that a slider can drive it. `carry` gives
         its recipe, where rows and columns need matching up."""
         if not (before := self.document):
@@ -213,10 +218,10 @@ class Session(QObject):
 
         def made(outcome: tuple[Document, Result | None]) -> None:
             clusters = outcome[1].cluster_column if outcome[1] else None  # the rows are others now
-            display = replace(self.display, span_s=None, loop_s=None, clusters=clusters)
+            looks = self.looks.after(Until.REMADE).changing(Display, clusters=clusters)
             self.history.push(outcome[0])
             self._switch_to(outcome[0].dataset, keep, outcome[1])
-            self.display = display
+            self.looks = looks
             self.refresh()
 
         self.jobs.start("load", "Preparing the data", work, made, self.report)
@@ -303,8 +308,8 @@ class Session(QObject):
             self.history.position += offset
             self.refresh()
 
-    def show(self, **choices: Any) -> None:
-        self.display = replace(self.display, **choices)
+    def show(self, look: type = Display, /, **choices: Any) -> None:
+        self.looks = self.looks.changing(look, **choices)
         if self.result:
             self.refresh()
         else:
@@ -352,7 +357,8 @@ class Session(QObject):
         ):
             # Only the removed sources differ, so the views, the sound and the separation stay.
             self.fitter.start_afresh(wanted=False)
-            self.dataset, self.display = document.dataset, replace(self.display, clusters=None)
+            self.dataset = document.dataset
+            self.looks = self.looks.changing(Display, clusters=None)
         if document.dataset is not self.dataset:
             before = self._source
             self._switch_to(document.dataset)
@@ -362,7 +368,7 @@ class Session(QObject):
         if document.recipe.roles != self._roles:
             # Roles decide the legend, and a group hidden in the old one could not be shown again.
             self._roles = document.recipe.roles
-            self.display = replace(self.display, hidden=frozenset())
+            self.looks = self.looks.changing(Display, hidden=frozenset())
         self.fitter.follow(document, max(self.display.components) + 1)
         self.changed.emit()
 
@@ -377,23 +383,23 @@ class Session(QObject):
         self.derived.clear(keep)
         self.dataset, self.saved_views = dataset, {}
         self.selected = self.selected[:0]
-        self.display = Display(trials=own_trial_column(dataset))
+        self.looks = Looks().changing(Display, trials=own_trial_column(dataset))
         self._source = self.document.source if self.document else None
 
     def _fit_taken(self, result: Result, before: Result | None) -> None:
         if len(self.selected):
             self.selected = read_only(result.rows[self.selection_mask()[result.rows]])
         if clusters := result.cluster_column:
-            self.display = replace(self.display, clusters=clusters)
+            self.looks = self.looks.changing(Display, clusters=clusters)
             if not before or before.recipe.method != result.recipe.method:
-                self.display = replace(self.display, colour_by="clusters", hidden=frozenset())
+                self.looks = self.looks.changing(Display, colour_by="clusters", hidden=frozenset())
 
     def _fit_ended(self, back_to: Document | None) -> None:
         if back_to:
             # Go back to the settings that the picture shows; Redo tries again.
             self.history.return_to(back_to)
             self.announced.emit("Cancelled. The previous settings are back.")
-            self.display = replace(self.display, components=self._scored_components())
+            self.looks = self.looks.changing(Display, components=self._scored_components())
         self.refresh()
 
     def _scored_components(self) -> tuple[int, ...]:

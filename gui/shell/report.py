@@ -21,18 +21,16 @@ from gui.model.analyses import (
     loadings_verdict,
     nothing_slow,
     projecting,
-    stability_at_hand,
     suggestions,
-    sweeping,
-    trial_column,
 )
 from gui.model.follow import Follower
-from gui.model.separating import separation_of
 from gui.model.session import CLEANING, Session
 from gui.plots.export import FigureSize, encode_png, render_image
 from gui.plots.view import PlotView
 from gui.shell.workspace import Workspace
+from gui.tabs.separate.state import separation_of
 from gui.tabs.stability.plots import AnglePlot, AngleSweep
+from gui.tabs.stability.state import StabilityLook, stability_at_hand, sweeping, trial_column
 from gui.tabs.trajectories.state import cross_validating, fitting_latents
 from gui.widgets.files import ask_to_save, export_name, write_in_background
 
@@ -167,7 +165,7 @@ def work_of(session: Session) -> Work:
         outliers, projected = finding_outliers(session).ready, projecting(session).ready
         return Work(
             **document.decided,
-            perturbation=session.display.perturbation,
+            perturbation=session.looks[StabilityLook].perturbation,
             trial_column=trial_column(session),
             result=result,
             suggestions=suggestions(session),
@@ -210,7 +208,7 @@ class ReportExport(QObject):
         session, work = self._session, work_of(self._session)
         if not work.commands:
             raise InputError(NOTHING_YET)
-        state = (session.document, session.display, work.commands, work.result, work.stability)
+        state = (session.document, session.looks, work.commands, work.result, work.stability)
         if state != self._state:  # figures from before a change would not match the tables
             self._state, self._drawn = state, []
         shots = shots_for(self._window.workspace, work)

@@ -11,10 +11,11 @@ from engine.data.dataset import Role
 from gui.model.analyses import projecting, suggestions
 from gui.model.descriptions import describe_rows
 from gui.model.follow import Follower
-from gui.model.separating import separation_of
 from gui.model.session import Session
 from gui.shell.new_rows import ask_to_project, remove_projected
-from gui.tabs.shared.settings import FitSettings, SeparationSettings
+from gui.tabs.separate.settings import SeparationSettings
+from gui.tabs.separate.state import separation_of
+from gui.tabs.shared.settings import FitSettings
 from gui.widgets.controls import STRETCH, ElidedLabel, boxed, button, column, label, row
 from gui.widgets.lazy import Lazy
 

@@ -10,10 +10,10 @@ from engine.signals.cleaning import cleaning_note, removed_text
 from gui.model.descriptions import describe_rows
 from gui.model.errors import MISHAPS, headline, report_of
 from gui.model.follow import Follower
-from gui.model.separating import put_back, remove_sources, separation_of
 from gui.model.session import Session
 from gui.shell.opener import Opener
 from gui.tabs.data.reading import ReadingDialog
+from gui.tabs.separate.state import put_back, remove_sources, separation_of
 from gui.widgets.controls import STRETCH, ElidedLabel, boxed, button, column, label, row, tool
 
 ADVICE = (

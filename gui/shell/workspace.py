@@ -12,6 +12,7 @@ from gui.shell.opener import Opener
 from gui.shell.sidebar import WIDTH, Sidebar
 from gui.tabs.data.tab import DataTab
 from gui.tabs.explore.tab import ExploreTab
+from gui.tabs.stability.state import StabilityLook
 from gui.widgets.controls import label, row
 from gui.widgets.lazy import Lazy, lazy_import
 from gui.widgets.view_state import keep_control
@@ -81,7 +82,7 @@ class Workspace(QWidget):
         dataset = self._session.dataset
         self._enable_data_tabs(True)
         if isinstance(dataset, PlaneSample):
-            self._session.show(perturbation=Perturbation("noise", size=1e-5))
+            self._session.show(StabilityLook, perturbation=Perturbation("noise", size=1e-5))
             self.tabs.setCurrentWidget(self.stability)
         elif dataset and dataset.trials:
             self.tabs.setCurrentWidget(self.trajectories)

@@ -35,10 +35,10 @@ from engine.core.errors import InputError
 from engine.methods.pipeline import reduce
 from engine.samples import SAMPLES
 from gui.model.errors import MISHAPS
-from gui.model.separating import separation_of
 from gui.plots.view import PlotView
 from gui.shell.record_dialog import RecordDialog
 from gui.shell.workspace import TABS
+from gui.tabs.separate.state import separation_of
 from gui.tabs.trajectories.state import bin_again, fitting_latents
 from tests.gui.user import LEFT, PLAIN, RIGHT, SHIFT, as_text, drag, drop, move, settle, wait_until
 from tests.gui.witness import Witness, forms_in, forms_of, forms_of_take, renewed_copies

@@ -15,12 +15,12 @@ from engine.project.archive import write_project
 from engine.project.setup import Contender
 from engine.report.methods import methods_paragraph
 from engine.signals.cleaning import clean
-from gui.model.analyses import probing
-from gui.model.separating import recorded, separation_of, set_option, toggle_mute
 from gui.shell.projects.contents import take_project
 from gui.shell.report import work_of
 from gui.tabs.compare.state import change_pane, comparing
 from gui.tabs.live.controls import SourceChoice
+from gui.tabs.separate.state import recorded, separation_of, set_option, toggle_mute
+from gui.tabs.stability.state import probing
 from gui.tabs.trajectories.state import bin_again, fitting_latents
 from gui.widgets.files import export_name
 from tests.gui.recordings import save
@@ -130,7 +130,7 @@ def test_quick_clicks_add_up_and_unmuting_gives_the_raw_data(window, session, ex
 
 
 def test_undo_during_a_removal_takes_back_only_that(window, session, expected, gate):
-    held = gate("gui.model.separating.clean", clean)
+    held = gate("gui.tabs.separate.state.clean", clean)
     toggle_mute(session, 1)
     session.step(-1)
     held.open()

@@ -26,9 +26,9 @@ from PySide6.QtWidgets import (
 
 import resources
 from engine.samples import sample
-from gui.model.separating import separation_of
 from gui.plots.export import FigureSize, render_vector
 from gui.tabs.separate.lanes import mute_box
+from gui.tabs.separate.state import separation_of
 
 SAMPLE_FILES = resources.ROOT / "samples"
 LEFT, RIGHT, NO_BUTTON = Qt.LeftButton, Qt.RightButton, Qt.NoButton

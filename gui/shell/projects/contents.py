@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QWidget
@@ -14,72 +13,34 @@ from engine.project.archive import read_project
 from engine.project.links import Changed
 from engine.project.setup import Setup
 from engine.project.work import Work
-from gui.model.analyses import probe_again, stability_at_hand
-from gui.model.document import Backing, Display, Document, TrajectoryLook
-from gui.model.separating import prepare_saved, separation_at_hand
+from gui.model.document import Backing, Document
+from gui.model.looks import Display, Looks
 from gui.model.session import Session
 from gui.tabs.compare.state import adopt_judged, judged_at_hand
-from gui.tabs.trajectories.state import adopt_fits, fits_at_hand
+from gui.tabs.explore.loadings import LoadingsLook
+from gui.tabs.separate.state import SeparateLook, prepare_saved, separation_at_hand
+from gui.tabs.shared.rebuilding import ReconstructLook
+from gui.tabs.stability.state import StabilityLook, probe_again, stability_at_hand
+from gui.tabs.trajectories.state import TrajectoryLook, adopt_fits, fits_at_hand
 from gui.widgets.view_state import views_of
 
-_DISPLAY_IDS = {
-    "explore.components": "components",
-    "explore.three-d": "three_d",
-    "explore.colour-by": "colour_by",
-    "explore.clusters": "clusters",
-    "explore.hidden": "hidden",
-    "explore.ellipses": "ellipses",
-    "explore.arrows": "arrows",
-    "explore.names": "names",
-    "explore.density": "density",
-    "explore.correlation": "correlation",
-    "explore.image-shape": "image_shape",
-    "separate.span-s": "span_s",
-    "separate.loop-s": "loop_s",
-    "separate.lane-form": "lane_form",
-    "separate.heard-source": "heard_source",
-    "separate.heard-channel": "heard_channel",
-    "separate.hear-rest": "hear_rest",
-    "separate.pair": "pair",
-    "separate.unmixing": "unmixing",
-    "separate.frequency-hz": "frequency_hz",
-    "stability.probed-axis": "probed_axis",
-}
-_TRAJECTORY_IDS = {
-    "trajectories.components": "components",
-    "trajectories.three-d": "three_d",
-    "trajectories.by-epoch": "by_epoch",
-    "trajectories.trials": "trials",
-    "trajectories.means": "means",
-    "trajectories.heads": "heads",
-    "trajectories.hidden": "hidden",
-}
-_RECONSTRUCT_IDS = {
-    "reconstruct.row": "row",
-    "reconstruct.noise": "noise",
-    "reconstruct.page": "page",
-    "reconstruct.steps": "steps",
-    "reconstruct.walk-from-row": "walk_from_row",
-}
+LOOKS = (Display, LoadingsLook, StabilityLook, ReconstructLook, SeparateLook, TrajectoryLook)
 
 
 def take_project(session: Session, window: QWidget) -> Work:
     """Instant, and safe to write from another thread, since all that it holds is frozen."""
     assert session.document
-    display, (latents, dimension) = session.display, fits_at_hand(session)
-    choices = display.reconstruct
+    latents, dimension = fits_at_hand(session)
     views = {
         **views_of(session, window),
-        **{key: getattr(display, name) for key, name in _DISPLAY_IDS.items()},
-        **{key: getattr(display.trajectories, name) for key, name in _TRAJECTORY_IDS.items()},
-        **{key: choices[name] for key, name in _RECONSTRUCT_IDS.items() if name in choices},
+        **session.looks.by_id(LOOKS),
         "selected": session.selected,
         "playhead-s": session.playhead.seconds,
     }
     return Work(
         **session.document.decided,
-        perturbation=display.perturbation,
-        trial_column=display.trials,
+        perturbation=session.looks[StabilityLook].perturbation,
+        trial_column=session.display.trials,
         probed=stability_at_hand(session) is not None,
         result=None if session.jobs.running("fit") else session.result,
         separation=separation_at_hand(session),
@@ -87,22 +48,6 @@ def take_project(session: Session, window: QWidget) -> Work:
         dimension=dimension,
         judged=judged_at_hand(session),
         views=views,
-    )
-
-
-def _display_of(work: Work, views: dict[str, Any]) -> Display:
-    """Takes the display's values out of `views`."""
-
-    def taken(ids: dict[str, str]) -> dict[str, Any]:
-        found = {name: views.pop(key) for key, name in ids.items() if key in views}
-        return found | {name: frozenset(found[name]) for name in found.keys() & {"hidden"}}
-
-    return Display(
-        **taken(_DISPLAY_IDS),
-        perturbation=work.perturbation,
-        trials=work.trial_column,
-        trajectories=TrajectoryLook(**taken(_TRAJECTORY_IDS)),
-        reconstruct=taken(_RECONSTRUCT_IDS),
     )
 
 
@@ -127,13 +72,15 @@ def load_project(path: Path, progress: Progress) -> Loaded:
     notes: list[str] = []
     project = read_project(path, progress.part(0, 0.9), changed)
     views = dict(project.views)
-    document, display = _document_of(project, Backing()), _display_of(project, views)
+    document = _document_of(project, Backing())
+    looks = Looks.take_from(views, LOOKS).changing(Display, trials=project.trial_column)
+    looks = looks.changing(StabilityLook, perturbation=project.perturbation)
     selected, playhead_s = views.pop("selected", np.empty(0, np.intp)), views.pop("playhead-s", 0.0)
     if changed:
         from gui.shell.projects.takeover import take_over
 
         try:
-            document, display, notes = take_over(document, display, changed, progress.part(0.9, 1))
+            document, looks, notes = take_over(document, looks, changed, progress.part(0.9, 1))
         except InputError as error:
             raise InputError(
                 f"Cannot open {path.name}: {changed[0].dataset.name} has changed since it was "
@@ -150,7 +97,7 @@ def load_project(path: Path, progress: Progress) -> Loaded:
         adopt_fits(session, project.latents, project.dimension)
         adopt_judged(session, project.judged)
         session.opened.emit()
-        session.display, session.selected = display, selected
+        session.looks, session.selected = looks, selected
         session.refresh()
         session.playhead.seek(playhead_s)
         if project.probed:

@@ -48,7 +48,7 @@ class ProjectController(QObject):
     def edited(self) -> bool:
         """Whether the work on show is unsaved."""
         document = self._session.document
-        return bool(document and not document.backing.holds(document, self._session.display))
+        return bool(document and not document.backing.holds(document, self._session.looks))
 
     def open(self, path: Path, on_open: Then | None = None) -> None:
         """With `on_open`, the file is a copy that was recovered, and not the work's own place."""
@@ -82,7 +82,7 @@ class ProjectController(QObject):
                 on_open()
             # With changed data it is new work, as the file alone still has the earlier results.
             elif (document := session.document) and not opening.changed:
-                document.backing.mark(document, path.absolute(), session.display)
+                document.backing.mark(document, path.absolute(), session.looks)
                 document.backing.stamps[_real(path)] = stamp
                 remember(path)
             self.saved.emit()
@@ -105,7 +105,7 @@ class ProjectController(QObject):
         from gui.shell.projects.contents import take_project
 
         session = self._session
-        document, display = session.document, session.display
+        document, looks = session.document, session.looks
         project = take_project(session, self._window)
         assert document
         if path.suffix.lower() != PROJECT_SUFFIX:
@@ -154,7 +154,7 @@ class ProjectController(QObject):
             )
 
         def written(links: list[str]) -> None:
-            document.backing.mark(document, path.absolute(), display)
+            document.backing.mark(document, path.absolute(), looks)
             session.takes.mark_saved(document)
             remember(path)
             linked = f". The data is linked, not copied, so keep {listing(links)}." * bool(links)

@@ -20,11 +20,11 @@ from engine.core.progress import Progress
 from engine.data.recipe import Recipe
 from engine.project.work import Work
 from engine.readers import PROJECT_SUFFIX
-from gui.model.analyses import stability_at_hand
 from gui.model.derive import explain
 from gui.model.document import Document, Take
 from gui.model.session import Session
 from gui.shell.projects.controller import ProjectController
+from gui.tabs.stability.state import stability_at_hand
 from gui.widgets.controls import button, label, row
 
 LOOK_EVERY_MS = 2000
@@ -114,7 +114,7 @@ class Recovery(QObject):
 
     def _state_of_work(self) -> object:
         session = self._session
-        return session.document, session.display, stability_at_hand(session) is not None
+        return session.document, session.looks, stability_at_hand(session) is not None
 
     def _writer_of_work(self) -> Callable[[Path, Progress], object]:
         from engine.project.archive import write_project

@@ -9,12 +9,13 @@ from engine.data.transpose import transpose
 from engine.project.carry import carry_recipe, carry_roles, column_in
 from engine.project.links import Changed
 from engine.trials.conversion import as_trials
-from gui.model.document import Display, Document
+from gui.model.document import Document
+from gui.model.looks import Display, Looks, Until
 
 
 def take_over(
-    document: Document, display: Display, changed: list[Changed], progress: Progress
-) -> tuple[Document, Display, list[str]]:
+    document: Document, looks: Looks, changed: list[Changed], progress: Progress
+) -> tuple[Document, Looks, list[str]]:
     """The same decisions on the data as it is now, and notes on what did not carry over."""
     notes: list[str] = []
     projected = document.new_rows
@@ -23,29 +24,22 @@ def take_over(
     others = [each for each in changed if not (projected and each.stand_in is projected.values)]
     renewed = _renewed(document, others, notes, progress)
     if renewed.dataset is document.dataset:
-        return renewed, display, notes
+        return renewed, looks, notes
     old, new = document.dataset, renewed.dataset
     if old.n_rows != new.n_rows:
         notes.insert(0, f"It has {count(new.n_rows, 'row')}, and had {old.n_rows:,}.")
+    display = looks[Display]
     colour_by, trials = display.colour_by, display.trials
     if isinstance(colour_by, int) and (colour_by := column_in(new, old, colour_by)) is None:
         colour_by = "auto"
     same_columns = [each.name for each in old.columns] == [each.name for each in new.columns]
-    # Only choices that point at no row, channel or moment of the old data are kept as they are.
-    display = Display(
-        **{name: getattr(display, name) for name in _PLAIN_CHOICES},
+    looks = looks.after(Until.FILE_CHANGED).changing(
+        Display,
         colour_by="auto" if colour_by == "clusters" else colour_by,
         trials=None if trials is None else column_in(new, old, trials),
         image_shape=display.image_shape if same_columns else None,
-        trajectories=replace(display.trajectories, hidden=frozenset()),
     )
-    return renewed, display, notes
-
-
-_PLAIN_CHOICES = (
-    *("components", "three_d", "ellipses", "arrows", "names", "density", "correlation"),
-    *("lane_form", "perturbation"),
-)
+    return renewed, looks, notes
 
 
 def _now(dataset: Dataset, changed: list[Changed]) -> Dataset | None:

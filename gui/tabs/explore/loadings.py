@@ -1,6 +1,8 @@
 """The loadings in one of three forms, and the matrix that they come from."""
 
+from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 import pyqtgraph as pg
@@ -16,6 +18,7 @@ from gui.model.analyses import loadings_verdict
 from gui.model.derive import Derived
 from gui.model.descriptions import describe_loadings
 from gui.model.follow import Follower
+from gui.model.looks import Kept
 from gui.model.session import Session
 from gui.plots.bars import Bars, BarsView
 from gui.plots.chart import ChartView
@@ -26,6 +29,11 @@ from gui.tabs.shared.panels import PlotChoice
 from gui.widgets.controls import STRETCH, Segmented, as_tooltip, column, label, row
 
 MAX_SMOOTH_POINTS = 1500
+
+
+@dataclass(frozen=True)
+class LoadingsLook:
+    correlation: Annotated[bool, Kept("explore.correlation")] = True
 
 
 class LoadingBars(BarsView):
@@ -124,7 +132,7 @@ class CovarianceView(HeatMap):
         self.follow(self._gather, self._latest)
 
     def _latest(self) -> Derived[Cells] | None:
-        result, correlation = self.session.result, self.session.display.correlation
+        result, correlation = self.session.result, self.session.looks[LoadingsLook].correlation
         if not result:
             return None
         work = partial(_cells, result, correlation)
@@ -194,7 +202,11 @@ class CovariancePanel(QWidget):
         super().__init__()
         self.view = CovarianceView(session)
         self.kind = Segmented({True: "Correlation", False: "Covariance"})
-        self.kind.chosen.connect(lambda correlation: session.show(correlation=correlation))
+        self.kind.chosen.connect(
+            lambda correlation: session.show(LoadingsLook, correlation=correlation)
+        )
         self.export = export_button(session, lambda: self.view)
         self.setLayout(column(row(self.kind, STRETCH, self.export), self.view, margin=8))
-        Follower(self, session, lambda: self.kind.set_value(session.display.correlation))
+        Follower(
+            self, session, lambda: self.kind.set_value(session.looks[LoadingsLook].correlation)
+        )

@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtWidgets import QToolButton
 
 from gui.model.analyses import projected_rows
-from gui.model.document import swapped_in
 from gui.model.follow import Follower
+from gui.model.looks import swapped_in
 from gui.model.session import Session
 from gui.plots.cloud import Cloud, gather
 from gui.plots.cloud_view import ScoresView

@@ -22,8 +22,7 @@ from gui.plots.thumbnails import session_pixels
 from gui.tabs.reconstruct.row import RebuiltRowPanel
 from gui.tabs.shared.image_details import ComponentsPanel, NearestPanel, WalkPanel
 from gui.tabs.shared.rebuilding import (
-    choices_of,
-    choose,
+    ReconstructLook,
     error_text,
     error_unit,
     rebuilt_of,
@@ -127,7 +126,9 @@ class RebuildControls(Card):
         self.noise.setMaximum(MAX_NOISE_PERCENT)
         self.noise.setAccessibleName("Added noise")
         self.noise.setToolTip("Noise added to the row on show, against a column's typical SD")
-        self.noise.valueChanged.connect(lambda level: choose(session, noise=level / 100))
+        self.noise.valueChanged.connect(
+            lambda level: session.show(ReconstructLook, noise=level / 100)
+        )
         self.level = label()
         self.level.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.overall, self.own, self.ratio = (label(look="strong") for _ in METRICS)
@@ -139,7 +140,7 @@ class RebuildControls(Card):
         controls.setFixedWidth(300)
         self.stack(row(self.view, column(self.export, STRETCH), 8, controls, 4, spacing=0))
         Follower(self, session, self._tell, lambda: rebuilt_of(session))
-        Follower(self, session, self._show_noise, lambda: choices_of(session).noise)
+        Follower(self, session, self._show_noise, lambda: session.looks[ReconstructLook].noise)
         Follower(
             self,
             session,
@@ -170,7 +171,7 @@ class RebuildControls(Card):
         return grid
 
     def _show_noise(self) -> None:
-        level = round(100 * choices_of(self._session).noise)
+        level = round(100 * self._session.looks[ReconstructLook].noise)
         with QSignalBlocker(self.noise):
             self.noise.setValue(level)
         self.level.setText(f"{level} %")

@@ -13,7 +13,6 @@ from engine.signals.rooms import RoomUnmixing
 from engine.signals.separation import ARBITRARY, Separation
 from gui.model.colouring import NO_VALUE, Colouring
 from gui.model.follow import Follower
-from gui.model.separating import recorded, separation_of
 from gui.model.session import Session
 from gui.plots.camera import Camera, Lens
 from gui.plots.export import export_button
@@ -22,6 +21,7 @@ from gui.plots.overlays import draw_arrow
 from gui.plots.paint import MIDDLE, draw_caption, draw_text, pen, shorten, text_width, use_text
 from gui.plots.points import Points
 from gui.plots.view import PaintedView
+from gui.tabs.separate.state import SeparateLook, recorded, separation_of
 from gui.widgets.controls import STRETCH, ElidedLabel, Picker, Segmented, boxed, column, label, row
 
 BOX = np.array([[-1.0] * 3, [1.0] * 3])
@@ -34,7 +34,11 @@ SCORE_WORDS = (
 
 def shown_pair(session: Session, n_channels: int) -> tuple[int, int]:
     """The first two channels, if one of those chosen has gone."""
-    return session.display.pair if max(session.display.pair) < n_channels else (0, 1)
+    return (
+        session.looks[SeparateLook].pair
+        if max(session.looks[SeparateLook].pair) < n_channels
+        else (0, 1)
+    )
 
 
 class JointScatter(PaintedView):
@@ -45,7 +49,8 @@ class JointScatter(PaintedView):
         self.steps: list[tuple[Step, Points]] = []
         self._caption = ""
         self.follow(
-            self._gather, lambda: (recorded(session), separation_of(session), session.display.pair)
+            self._gather,
+            lambda: (recorded(session), separation_of(session), session.looks[SeparateLook].pair),
         )
 
     def _gather(self) -> None:
@@ -134,30 +139,30 @@ class MixingMatrix(HeatMap):
             self._gather,
             lambda: (
                 separation_of(session),
-                session.display.unmixing,
-                session.display.frequency_hz,
+                session.looks[SeparateLook].unmixing,
+                session.looks[SeparateLook].frequency_hz,
             ),
         )
 
     def _gather(self) -> None:
-        separation, display = separation_of(self.session), self.session.display
-        self.title = "Unmixing matrix" if display.unmixing else "Mixing matrix"
+        separation, look = separation_of(self.session), self.session.looks[SeparateLook]
+        self.title = "Unmixing matrix" if look.unmixing else "Mixing matrix"
         if not separation:
             self.set_cells(None, "Press Separate to find the matrices.")
             return
         model, names = separation.model, [separation.channels.names, separation.names]
-        matrix = model.unmixing if display.unmixing else model.mixing
+        matrix = model.unmixing if look.unmixing else model.mixing
         caption = (
             "Each row is the blend of channels that makes a source."
-            if display.unmixing
+            if look.unmixing
             else "Each column is how strongly the channels pick up a source."
         )
         if isinstance(model, RoomUnmixing):
-            nearest = int(np.abs(model.frequencies_hz - display.frequency_hz).argmin())
+            nearest = int(np.abs(model.frequencies_hz - look.frequency_hz).argmin())
             matrix = np.abs(matrix[nearest])
             hertz = model.frequencies_hz[nearest]
             caption += f" In a room it differs by frequency; these are sizes at {hertz:,.0f} Hz."
-        rows, columns = names[::-1] if display.unmixing else names
+        rows, columns = names[::-1] if look.unmixing else names
         reach, signed = float(np.abs(matrix).max()) or 1.0, not isinstance(model, RoomUnmixing)
         self.set_cells(Cells(matrix, rows, columns, reach, caption, signed=signed))
 
@@ -173,7 +178,9 @@ class ScatterPanel(QWidget):
         )
         top.addWidget(export_button(session, lambda: self.view))
         self.setLayout(column(top, self.view, margin=8))
-        Follower(self, session, self._list, lambda: (recorded(session), session.display.pair))
+        Follower(
+            self, session, self._list, lambda: (recorded(session), session.looks[SeparateLook].pair)
+        )
 
     def _list(self) -> None:
         if inputs := recorded(self._session):
@@ -186,7 +193,7 @@ class ScatterPanel(QWidget):
         """Picking the channel that is on the other axis swaps the two."""
         across, up = (picker.currentIndex() for picker in self.pickers)
         before = shown_pair(self._session, self.pickers[0].count())
-        self._session.show(pair=before[::-1] if across == up else (across, up))
+        self._session.show(SeparateLook, pair=before[::-1] if across == up else (across, up))
 
 
 class MatricesPanel(QWidget):
@@ -195,11 +202,13 @@ class MatricesPanel(QWidget):
         self._session = session
         self.view = MixingMatrix(session)
         self.kind = Segmented({False: "Mixing", True: "Unmixing"})
-        self.kind.chosen.connect(lambda unmixing: session.show(unmixing=unmixing))
+        self.kind.chosen.connect(lambda unmixing: session.show(SeparateLook, unmixing=unmixing))
         self.frequency = QSlider(Qt.Orientation.Horizontal)
         self.frequency.setAccessibleName("Frequency")
         self.frequency.setSingleStep(20)
-        self.frequency.valueChanged.connect(lambda hertz: session.show(frequency_hz=hertz))
+        self.frequency.valueChanged.connect(
+            lambda hertz: session.show(SeparateLook, frequency_hz=hertz)
+        )
         self.hertz = label(look="muted")
         self.hertz.setMinimumWidth(64)
         self._tuner = boxed(row(label("Frequency", "muted"), self.frequency, self.hertz))
@@ -207,16 +216,21 @@ class MatricesPanel(QWidget):
         self.setLayout(
             column(top, self._tuner, self.view, label(ARBITRARY, "caption", wrap=True), margin=8)
         )
-        Follower(self, session, self._update, lambda: (separation_of(session), session.display))
+        Follower(
+            self,
+            session,
+            self._update,
+            lambda: (separation_of(session), session.looks[SeparateLook]),
+        )
 
     def _update(self) -> None:
-        separation, display = separation_of(self._session), self._session.display
+        separation, look = separation_of(self._session), self._session.looks[SeparateLook]
         model = separation.model if separation else None
-        self.kind.set_value(display.unmixing)
+        self.kind.set_value(look.unmixing)
         self._tuner.setVisible(isinstance(model, RoomUnmixing))
         if isinstance(model, RoomUnmixing):
             self.frequency.setMaximum(int(model.frequencies_hz[-1]))
-            self.frequency.setValue(display.frequency_hz)
+            self.frequency.setValue(look.frequency_hz)
             self.hertz.setText(f"{self.frequency.value():,} Hz")
 
 

@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QScrollBar
 
 from engine.core.wording import number
 from engine.signals.trace import Trace
-from gui.model.document import LaneForm
 from gui.model.session import Session
 from gui.model.theme import Theme
 from gui.plots.paint import (
@@ -30,6 +29,7 @@ from gui.plots.paint import (
     use_text,
 )
 from gui.plots.view import PaintedView
+from gui.tabs.separate.state import LaneForm, SeparateLook
 
 HEAD_EM = 12.5
 PRINTED_HEAD_EM = 7.5
@@ -191,20 +191,20 @@ def duration_s(session: Session) -> float:
 
 def visible_span(session: Session) -> tuple[float, float]:
     whole_s = duration_s(session)
-    return session.display.span_s or (
+    return session.looks[SeparateLook].span_s or (
         0.0,
         whole_s if is_audible(session) else min(whole_s, FIRST_SPAN_S),
     )
 
 
 def lane_form(session: Session) -> LaneForm:
-    return session.display.lane_form or ("both" if is_audible(session) else "waves")
+    return session.looks[SeparateLook].lane_form or ("both" if is_audible(session) else "waves")
 
 
 def show_span(session: Session, start_s: float, length_s: float) -> None:
     length_s = min(length_s, duration_s(session))
     start_s = min(max(start_s, 0.0), duration_s(session) - length_s)
-    session.show(span_s=(start_s, start_s + length_s))
+    session.show(SeparateLook, span_s=(start_s, start_s + length_s))
 
 
 @dataclass
@@ -230,7 +230,7 @@ class LanesView(PaintedView):
         self.scroll_bar.valueChanged.connect(self._scrolled)
         self.scroll_bar.hide()
         session.playhead.moved.connect(self._playhead_moved)
-        self.follow(self.repaint_soon, lambda: session.display)
+        self.follow(self.repaint_soon, lambda: session.looks[SeparateLook])
 
     def chosen(self, lane: int, on_mute: bool) -> None:
         """The lane's head was clicked."""
@@ -275,7 +275,7 @@ class LanesView(PaintedView):
             self._picture = (state, self.snapshot(rect, lambda own: self._draw_lanes(own, rect)))
         painter.drawPixmap(0, 0, self._picture[1])
         painter.setClipRect(self.area.adjusted(-1, 0, 1, 0))
-        if loop_s := self.session.display.loop_s:
+        if loop_s := self.session.looks[SeparateLook].loop_s:
             left, right = (self.x_at(each) for each in loop_s)
             painter.setPen(pen(self.theme.accent))
             painter.setBrush(tint(self.theme.accent, 0.16))
@@ -360,19 +360,19 @@ class LanesView(PaintedView):
         drag.moved |= abs(x - drag.start.x()) >= CLICK_SLACK_PX
         if drag.moved and event.buttons() & Qt.MouseButton.LeftButton and self.lanes[0].key:
             start_s, stop_s = sorted((self.seconds_at(drag.start.x()), self.seconds_at(x)))
-            self.session.show(loop_s=(start_s, stop_s) if stop_s > start_s else None)
+            self.session.show(SeparateLook, loop_s=(start_s, stop_s) if stop_s > start_s else None)
         elif drag.moved:
             length_s = drag.span_s[1] - drag.span_s[0]
             shift_s = (drag.start.x() - x) / self.area.width() * length_s
             show_span(self.session, drag.span_s[0] + shift_s, length_s)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        drag, self._drag, loop_s = self._drag, None, self.session.display.loop_s
+        drag, self._drag, loop_s = self._drag, None, self.session.looks[SeparateLook].loop_s
         if not (drag and event.button() == Qt.MouseButton.LeftButton):
             return
         seconds = loop_s[0] if drag.moved and loop_s else self.seconds_at(event.position().x())
         if loop_s and not loop_s[0] <= seconds <= loop_s[1]:
-            self.session.show(loop_s=None)
+            self.session.show(SeparateLook, loop_s=None)
         if loop_s or not drag.moved:
             self.session.playhead.seek(seconds)
 

@@ -23,15 +23,6 @@ from gui.audio.devices import SoundError, output_devices
 from gui.audio.player import Player
 from gui.model.derive import CANCELLED
 from gui.model.follow import Follower
-from gui.model.separating import (
-    cleaned,
-    heard_lanes,
-    muted_sources,
-    recorded,
-    separating,
-    separation_of,
-    toggle_mute,
-)
 from gui.model.session import Session
 from gui.model.theme import icon
 from gui.plots.export import ask_to_export
@@ -44,6 +35,16 @@ from gui.tabs.separate.lanes import (
     lane_form,
     show_span,
     visible_span,
+)
+from gui.tabs.separate.state import (
+    SeparateLook,
+    cleaned,
+    heard_lanes,
+    muted_sources,
+    recorded,
+    separating,
+    separation_of,
+    toggle_mute,
 )
 from gui.widgets.clock import FrameClock
 from gui.widgets.controls import (
@@ -105,8 +106,8 @@ class Transport(QWidget):
         Follower(
             self,
             session,
-            lambda: self.player.set_loop(session.display.loop_s),
-            lambda: session.display.loop_s,
+            lambda: self.player.set_loop(session.looks[SeparateLook].loop_s),
+            lambda: session.looks[SeparateLook].loop_s,
         )
         Follower(self, session, self._show_state)
 
@@ -129,13 +130,13 @@ class Transport(QWidget):
 
     def _heard(self) -> tuple[str, Trace, float] | None:
         """The name of what is chosen, its trace and its gain."""
-        display, inputs = self._session.display, recorded(self._session)
+        look, inputs = self._session.looks[SeparateLook], recorded(self._session)
         if not (inputs and inputs[0].signal.audible and inputs[0].names):
             return None
         found, (source, index) = separating(self._session).ready, heard_lanes(self._session)
         if found and source is not None:
             return found[0].names[source], found[1].traces[source], found[1].gains[source]
-        rest = cleaned(self._session) if display.hear_rest else None
+        rest = cleaned(self._session) if look.hear_rest else None
         traces, name = rest or inputs[1], "The rest" if rest else "The mixture"
         return f"{name} at {inputs[0].names[index]}", traces.traces[index], traces.gains[index]
 
@@ -153,10 +154,10 @@ class Transport(QWidget):
     def _hear_source(self, index: int) -> None:
         found = separating(self._session).ready
         if found and index < len(found[0].names):
-            self._session.show(heard_source=index)
+            self._session.show(SeparateLook, heard_source=index)
 
     def _hear_channel(self, rest: bool) -> None:
-        self._session.show(heard_source=None, hear_rest=rest)
+        self._session.show(SeparateLook, heard_source=None, hear_rest=rest)
 
     def _seek(self, seconds: float) -> None:
         self.player.seek(seconds)
@@ -166,7 +167,7 @@ class Transport(QWidget):
         session.playhead.advance_to(player.position_s)
         start_s, stop_s = visible_span(session)
         if player.playing and not (
-            session.display.loop_s or start_s <= player.position_s <= stop_s
+            session.looks[SeparateLook].loop_s or start_s <= player.position_s <= stop_s
         ):
             show_span(session, player.position_s, stop_s - start_s)
         if not player.playing:
@@ -215,15 +216,20 @@ class ChannelLanes(LanesView):
         super().__init__(session, print_ratio)
         self.follow(
             self._gather,
-            lambda: (recorded(session), cleaned(session), heard_lanes(session), session.display),
+            lambda: (
+                recorded(session),
+                cleaned(session),
+                heard_lanes(session),
+                session.looks[SeparateLook],
+            ),
         )
 
     def _gather(self) -> None:
-        inputs, display = recorded(self.session), self.session.display
+        inputs, look = recorded(self.session), self.session.looks[SeparateLook]
         if not inputs:
             self.set_lanes([])
             return
-        (channels, before), after = inputs, cleaned(self.session) if display.hear_rest else None
+        (channels, before), after = inputs, cleaned(self.session) if look.hear_rest else None
         audible, form = channels.signal.audible, lane_form(self.session)
         source, channel = heard_lanes(self.session)
         detail = "cleaned" if form == "spectra" else "orange: before"
@@ -244,7 +250,7 @@ class ChannelLanes(LanesView):
         self.set_lanes(lanes, "No column is a measurement.")
 
     def chosen(self, lane: int, on_mute: bool) -> None:
-        self.session.show(heard_source=None, heard_channel=lane)
+        self.session.show(SeparateLook, heard_source=None, heard_channel=lane)
 
 
 class SourceLanes(LanesView):
@@ -256,7 +262,11 @@ class SourceLanes(LanesView):
         super().__init__(session, print_ratio)
         self.follow(
             self._gather,
-            lambda: (separating(session).state, muted_sources(session), session.display),
+            lambda: (
+                separating(session).state,
+                muted_sources(session),
+                session.looks[SeparateLook],
+            ),
         )
 
     def _gather(self) -> None:
@@ -278,7 +288,7 @@ class SourceLanes(LanesView):
                 detail=percent(float(separation.model.explained_variance_ratio[index])),
                 tip=_describe(separation, index),
                 key=(str(index + 1) if index < 9 else NO_KEY) * audible,
-                heard=audible and index == self.session.display.heard_source,
+                heard=audible and index == self.session.looks[SeparateLook].heard_source,
                 mute=(("Mute", "Unmute") if audible else ("Remove", "Restore"))[index in muted],
                 muted=index in muted,
             )
@@ -290,7 +300,7 @@ class SourceLanes(LanesView):
         if on_mute:
             toggle_mute(self.session, lane)
         else:
-            self.session.show(heard_source=lane)
+            self.session.show(SeparateLook, heard_source=lane)
 
 
 def _describe(separation: Separation, index: int) -> str:
@@ -330,7 +340,7 @@ class ListeningPanel(Card):
         self.key = ElidedLabel("muted")
         self.channels, self.sources = ChannelLanes(session), SourceLanes(session)
         self.form = Segmented({"waves": "Waves", "spectra": "Spectra", "both": "Both"})
-        self.form.chosen.connect(lambda form: session.show(lane_form=form))
+        self.form.chosen.connect(lambda form: session.show(SeparateLook, lane_form=form))
         self.export = button("Export", lambda: None)
         menu = QMenu(self)
         self.export_all = menu.addAction("Sources…", self._export_all)

@@ -20,8 +20,7 @@ from gui.plots.thumbnails import as_image, session_pixels
 from gui.plots.tiles import Tile, TileView
 from gui.tabs.shared.rebuilding import (
     Nearest,
-    choices_of,
-    choose,
+    ReconstructLook,
     nearest_of,
     row_labels,
     show_row,
@@ -40,7 +39,11 @@ def page_count(result: Result) -> int:
 
 
 def shown_page(session: Session) -> int:
-    return min(choices_of(session).page, page_count(session.linear) - 1) if session.linear else 0
+    return (
+        min(session.looks[ReconstructLook].page, page_count(session.linear) - 1)
+        if session.linear
+        else 0
+    )
 
 
 class ComponentImages(TileView):
@@ -167,7 +170,7 @@ class WalkedImage(TileView):
 
     def _walked(self) -> tuple[Floats, int] | None:
         """The fitted pixels, and the row that the others come from."""
-        session, choices = self.session, choices_of(self.session)
+        session, choices = self.session, self.session.looks[ReconstructLook]
         if not (result := session.principal):
             return None
         row, k = (shown_row(session), session.kept) if choices.walk_from_row else (None, 0)
@@ -202,7 +205,7 @@ class ComponentsPanel(QWidget):
         Follower(self, session, self._update, lambda: (session.linear, shown_page(session)))
 
     def _turn(self, offset: int) -> None:
-        choose(self._session, page=shown_page(self._session) + offset)
+        self._session.show(ReconstructLook, page=shown_page(self._session) + offset)
 
     def _update(self) -> None:
         if result := self._session.linear:
@@ -220,8 +223,10 @@ class WalkPanel(QWidget):
         self._session = session
         self.view = WalkedImage(session)
         self.start = Segmented({False: "From the mean", True: "From this row"})
-        self.start.chosen.connect(lambda from_row: choose(session, walk_from_row=from_row))
-        self.reset = button("Reset", lambda: choose(session, steps=()), "link")
+        self.start.chosen.connect(
+            lambda from_row: session.show(ReconstructLook, walk_from_row=from_row)
+        )
+        self.reset = button("Reset", lambda: session.show(ReconstructLook, steps=()), "link")
         self.export = export_button(session, lambda: self.view)
         self.sliders = [QSlider(Qt.Orientation.Horizontal) for _ in range(MAX_WALKED)]
         self._lines = [(label(), slider, label(look="muted")) for slider in self.sliders]
@@ -245,16 +250,18 @@ class WalkPanel(QWidget):
         layout.setStretchFactor(self.view, 5)
         layout.setStretchFactor(scroller, 4)
         self.setLayout(layout)
-        Follower(self, session, self._update, lambda: (session.principal, choices_of(session)))
+        Follower(
+            self, session, self._update, lambda: (session.principal, session.looks[ReconstructLook])
+        )
 
     def _walk(self) -> None:
         steps = tuple(slider.value() / TICKS_PER_DEVIATION for slider in self.sliders)
-        choose(self._session, steps=steps)
+        self._session.show(ReconstructLook, steps=steps)
 
     def _update(self) -> None:
         if not (result := self._session.principal):
             return
-        choices = choices_of(self._session)
+        choices = self._session.looks[ReconstructLook]
         self.start.set_value(choices.walk_from_row)
         steps = choices.steps or (0.0,) * MAX_WALKED
         for index, ((name, slider, value), step) in enumerate(zip(self._lines, steps, strict=True)):

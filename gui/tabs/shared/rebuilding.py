@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from engine.core.wording import count, number
 from engine.data.recipe import Scale
 from engine.methods.result import Result
 from gui.model.descriptions import label_columns, naming_column
+from gui.model.looks import Kept, Until
 from gui.model.session import Session
 from gui.model.theme import Theme
 
@@ -19,8 +20,8 @@ MAX_NEAREST = 12
 
 
 @dataclass(frozen=True)
-class Choices:
-    """What `Display.reconstruct` holds.
+class ReconstructLook:
+    """The Reconstruct tab's choices. Explore shows the components' pictures too.
 
     row: the one on show, as long as the selection holds it or is empty.
     noise: as a share of the columns' typical deviation.
@@ -28,11 +29,11 @@ class Choices:
     steps: deviations along each component, from the row on show or else from the mean.
     """
 
-    row: int = 0
-    noise: float = 0.0
-    page: int = 0
-    steps: tuple[float, ...] = ()
-    walk_from_row: bool = False
+    row: Annotated[int, Kept("reconstruct.row", Until.FILE_CHANGED)] = 0
+    noise: Annotated[float, Kept("reconstruct.noise", Until.FILE_CHANGED)] = 0.0
+    page: Annotated[int, Kept("reconstruct.page", Until.FILE_CHANGED)] = 0
+    steps: Annotated[tuple[float, ...], Kept("reconstruct.steps", Until.FILE_CHANGED)] = ()
+    walk_from_row: Annotated[bool, Kept("reconstruct.walk-from-row", Until.FILE_CHANGED)] = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,19 +55,11 @@ class SeriesColours(NamedTuple):
     difference: str
 
 
-def choices_of(session: Session) -> Choices:
-    return Choices(**session.display.reconstruct)
-
-
-def choose(session: Session, **choices: Any) -> None:
-    session.show(reconstruct={**session.display.reconstruct, **choices})
-
-
 def shown_row(session: Session) -> int:
     """A fitted row of the data set; 0 while there is no fit."""
     if not (result := session.principal):
         return 0
-    row, selected = choices_of(session).row, session.selected
+    row, selected = session.looks[ReconstructLook].row, session.selected
     if len(selected) and _at_or_after(selected, row) != row:
         row = int(selected[0])
     return _at_or_after(result.rows, row)
@@ -77,7 +70,7 @@ def show_row(session: Session, row: int) -> None:
     if session.principal:
         row = _at_or_after(session.principal.rows, row)
         session.select(np.array([row]))
-        choose(session, row=row)
+        session.show(ReconstructLook, row=row)
 
 
 def step_row(session: Session, offset: int) -> None:
@@ -88,7 +81,7 @@ def step_row(session: Session, offset: int) -> None:
     rows = session.selected if several else session.principal.rows
     row = int(rows[(np.searchsorted(rows, shown_row(session)) + offset) % len(rows)])
     if several:
-        choose(session, row=row)
+        session.show(ReconstructLook, row=row)
     else:
         show_row(session, row)
 
@@ -97,7 +90,10 @@ def rebuilt_of(session: Session) -> Rebuilt | None:
     """The newest that is ready. It carries its own row, K and fit, so it is never mislabelled."""
     if not session.principal:
         return None
-    key, k = (session.principal, shown_row(session), choices_of(session).noise), session.kept
+    key, k = (
+        (session.principal, shown_row(session), session.looks[ReconstructLook].noise),
+        session.kept,
+    )
     if not (trial := session.derive("trial", key, lambda _: start_trial(*key)).value):
         return None
     return session.derive("rebuilt", (trial, k), lambda _: rebuild_trial(trial, k)).value

@@ -1,8 +1,7 @@
-"""The controls for choosing a method, fitting a table and separating a recording."""
+"""The controls for choosing a method and fitting a table."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
@@ -15,12 +14,10 @@ from engine.data.recipe import MAX_GAPS, Missing, Scale
 from engine.methods.method import GROUPS
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
-from engine.signals.separation import OPTIONS
 from gui.model.follow import Follower
-from gui.model.separating import channels_changed, separating, set_option, start_separating
 from gui.model.session import Session
 from gui.model.theme import Theme
-from gui.widgets.controls import Picker, Segmented, boxed, button, column, label, row
+from gui.widgets.controls import Picker, Segmented, boxed, column, label, row
 from gui.widgets.option_form import OptionForm
 
 
@@ -200,33 +197,3 @@ class FitSettings(QWidget):
             self._session.edit(
                 change, merge=isinstance(value, float), options={**recipe.options, name: value}
             )
-
-
-class SeparationSettings(QWidget):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
-        self.separate = button("Separate", partial(start_separating, session), "primary")
-        self.separate.setMinimumHeight(32)
-        self.status = Outcome()
-        self.form = OptionForm(OPTIONS, partial(set_option, session))
-        self.setLayout(column(self.separate, self.status, 2, self.form))
-        Follower(
-            self,
-            session,
-            self._update,
-            lambda: (session.document, separating(session).state, session.theme),
-        )
-
-    def _update(self) -> None:
-        latest, document = separating(self._session), self._session.document
-        self.form.show_values(document.separation_options if document else {})
-        again = channels_changed(self._session)
-        self.separate.setEnabled(again or not (latest.pending or latest.ready))
-        done = "Separate the new channels" if again else "Separated"
-        self.separate.setText(
-            "Separating…" if latest.pending else done if latest.ready else "Separate"
-        )
-        found = latest.ready[0] if latest.ready else None
-        converged = not found or found.model.converged
-        self.status.tell(found.status if found else "", converged, self._session.theme)

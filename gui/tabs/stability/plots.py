@@ -10,7 +10,6 @@ from PySide6.QtGui import QColor, QPainter, QPixmap
 
 from engine.core.arrays import Floats
 from engine.methods.result import Result
-from gui.model.analyses import Probe, probing, read_probe, sweeping
 from gui.model.colouring import NO_VALUE, Colouring
 from gui.model.follow import Same
 from gui.model.session import Session
@@ -25,6 +24,7 @@ from gui.plots.paint import MIDDLE, draw_caption, draw_text, pen, tint, use_text
 from gui.plots.points import Points
 from gui.plots.stage import Stage
 from gui.plots.whiskers import Whiskers, WhiskersView
+from gui.tabs.stability.state import Probe, StabilityLook, probing, read_probe, sweeping
 
 MAX_POINTS = 700
 MAX_LINES = 80
@@ -168,7 +168,7 @@ class AngleSweep(ChartView):
         self.message.setParentItem(self.plot.vb)
         self.message.setPos(12, 4)
         self.follow(self._draw, lambda: sweeping(session).state)
-        self.follow(self._mark, lambda: session.display.perturbation)
+        self.follow(self._mark, lambda: session.looks[StabilityLook].perturbation)
 
     def _draw(self) -> None:
         sweep, theme, result = sweeping(self.session).ready, self.theme, self.session.principal
@@ -214,7 +214,7 @@ class AngleSweep(ChartView):
             self.plot.addItem(pg.PlotCurveItem(np.log10(sizes), heights, pen=line, antialias=True))
 
     def _mark(self) -> None:
-        perturbation = self.session.display.perturbation
+        perturbation = self.session.looks[StabilityLook].perturbation
         self.now.setVisible(perturbation.kind == "noise")
         self.now.setPen(self.line(self.theme.accent))
         self.now.setValue(np.log10(perturbation.size))
@@ -302,7 +302,7 @@ class LoadingIntervals(BarsView):
         self.follow(lambda: self.set_bars(self._latest()), self._latest)
 
     def _latest(self) -> Bars | None:
-        axis = self.session.display.probed_axis
+        axis = self.session.looks[StabilityLook].probed_axis
         return read_probe(self.session, "loading intervals", _loadings, axis)
 
 

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QSlider
 from engine.core.wording import count, number
 from engine.data.dataset import Role
 from engine.samples import PlaneSample, plane_sample
-from gui.model.analyses import PROBE_SLOTS, probing, sweeping, trial_column
 from gui.model.derive import CANCELLED
 from gui.model.follow import Follower
 from gui.model.session import Session
@@ -26,6 +25,7 @@ from gui.tabs.stability.plots import (
     EigenvalueIntervals,
     LoadingIntervals,
 )
+from gui.tabs.stability.state import PROBE_SLOTS, StabilityLook, probing, sweeping, trial_column
 from gui.widgets.controls import (
     STRETCH,
     Card,
@@ -95,7 +95,9 @@ class PerturbationPanel(Card):
         Follower(
             self, session, self._list_labels, lambda: (session.principal, trial_column(session))
         )
-        Follower(self, session, self._show_settings, lambda: session.display.perturbation)
+        Follower(
+            self, session, self._show_settings, lambda: session.looks[StabilityLook].perturbation
+        )
         Follower(
             self,
             session,
@@ -104,7 +106,10 @@ class PerturbationPanel(Card):
         )
 
     def _change(self, **parts: Any) -> None:
-        self._session.show(perturbation=replace(self._session.display.perturbation, **parts))
+        self._session.show(
+            StabilityLook,
+            perturbation=replace(self._session.looks[StabilityLook].perturbation, **parts),
+        )
 
     def _set_amount(self, value: int) -> None:
         """For both kinds, further right is more."""
@@ -123,7 +128,7 @@ class PerturbationPanel(Card):
             self.trials.setCurrentIndex(self._labels.index(trial_column(self._session)))
 
     def _show_settings(self) -> None:
-        chosen = self._session.display.perturbation
+        chosen = self._session.looks[StabilityLook].perturbation
         self.kind.set_value(chosen.kind)
         self.amount.setVisible(chosen.kind != "resampling")
         self.trials.setVisible(chosen.kind == "resampling")
@@ -224,7 +229,9 @@ class AnglesPanel(PlotChoice):
 
 class IntervalsPanel(PlotChoice):
     def __init__(self, session: Session) -> None:
-        self.axis = Picker("Component", 4, lambda index: session.show(probed_axis=index))
+        self.axis = Picker(
+            "Component", 4, lambda index: session.show(StabilityLook, probed_axis=index)
+        )
         forms = {
             EigenvalueIntervals: "Eigenvalues",
             LoadingIntervals: "Loadings",
@@ -234,7 +241,12 @@ class IntervalsPanel(PlotChoice):
             session, "stability.intervals-form", "eigenvalues loadings mixing", forms, (self.axis,)
         )
         self.turned.connect(self._update)
-        Follower(self, session, self._update, lambda: (self._names(), session.display.probed_axis))
+        Follower(
+            self,
+            session,
+            self._update,
+            lambda: (self._names(), session.looks[StabilityLook].probed_axis),
+        )
 
     def _names(self) -> list[str]:
         probe = probing(self._session).value
@@ -247,7 +259,9 @@ class IntervalsPanel(PlotChoice):
     def _update(self) -> None:
         self.axis.setVisible(self.form.value is LoadingIntervals)
         self.axis.set_items(self._names())
-        self.axis.setCurrentIndex(min(self._session.display.probed_axis, self.axis.count() - 1))
+        self.axis.setCurrentIndex(
+            min(self._session.looks[StabilityLook].probed_axis, self.axis.count() - 1)
+        )
 
 
 class StabilityTab(ResultTab):

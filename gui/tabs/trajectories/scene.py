@@ -6,7 +6,6 @@ from PySide6.QtGui import QColor, QPainter
 
 from engine.core.arrays import Floats, Ints
 from gui.model.colouring import Colouring
-from gui.model.document import TrajectoryLook
 from gui.model.theme import Theme
 from gui.plots.camera import Camera, Lens
 from gui.plots.cloud import PADDING
@@ -26,6 +25,7 @@ from gui.plots.paint import (
 )
 from gui.plots.points import Points, draw_marker
 from gui.tabs.trajectories.paths import Bundle, Paths, draw_halo, strokes
+from gui.tabs.trajectories.state import TrajectoryLook
 
 TAIL_SHARE = 0.1  # of the whole span
 LONGEST_TAIL_S = 5.0

@@ -14,8 +14,8 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.writers.film import FRAMES_PER_S, check_mp4, write_film
 from engine.writers.tables import write_latents
-from gui.model.document import swapped_in
 from gui.model.follow import Follower, Same
+from gui.model.looks import swapped_in
 from gui.model.session import Session
 from gui.model.theme import icon
 from gui.plots import raster
@@ -24,6 +24,7 @@ from gui.plots.export import export_button
 from gui.plots.stage import SPIN_DEG_PER_S, Stage
 from gui.tabs.trajectories.scene import TrajectoryScene
 from gui.tabs.trajectories.state import (
+    TrajectoryLook,
     change_look,
     describe_trial,
     fitting_latents,
@@ -77,7 +78,7 @@ class TrialPlayer(QWidget):
             self,
             session,
             self._show_position,
-            lambda: (laid_out(session), session.display.trajectories.heads),
+            lambda: (laid_out(session), session.looks[TrajectoryLook].heads),
         )
 
     @property
@@ -89,7 +90,7 @@ class TrialPlayer(QWidget):
         session, paths = self._session, laid_out(self._session)
         if paths and not self.playing:
             under_way = (
-                session.display.trajectories.heads and session.playhead.seconds < paths.span_s[1]
+                session.looks[TrajectoryLook].heads and session.playhead.seconds < paths.span_s[1]
             )
             scrub(session, session.playhead.seconds if under_way else paths.span_s[0])
         self._set_playing(bool(paths) and not self.playing)
@@ -112,7 +113,7 @@ class TrialPlayer(QWidget):
         if self.isVisible() and (paths := laid_out(session)):
             step = np.interp(session.playhead.seconds, paths.span_s, (0, STEPS))
             with QSignalBlocker(self.position):
-                self.position.setValue(round(float(step)) * session.display.trajectories.heads)
+                self.position.setValue(round(float(step)) * session.looks[TrajectoryLook].heads)
 
     def _tick(self, elapsed_s: float) -> bool:
         paths = laid_out(self._session) if self.playing else None
@@ -135,20 +136,20 @@ class TrajectorySpace(Stage):
         super().__init__(session, print_ratio)
         self.picture: TrajectoryScene | None = None
         self.legend: dict[int, QRectF] = {}
-        self.camera = replace(self.camera, lift=float(session.display.trajectories.three_d))
+        self.camera = replace(self.camera, lift=float(session.looks[TrajectoryLook].three_d))
         session.playhead.moved.connect(self._playhead_moved)
         self.follow(
             self._gather,
             lambda: (
                 laid_out(session),
-                session.display.trajectories,
+                session.looks[TrajectoryLook],
                 Same(session.selected),
                 fitting_latents(session).problem,
             ),
         )
 
     def _gather(self) -> None:
-        paths, look = laid_out(self.session), self.session.display.trajectories
+        paths, look = laid_out(self.session), self.session.looks[TrajectoryLook]
         self.picture = (
             TrajectoryScene(paths, look, selected_trials(self.session), self.theme)
             if paths
@@ -195,7 +196,7 @@ class TrajectorySpace(Stage):
         )
 
     def _group_at(self, position: QPointF) -> int | None:
-        if self.session.display.trajectories.by_epoch:
+        if self.session.looks[TrajectoryLook].by_epoch:
             return None
         return next((code for code, entry in self.legend.items() if entry.contains(position)), None)
 
@@ -212,7 +213,7 @@ class TrajectorySpace(Stage):
     def clicked(self, position: QPointF, extend: bool) -> None:
         session = self.session
         if (group := self._group_at(position)) is not None:
-            change_look(session, hidden=session.display.trajectories.hidden ^ {group})
+            change_look(session, hidden=session.looks[TrajectoryLook].hidden ^ {group})
         elif (trial := self._trial_at(position)) is not None:
             select_trials(
                 session,
@@ -313,11 +314,11 @@ class TrajectoryPanel(Card):
             self,
             session,
             self._update,
-            lambda: (fitting_latents(session).state, session.display.trajectories),
+            lambda: (fitting_latents(session).state, session.looks[TrajectoryLook]),
         )
 
     def _update(self) -> None:
-        latest, look = fitting_latents(self._session), self._session.display.trajectories
+        latest, look = fitting_latents(self._session), self._session.looks[TrajectoryLook]
         names = latest.value.names if latest.value else ()
         shown = look.components_of(len(names))[: 3 if look.three_d else 2]
         self.space.buttons[True].setEnabled(len(names) > 2)
@@ -332,7 +333,7 @@ class TrajectoryPanel(Card):
         self.export.setEnabled(latest.ready is not None)
 
     def _pick(self, axis: int, latent: int) -> None:
-        current = self._session.display.trajectories.components_of(self.pickers[axis].count())
+        current = self._session.looks[TrajectoryLook].components_of(self.pickers[axis].count())
         change_look(self._session, components=swapped_in(current, axis, latent))
 
     def _export_latents(self) -> None:

@@ -1,9 +1,9 @@
-"""What the Trajectories tab derives from the session, and the gestures that change its trials."""
+"""The Trajectories tab's choices, what it derives, and the gestures that change its trials."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import starmap
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -17,8 +17,25 @@ from gui.model.derive import Derived
 from gui.model.descriptions import trials_holding
 from gui.model.document import Document
 from gui.model.follow import Same
+from gui.model.looks import Kept, Until, within
 from gui.model.session import CLEANING, Session
 from gui.tabs.trajectories.paths import Paths, lay_out
+
+
+@dataclass(frozen=True)
+class TrajectoryLook:
+    """`heads` is on from playing or scrubbing until Stop; `hidden` holds colour codes."""
+
+    components: Annotated[tuple[int, ...], Kept("trajectories.components")] = (0, 1, 2)
+    three_d: Annotated[bool, Kept("trajectories.three-d")] = True
+    by_epoch: Annotated[bool, Kept("trajectories.by-epoch")] = False
+    trials: Annotated[bool, Kept("trajectories.trials")] = True
+    means: Annotated[bool, Kept("trajectories.means")] = True
+    heads: Annotated[bool, Kept("trajectories.heads")] = False
+    hidden: Annotated[frozenset[int], Kept("trajectories.hidden", Until.FILE_CHANGED)] = frozenset()
+
+    def components_of(self, available: int) -> tuple[int, ...]:
+        return within(self.components, available)
 
 
 def _options_but_k(document: Document) -> Options:
@@ -140,8 +157,8 @@ def laid_out(session: Session) -> Paths | None:
 
 
 def change_look(session: Session, **parts: Any) -> None:
-    if (look := replace(session.display.trajectories, **parts)) != session.display.trajectories:
-        session.show(trajectories=look)
+    if session.looks.changing(TrajectoryLook, **parts) != session.looks:
+        session.show(TrajectoryLook, **parts)
 
 
 def scrub(session: Session, seconds: float) -> None:

@@ -29,7 +29,13 @@ from gui.plots.paint import (
 from gui.plots.points import draw_marker
 from gui.plots.view import PaintedView
 from gui.tabs.trajectories.paths import Paths, draw_halo
-from gui.tabs.trajectories.state import inspected_trial, laid_out, scrub, selected_trials
+from gui.tabs.trajectories.state import (
+    TrajectoryLook,
+    inspected_trial,
+    laid_out,
+    scrub,
+    selected_trials,
+)
 
 LEAST_HEIGHT_EM = 3.4
 MAX_SPIKES = 30_000
@@ -48,7 +54,7 @@ class Timeline(PaintedView):
         session.playhead.moved.connect(self._playhead_moved)
         self.follow(
             self._gather,
-            lambda: (laid_out(session), session.display.trajectories, Same(session.selected)),
+            lambda: (laid_out(session), session.looks[TrajectoryLook], Same(session.selected)),
         )
 
     def draw_content(self, painter: QPainter, paths: Paths) -> None:
@@ -80,7 +86,7 @@ class Timeline(PaintedView):
                 self.snapshot(rect, lambda own: self._draw_all(own, rect, paths)),
             )
         painter.drawPixmap(0, 0, self._picture[1])
-        if self.session.display.trajectories.heads:
+        if self.session.looks[TrajectoryLook].heads:
             x = float(self.x_at(np.clip(self.session.playhead.seconds, *paths.span_s)))
             painter.setPen(pen(self.theme.text, 1.5))
             painter.drawLine(QLineF(x, self.area.top(), x, self.area.bottom()))
@@ -129,7 +135,7 @@ class LatentTimes(Timeline):
 
     def draw_content(self, painter: QPainter, paths: Paths) -> None:
         theme, area, exact = self.theme, self.area, bool(self.print_ratio)
-        look = self.session.display.trajectories
+        look = self.session.looks[TrajectoryLook]
         means = paths.means.only(
             ~np.isin(paths.means.codes, [] if look.by_epoch else [*look.hidden])
         )

@@ -18,8 +18,9 @@ from engine.analysis.stability import Perturbation
 from engine.data.dataset import Role
 from engine.data.recipe import Missing, Scale
 from engine.readers import read_again
-from gui.model.analyses import probing
-from gui.model.separating import set_option, toggle_mute
+from gui.model.looks import Display
+from gui.tabs.separate.state import set_option, toggle_mute
+from gui.tabs.stability.state import StabilityLook, probing
 from gui.tabs.trajectories.state import bin_again, fitting_latents, select_trials, set_latent_option
 from tests.engine.tables import correlated
 from tests.gui.user import SAMPLE_FILES, drop, open_sample, open_tab, paste, separate, settle
@@ -119,7 +120,7 @@ def test_stability(window, session, run, choices):
     if "trials" in choices:
         choices = {"trials": session.recipe.roles.index(Role.LABEL)}
     session.edit("Set up", k=2, flipped=frozenset({1}))
-    session.show(**choices)
+    session.show(Display if "trials" in choices else StabilityLook, **choices)
     open_tab(window.workspace.tabs, window.workspace.stability)
     intervals = run("loading_intervals.csv", 2).T
     assert_allclose(intervals, probing(session).ready.stability.loading_intervals(1), atol=1e-9)

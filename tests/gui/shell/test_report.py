@@ -8,9 +8,9 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
 from engine.methods.pipeline import reduce
-from gui.model.analyses import probing
 from gui.plots.export import render_image
 from gui.shell.report import shots_for, work_of
+from gui.tabs.stability.state import probing
 from tests.gui.user import (
     answer_file_dialog,
     as_text,

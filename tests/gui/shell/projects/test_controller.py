@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QMessageBox
 from engine.analysis.stability import Perturbation
 from engine.data.dataset import Role
 from engine.project.archive import read_project
-from gui.model.analyses import probing
-from gui.model.separating import separation_of, toggle_mute
 from gui.shell.projects.contents import take_project
+from gui.tabs.separate.state import separation_of, toggle_mute
+from gui.tabs.stability.state import StabilityLook, probing
 from gui.tabs.trajectories.state import (
     bin_again,
     fitting_latents,
@@ -50,7 +50,7 @@ def reopened(window, new_window, path, monkeypatch):
         save_project(window, path)
         for fit in (
             "model.fitter.reduce",
-            "model.separating.separate",
+            "tabs.separate.state.separate",
             "tabs.trajectories.state.fit_latents",
         ):
             monkeypatch.setattr(f"gui.{fit}", lambda *_, **__: pytest.fail("It was fitted again."))
@@ -101,7 +101,7 @@ def test_a_transposed_table_can_be_turned_back(window, session, wine, sidebar, r
 
 
 def test_stability_is_worked_out_again_to_the_same_angles(window, session, wine, reopened):
-    session.show(perturbation=Perturbation("noise", size=0.1))
+    session.show(StabilityLook, perturbation=Perturbation("noise", size=0.1))
     open_tab(window.workspace.tabs, window.workspace.stability)
     other = reopened()
     assert other.workspace.stability.isVisible()

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from engine.project.archive import read_project
-from gui.model.separating import separation_of
 from gui.shell.projects.contents import take_project
+from gui.tabs.separate.state import separation_of
 from gui.tabs.trajectories.state import bin_again, fitting_latents
 from tests.gui.user import drop, settle, wait_until
 from tests.projects.shown import FOLDER, RELEASED, assert_shows_its_numbers
@@ -19,7 +19,7 @@ def test_a_released_project_is_shown_with_nothing_refitted(window, session, path
     saved = read_project(path)
     fits = [
         "tabs.compare.state.reduce",
-        "model.separating.separate",
+        "tabs.separate.state.separate",
         "tabs.trajectories.state.fit_latents",
     ]
     for fit in [*fits, "model.fitter.reduce"] if saved.result else fits:

@@ -3,8 +3,8 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from engine.samples import stage_party
-from gui.model.separating import separation_of
 from gui.tabs.separate.party import party_of
+from gui.tabs.separate.state import separation_of
 from tests.gui.recordings import likeness, noises, save
 from tests.gui.user import (
     CTRL,

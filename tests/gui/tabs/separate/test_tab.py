@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 
 from engine.methods.pipeline import reduce
 from engine.signals.separation import separate as separate_channels
-from gui.model.separating import separation_of
+from gui.tabs.separate.state import separation_of
 from tests.gui.recordings import likeness, noises, save, save_mixture
 from tests.gui.user import (
     CTRL,
@@ -70,13 +70,13 @@ def test_one_channel_and_its_copies_are_explained(window, ica, tmp_path, weights
 
 
 def test_separating_shows_progress_and_can_be_cancelled(window, ica, sidebar, gate, sources):
-    slow = gate("gui.model.separating.separate", separate_channels)
+    slow = gate("gui.tabs.separate.state.separate", separate_channels)
 
     def halfway(channels, options, seed, progress):
         progress(0.5)
         return slow(channels, options, seed, progress)
 
-    gate("gui.model.separating.separate", halfway).open()
+    gate("gui.tabs.separate.state.separate", halfway).open()
     separate(window, wait=False)
     wait_until(lambda: window.status.bar.isVisible() and window.status.bar.value() == 500)
     assert not sidebar.separation.separate.isEnabled()

@@ -8,6 +8,7 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from gui.shell.record_dialog import RecordDialog
+from gui.tabs.separate.state import SeparateLook
 from tests.gui.pulse import RATE_HZ
 from tests.gui.recordings import likeness, noises, save_mixture
 from tests.gui.user import (
@@ -93,7 +94,7 @@ def test_a_click_seeks_and_a_drag_loops(window, session, ica, transport, sound_s
         frame, alike = locate(capture.sound[960 : 960 + STRETCH], SOURCES[1])
         assert (frame / RATE_HZ, alike) == pytest.approx((4.02, 1), abs=0.02)
         drag(lanes, [at(lanes, 1.3), at(lanes, 1.1), at(lanes, 1)])
-        assert session.display.loop_s == pytest.approx((1, 1.3), abs=0.02)
+        assert session.looks[SeparateLook].loop_s == pytest.approx((1, 1.3), abs=0.02)
         listen(capture, 1.3)
         pieces = capture.sound[-12 * STRETCH :].reshape(12, STRETCH)
     found = [locate(piece, SOURCES[1]) for piece in pieces]
@@ -101,7 +102,7 @@ def test_a_click_seeks_and_a_drag_loops(window, session, ica, transport, sound_s
     assert len(times_s) >= 7
     assert 0.98 < min(times_s) < max(times_s) < 1.3
     click(lanes, at(lanes, 3))
-    assert session.display.loop_s is None
+    assert session.looks[SeparateLook].loop_s is None
 
 
 def test_muting_leaves_the_rest_on_the_chosen_device(window, ica, transport, sound_server):

@@ -1,10 +1,10 @@
-"""What the ICA tab derives from the session, each step in the background and only once."""
+"""The ICA tab's choices, and what it derives from the session in the background."""
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from engine.core.arrays import Floats
 from engine.core.options import Value
@@ -16,7 +16,29 @@ from engine.signals.separation import Channels, Separation, pick_channels, separ
 from engine.signals.trace import Trace
 from gui.model.derive import Derived
 from gui.model.document import Document
+from gui.model.looks import Kept, Until
 from gui.model.session import CLEANING, Session
+
+LaneForm = Literal["waves", "spectra", "both"]
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class SeparateLook:
+    """span_s, lane_form: the time in sight and how traces are drawn; None suits the recording.
+    heard_source: None to hear `heard_channel`, which with `hear_rest` lacks the muted sources.
+    pair: the channels in the joint scatter.
+    """
+
+    span_s: Annotated[Span | None, Kept("separate.span-s", Until.REMADE)] = None
+    loop_s: Annotated[Span | None, Kept("separate.loop-s", Until.REMADE)] = None
+    lane_form: Annotated[LaneForm | None, Kept("separate.lane-form")] = None
+    heard_source: Annotated[int | None, Kept("separate.heard-source", Until.FILE_CHANGED)] = None
+    heard_channel: Annotated[int, Kept("separate.heard-channel", Until.FILE_CHANGED)] = 0
+    hear_rest: Annotated[bool, Kept("separate.hear-rest", Until.FILE_CHANGED)] = True
+    pair: Annotated[tuple[int, int], Kept("separate.pair", Until.FILE_CHANGED)] = (0, 1)
+    unmixing: Annotated[bool, Kept("separate.unmixing", Until.FILE_CHANGED)] = False
+    frequency_hz: Annotated[int, Kept("separate.frequency-hz", Until.FILE_CHANGED)] = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,10 +140,14 @@ def muted_sources(session: Session) -> frozenset[int]:
 
 def heard_lanes(session: Session) -> tuple[int | None, int]:
     """The source and the channel chosen for listening, among those that there now are."""
-    display, inputs, separation = session.display, recorded(session), separation_of(session)
-    source = display.heard_source
+    look, inputs, separation = (
+        session.looks[SeparateLook],
+        recorded(session),
+        separation_of(session),
+    )
+    source = look.heard_source
     exists = separation and source is not None and source < len(separation.names)
-    channel = min(display.heard_channel, len(inputs[0].names) - 1) if inputs else 0
+    channel = min(look.heard_channel, len(inputs[0].names) - 1) if inputs else 0
     return source if exists else None, channel
 
 
@@ -167,7 +193,7 @@ def toggle_mute(session: Session, source: int) -> None:
     """Muting turns the ear to what is left."""
     separation = separation_of(session)
     if separation and source < len(separation.sources):
-        session.display = replace(session.display, heard_source=None, hear_rest=True)
+        session.looks = session.looks.changing(SeparateLook, heard_source=None, hear_rest=True)
         remove_sources(session, muted_sources(session) ^ {source})
 
 
