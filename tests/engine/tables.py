@@ -2,9 +2,12 @@
 
 import numpy as np
 
+import resources
 from engine.data.dataset import Column, Dataset
 from engine.data.recipe import Recipe
 from engine.methods.pipeline import reduce
+
+BUNDLED = resources.ROOT / "samples"
 
 
 def table(values):

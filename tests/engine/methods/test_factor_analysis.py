@@ -7,14 +7,14 @@ from sklearn.decomposition import FactorAnalysis
 from engine.core.errors import InputError
 from engine.data.recipe import Scale
 from engine.methods.decomposition import factor_analysis
-from tests.engine.methods.test_references import from_r
-from tests.engine.tables import correlated, fit
+from tests.engine.methods.test_references import FROM_R
+from tests.engine.tables import BUNDLED, correlated, fit
 
 WINE = load_wine().data
 
 
-def columns_of(shared, name, columns):
-    values = np.genfromtxt(shared / "tables" / name, delimiter=",", skip_header=1)[:, columns]
+def columns_of(path, columns):
+    values = np.genfromtxt(path, delimiter=",", skip_header=1)[:, columns]
     return values[np.isfinite(values).all(axis=1)]
 
 
@@ -28,19 +28,8 @@ def test_wine_has_the_uniquenesses_of_rs_factanal():
     assert not result.notes
 
 
-@pytest.mark.parametrize(
-    ("name", "file", "columns", "key", "tolerance"),
-    [
-        ("wine", "wine.csv", slice(13), "factanal_unrotated", 5e-4),
-        ("wine", "wine.csv", slice(13), "factanal_varimax", 5e-3),  # R stops its rotation early
-        ("USArrests", "USArrests.csv", slice(1, 5), "factanal_unrotated", 2e-4),
-        ("penguins_342_numeric_complete", "penguins.csv", slice(2, 6), "factanal_unrotated", 2e-4),
-    ],
-)
-def test_agrees_with_r(shared, name, file, columns, key, tolerance):
-    expected = from_r(shared, name)[key]
+def assert_as_factanal(values, expected, tolerance):
     options = {"rotation": expected["rotation"]}
-    values = columns_of(shared, file, columns)
     result = fit(values, method="fa", k=expected["factors"], options=options)
     signs = np.sign(np.sum(result.loadings * expected["loadings"], axis=0))
     uniquenesses = result.components.per_column["Uniqueness"]
@@ -51,6 +40,23 @@ def test_agrees_with_r(shared, name, file, columns, key, tolerance):
     assert_allclose(result.components.metrics["Chi-square"], expected["chisq"], atol=1e-3)
     shares = np.mean(np.square(expected["loadings"]), axis=0)
     assert_allclose(result.explained_variance_ratio, shares, atol=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "key", "tolerance"),
+    [
+        ("wine", slice(13), "factanal_unrotated", 5e-4),
+        ("wine", slice(13), "factanal_varimax", 5e-3),  # R stops its rotation early
+        ("penguins", slice(2, 6), "factanal_unrotated", 2e-4),
+    ],
+)
+def test_agrees_with_r(name, columns, key, tolerance):
+    assert_as_factanal(columns_of(BUNDLED / f"{name}.csv", columns), FROM_R[name][key], tolerance)
+
+
+def test_agrees_with_r_on_us_arrests(shared):
+    values = columns_of(shared / "tables/USArrests.csv", slice(1, 5))
+    assert_as_factanal(values, FROM_R["USArrests"]["factanal_unrotated"], 2e-4)
 
 
 @pytest.mark.parametrize("shape", [(300, 20), (400, 150), (40, 200), (120, 300)])

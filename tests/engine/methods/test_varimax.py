@@ -11,7 +11,7 @@ from engine.data.recipe import Scale
 from engine.linalg import rotation
 from engine.linalg.rotation import varimax_rotation
 from engine.methods.pipeline import reduce
-from tests.engine.methods.test_references import from_r
+from tests.engine.methods.test_references import FROM_R
 from tests.engine.tables import correlated, fit
 
 
@@ -19,8 +19,8 @@ def criterion(loadings):
     return (loadings**2 / np.sum(loadings**2, axis=1, keepdims=True)).var(axis=0).sum()
 
 
-def test_agrees_with_r(shared):
-    reference = from_r(shared, "wine")
+def test_agrees_with_r():
+    reference = FROM_R["wine"]
     unrotated, expected = (
         np.array(reference[key]["loadings"]) for key in ("factanal_unrotated", "factanal_varimax")
     )
