@@ -17,11 +17,10 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 OPEN_THE_WINDOW = """
 import json, sys
 from PySide6.QtWidgets import QApplication, QTextBrowser
-import main
-from engine.samples.party import built_in_voices
-from engine.samples import SAMPLES
-from gui.shell.app import set_up
-from gui.shell.window import Window
+from eigenlens.engine.samples.party import built_in_voices
+from eigenlens.engine.samples import SAMPLES
+from eigenlens.gui.shell.app import set_up
+from eigenlens.gui.shell.window import Window
 
 app = QApplication([])
 set_up(app)
@@ -34,7 +33,7 @@ print(json.dumps({
     "visible": window.isVisible(),
     "samples": [sample.load().name for sample in SAMPLES],
     "voices": [len(voice.samples) for voice in built_in_voices()],
-    "modules": [sys.modules[name].__file__ for name in ("main", "engine", "gui", "resources")],
+    "modules": [each.__file__ for name, each in sys.modules.items() if "eigenlens" in name],
 }))
 window.close()
 """
@@ -65,6 +64,8 @@ def installed(tmp_path_factory):
     output_of(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", dist, cwd=CHECKOUT)
     (wheel,) = dist.glob("*.whl")
     output_of(sys.executable, "-m", "installer", "--no-compile-bytecode", "--prefix", prefix, wheel)
+    for name in ("engine", "gui", "main", "resources"):  # a user's own, in the working folder
+        (prefix / f"{name}.py").write_text(f"raise SystemExit('imported the wrong {name}')")
     return Installation(prefix)
 
 
@@ -78,7 +79,7 @@ def shipped_files(root):
 
 
 def test_the_wheel_holds_every_module_sample_voice_font_icon_and_the_style_sheet(installed):
-    assert shipped_files(installed.packages) == shipped_files(CHECKOUT)
+    assert shipped_files(installed.packages / "eigenlens") == shipped_files(CHECKOUT)
 
 
 def test_the_wheel_carries_its_licences(installed):
@@ -87,7 +88,7 @@ def test_the_wheel_carries_its_licences(installed):
 
 
 def test_the_installed_manual_has_every_page_and_picture(installed):
-    where = "from gui.shell.manual import manual_folder; print(manual_folder())"
+    where = "from eigenlens.gui.shell.manual import manual_folder; print(manual_folder())"
     folder = Path(installed.run(sys.executable, "-c", where).strip())
     assert folder.is_relative_to(installed.packages)
     pages, pictures = [*CHECKOUT.glob("docs/*.md")], [*CHECKOUT.glob("docs/images/*")]
@@ -102,7 +103,7 @@ def test_the_command_reports_its_version(installed):
 
 
 def test_the_command_reduces_an_installed_sample(installed):
-    iris = installed.packages / "resources" / "samples" / "iris.csv"
+    iris = installed.packages / "eigenlens" / "resources" / "samples" / "iris.csv"
     report = json.loads(installed.run(installed.command, "reduce", iris, "--json"))
     assert report["variance_ratio"][:2] == pytest.approx([0.7296, 0.2285], abs=5e-5)
 

@@ -22,7 +22,7 @@ from gui.widgets.controls import row
 
 PAGES = (
     *("explore", "methods", "stability", "reconstruct", "separate", "trajectories", "trials"),
-    *("live", "projects", "report", "shortcuts", "formats", "arrays", "command-line"),
+    *("live", "projects", "report", "shortcuts", "formats", "arrays", "command-line", "python"),
     *("conventions", "stability-methods", "linear-methods", "tsne", "manifolds"),
     *("parts-and-clusters", "ica-methods", "rooms", "trajectory-methods", "performance"),
     *("calibration", "install", "architecture"),
@@ -31,9 +31,7 @@ IMAGE_WIDTH = 700
 
 
 def manual_folder() -> Path:
-    """A checkout has it in docs, and a wheel under a name that no other package could have."""
-    root = resources.ROOT.parent
-    return root / ("docs" if (root / "pyproject.toml").exists() else "eigenlens_manual")
+    return resources.ROOT.parent / "docs"
 
 
 def _title(page: str) -> str:
