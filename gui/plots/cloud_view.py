@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF
 from PySide6.QtGui import QPainter, QPolygonF
 
 from engine.analysis.ellipses import COVERAGE, MIN_ROWS
@@ -21,7 +21,7 @@ from gui.plots.camera import Camera, Lens
 from gui.plots.cloud import Cloud
 from gui.plots.frame import draw_frame, inner_rect
 from gui.plots.legend import draw_legend
-from gui.plots.paint import draw_caption, pen
+from gui.plots.paint import draw_caption, pen, use_fill
 from gui.plots.points import Points
 from gui.plots.stage import Stage
 from gui.plots.thumbnails import thumbnail_html
@@ -85,8 +85,7 @@ class CloudView(Stage):
 
     def draw_pointer(self, painter: QPainter, points: Points) -> None:
         if self._hovered is not None:
-            painter.setPen(pen(self.theme.text, 1.5))
-            painter.setBrush(Qt.BrushStyle.NoBrush)
+            use_fill(painter, None, pen(self.theme.text, 1.5))
             painter.drawEllipse(self._hovered, points.radius + 3, points.radius + 3)
         self.draw_lasso(painter)
 

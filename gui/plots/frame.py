@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QPainter, QPolygonF
 
 from engine.core.arrays import Floats
@@ -14,6 +14,8 @@ from gui.plots.paint import (
     END,
     MIDDLE,
     START,
+    draw_border,
+    draw_line,
     draw_text,
     pen,
     round_step,
@@ -21,6 +23,7 @@ from gui.plots.paint import (
     tick_text,
     ticks,
     tint,
+    use_fill,
     use_text,
 )
 
@@ -63,20 +66,20 @@ def _draw_flat(
     use_text(painter, theme.font(step=-1), theme.muted)
     for tick in across:
         x = x0 + tick * wide
-        painter.setPen(pen(theme.grid if tick else theme.border))
-        painter.drawLine(QLineF(x, rect.top(), x, rect.bottom()))
+        draw_line(
+            painter, QLineF(x, rect.top(), x, rect.bottom()), theme.grid if tick else theme.border
+        )
         painter.setPen(pen(theme.muted))
         if x + text_width(painter.font(), tick_text(tick)) / 2 < rect.right() + 6:
             draw_text(painter, x, rect.bottom() + 4, tick_text(tick), MIDDLE, START)
     for tick in up if titles[1:] else ():
         y = y0 - tick * high
-        painter.setPen(pen(theme.grid if tick else theme.border))
-        painter.drawLine(QLineF(rect.left(), y, rect.right(), y))
+        draw_line(
+            painter, QLineF(rect.left(), y, rect.right(), y), theme.grid if tick else theme.border
+        )
         painter.setPen(pen(theme.muted))
         draw_text(painter, rect.left() - 5, y, tick_text(tick), END)
-    painter.setPen(pen(theme.border))
-    painter.setBrush(Qt.BrushStyle.NoBrush)
-    painter.drawRect(rect)
+    draw_border(painter, rect, theme.border)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     use_text(painter, theme.font(), theme.text)
     draw_text(painter, rect.center().x(), rect.bottom() + 2.4 * theme.text_px, titles[0], MIDDLE)
@@ -110,8 +113,7 @@ def _draw_box(
             values = marks[along] / unit
             starts, ends = place(far, along, values), place(moved(far, towards), along, values)
             painter.drawLines([QLineF(*pair) for pair in zip(starts, ends, strict=True)])
-        painter.setPen(pen(theme.faint))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
+        use_fill(painter, None, pen(theme.faint))
         painter.drawPolygon(QPolygonF(outline))
 
     leftmost = min(moved(far, 0), moved(far, 2), key=lambda corner: lens.matrix[0] @ corner)

@@ -4,14 +4,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QColor, QFont, QPainter, QPolygonF
 
 from engine.analysis.ellipses import Spread
 from engine.core.arrays import Floats, Numbers
 from gui.model.theme import Theme
 from gui.plots.camera import Lens
-from gui.plots.paint import MIDDLE, START, draw_text, pen, shorten, text_box, tint, use_text
+from gui.plots.paint import (
+    MIDDLE,
+    START,
+    draw_text,
+    pen,
+    shorten,
+    text_box,
+    tint,
+    use_fill,
+    use_text,
+)
 
 NUDGES = sorted(range(-32, 33), key=abs)  # in half lines, the smallest first
 NEAR_NUDGES = 15
@@ -49,8 +59,7 @@ def draw_ellipses(
     for code, spread in spreads.items():
         colour = QColor(*palette[code].tolist())
         outline = lens.project(spread.outline(lens.rotation[:2]))
-        painter.setPen(pen(tint(colour, 0.85), 1.2))
-        painter.setBrush(tint(colour, 0.07))
+        use_fill(painter, tint(colour, 0.07), pen(tint(colour, 0.85), 1.2))
         painter.drawPolygon(QPolygonF([QPointF(x, y) for x, y, _ in outline.T]))
 
 
@@ -61,8 +70,7 @@ def draw_arrow(painter: QPainter, line: QLineF, colour: str | QColor, width: flo
     aside, neck = QPointF(along.y(), -along.x()) * 0.38, line.p2() - along
     painter.setPen(pen(colour, width))
     painter.drawLine(line.p1(), neck)
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(colour))
+    use_fill(painter, colour)
     painter.drawPolygon(QPolygonF([line.p2(), neck + aside, neck - aside]))
 
 

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QLinearGradient, QPainter, QPen
 
 from engine.core.arrays import Floats
@@ -89,6 +89,23 @@ def use_text(painter: QPainter, font: QFont, colour: str | QColor) -> QFont:
     painter.setFont(font)
     painter.setPen(QColor(colour))
     return font
+
+
+def use_fill(painter: QPainter, fill: str | QColor | None, outline: QPen | None = None) -> None:
+    painter.setPen(Qt.PenStyle.NoPen if outline is None else outline)
+    painter.setBrush(Qt.BrushStyle.NoBrush if fill is None else QColor(fill))
+
+
+def draw_line(
+    painter: QPainter, line: QLineF, colour: str | QColor, width: float = 1.0, dashed: bool = False
+) -> None:
+    painter.setPen(pen(colour, width, dashed))
+    painter.drawLine(line)
+
+
+def draw_border(painter: QPainter, rect: QRectF, colour: str, width: float = 1.0) -> None:
+    use_fill(painter, None, pen(colour, width))
+    painter.drawRect(rect)
 
 
 def round_step(least: float) -> float:
@@ -212,8 +229,7 @@ def draw_tail(
         xs, ys = (np.hstack([each[:, part], breaks]).ravel() for each in (x, y))
         faded = tint(colour, QColor(colour).alphaF() * ((shade + 1) / TAIL_SHADES) ** 1.5)
         draw_curve(painter, xs, ys, faded, width, exact)
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(colour))
+    use_fill(painter, colour)
     for head in np.column_stack([x[:, -1], y[:, -1]]).tolist():
         if np.isfinite(head[0]):
             painter.drawEllipse(QPointF(*head), 0.6 + 1.6 * width, 0.6 + 1.6 * width)

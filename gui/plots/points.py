@@ -10,7 +10,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPixmap, QPolygonF
 
 from engine.core.arrays import Bools, Floats, Ints
-from gui.model.colouring import Colouring
+from gui.model.colouring import NO_VALUE, Colouring
 from gui.model.theme import Theme
 from gui.plots import raster
 from gui.plots.camera import Lens
@@ -190,3 +190,17 @@ class Points:
             self._sheets[ratio].stamp(
                 painter, projected[:2, order], styles[order], sizes[order], opacity[order]
             )
+
+
+def plain_points(places: Floats, radius: float, theme: Theme) -> Points:
+    """Points at `places` (3, n) that belong to no group and cannot be selected."""
+    codes, no = np.full(places.shape[1], NO_VALUE, np.uint8), np.zeros(places.shape[1], np.bool_)
+    points = Points(places, codes, no, no, Colouring(codes, {}), theme)
+    points.radius = radius
+    return points
+
+
+def key_points(colouring: Colouring, theme: Theme) -> Points:
+    """No points at all, for the legend of a plot that draws its own marks."""
+    no = np.zeros(0, np.bool_)
+    return Points(np.zeros((3, 0), np.float32), colouring.codes[:0], no, no, colouring, theme)

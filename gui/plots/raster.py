@@ -15,6 +15,7 @@ from PySide6.QtGui import QImage, QPainter, QPolygonF
 
 from engine.core.arrays import Bools, Floats, Ints, Numbers
 from gui.plots.camera import Lens
+from gui.plots.paint import use_fill
 
 CHUNK = 32_768  # points whose temporaries stay in the cache
 FOG_SHIFT, FOG_LEVELS = 8, 16
@@ -148,8 +149,7 @@ def enclosed(lens: Lens, points: Floats, outline: QPolygonF) -> Bools:
         painter.translate(grid.margin, grid.margin)
         painter.scale(grid.ratio, grid.ratio)
         painter.translate(-lens.rect.topLeft())
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(Qt.GlobalColor.white)
+        use_fill(painter, "white")
         painter.drawPolygon(outline, Qt.FillRule.WindingFill)
     return np.asarray(mask[grid.cells(points)] != 0)
 

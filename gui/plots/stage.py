@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QToolTip
 
 from gui.model.session import Session
 from gui.plots.camera import Camera, Lens
-from gui.plots.paint import pen, tint
+from gui.plots.paint import pen, tint, use_fill
 from gui.plots.view import PaintedView
 from gui.widgets.clock import FrameClock
 from gui.widgets.view_state import ViewState
@@ -89,8 +89,9 @@ class Stage(PaintedView):
 
     def draw_lasso(self, painter: QPainter) -> None:
         if self._lasso:
-            painter.setPen(pen(self.theme.accent, 1.0, dashed=True))
-            painter.setBrush(tint(self.theme.accent, 0.1))
+            use_fill(
+                painter, tint(self.theme.accent, 0.1), pen(self.theme.accent, 1.0, dashed=True)
+            )
             painter.drawPolygon(QPolygonF(self._lasso), Qt.FillRule.WindingFill)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

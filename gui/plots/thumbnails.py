@@ -2,12 +2,13 @@
 
 import base64
 
-from PySide6.QtCore import QBuffer, Qt
-from PySide6.QtGui import QImage, QImageWriter
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
 
 from engine.core.arrays import Numbers
 from engine.data.images import Pixels, pixels_of, to_bytes
 from gui.model.session import Session
+from gui.plots.export import encode_png
 
 THUMBNAIL_SIDE = 96
 
@@ -40,6 +41,4 @@ def thumbnail_html(session: Session, row: int) -> str:
         Qt.AspectRatioMode.KeepAspectRatio,
         modes.SmoothTransformation if shrinks else modes.FastTransformation,
     )
-    buffer = QBuffer()
-    QImageWriter(buffer, b"png").write(image)
-    return f"<img src='data:image/png;base64,{base64.b64encode(buffer.data().data()).decode()}'>"
+    return f"<img src='data:image/png;base64,{base64.b64encode(encode_png(image)).decode()}'>"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Self
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QSizePolicy, QToolTip
 
@@ -70,6 +70,7 @@ class PaintedView(PlotView):
 
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
+        self._backdrop: tuple[object, QPixmap] | None = None
         self.setCentralItem(_Canvas(self))
 
     def draw(self, painter: QPainter, rect: QRectF) -> None:
@@ -78,15 +79,27 @@ class PaintedView(PlotView):
     def repaint_soon(self) -> None:
         self.centralWidget.update()
 
-    def snapshot(self, rect: QRectF, draw: Callable[[QPainter], None]) -> QPixmap:
-        """What `draw` paints, kept as pixels to go under something that moves."""
-        pixmap = QPixmap((rect.size() * self.pixel_ratio).toSize())
-        pixmap.setDevicePixelRatio(self.pixel_ratio)
-        pixmap.fill(QColor(self.theme.surface))
-        with QPainter(pixmap) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    def repaint_if_seen(self) -> None:
+        if self.isVisible():
+            self.repaint_soon()
+
+    def draw_backdrop(
+        self, painter: QPainter, rect: QRectF, key: object, draw: Callable[[QPainter], None]
+    ) -> None:
+        """What lies under something that moves. On screen it is kept until `key` changes."""
+        if self.print_ratio:
             draw(painter)
-        return pixmap
+            return
+        key = (key, rect, self.theme, self.pixel_ratio)
+        if self._backdrop is None or self._backdrop[0] != key:
+            pixmap = QPixmap((rect.size() * self.pixel_ratio).toSize().expandedTo(QSize(1, 1)))
+            pixmap.setDevicePixelRatio(self.pixel_ratio)
+            pixmap.fill(QColor(self.theme.surface))
+            with QPainter(pixmap) as onto:
+                onto.setRenderHint(QPainter.RenderHint.Antialiasing)
+                draw(onto)
+            self._backdrop = (key, pixmap)
+        painter.drawPixmap(0, 0, self._backdrop[1])
 
     def draw_message(self, painter: QPainter, rect: QRectF, text: str) -> None:
         use_text(painter, self.theme.font(), self.theme.muted)

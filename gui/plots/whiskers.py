@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 
 from engine.core.arrays import Floats
 from engine.core.wording import number
@@ -14,11 +14,13 @@ from gui.plots.paint import (
     END,
     MIDDLE,
     draw_caption,
+    draw_line,
     draw_text,
     pen,
     round_step,
     text_width,
     ticks,
+    use_fill,
     use_text,
 )
 from gui.plots.view import PaintedView
@@ -76,18 +78,17 @@ class WhiskersView(PaintedView):
 
         draw_text(painter, 0.7 * em, area.center().y(), data.axis_title, MIDDLE, MIDDLE, -90)
         for mark, text in zip(marks, texts, strict=True):
-            painter.setPen(pen(theme.grid))
-            painter.drawLine(QLineF(area.left(), y_at(mark), area.right(), y_at(mark)))
+            draw_line(
+                painter, QLineF(area.left(), y_at(mark), area.right(), y_at(mark)), theme.grid
+            )
             painter.setPen(pen(theme.muted))
             draw_text(painter, area.left() - 5, y_at(mark), text, END)
         pitch, free_up_to = area.width() / len(data.names), rect.right()
         # From the right, so that the last name is never the one that gives way.
         for index in reversed(range(len(data.names))):
             x, (foot, dot, top) = area.left() + (index + 0.5) * pitch, map(y_at, heights[:, index])
-            painter.setPen(pen(data.colours[index], 2))
-            painter.drawLine(QLineF(x, foot, x, top))
-            painter.setPen(pen(theme.surface))
-            painter.setBrush(QColor(data.colours[index]))
+            draw_line(painter, QLineF(x, foot, x, top), data.colours[index], 2)
+            use_fill(painter, data.colours[index], pen(theme.surface))
             painter.drawEllipse(
                 QPointF(x, dot), min(0.36 * em, pitch / 2), min(0.36 * em, pitch / 2)
             )

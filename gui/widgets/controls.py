@@ -1,22 +1,25 @@
 """Small controls in the app's one visual language. All of them show text as plain text."""
 
 import html
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import QSize, QStringListModel, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, QStringListModel, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QApplication,
     QBoxLayout,
     QComboBox,
+    QDoubleSpinBox,
     QFrame,
+    QGridLayout,
     QHBoxLayout,
     QLabel,
     QLayout,
     QPushButton,
     QSizePolicy,
+    QSlider,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -28,7 +31,9 @@ from gui.model.theme import icon
 
 STRETCH = None
 PICKER_TRIM = 36  # pixels of border, padding and arrow
-Part = QWidget | QLayout | int | None
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CENTRED = Qt.AlignmentFlag.AlignCenter
+Part = QWidget | QLayout | int | tuple[QWidget | QLayout, int] | None
 
 
 def as_tooltip(text: str) -> str:
@@ -41,8 +46,8 @@ def as_caption(text: str) -> str:
     return text.replace("&", "&&")
 
 
-def label(text: str = "", look: str = "", wrap: bool = False) -> QLabel:
-    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+def label(text: str = "", look: str = "", wrap: bool = False, **properties: Any) -> QLabel:
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap, **properties)
     widget.setProperty("look", look)
     return widget
 
@@ -68,8 +73,10 @@ def button(text: str, on_click: Callable[[], object], look: str = "", tip: str =
     return widget
 
 
-def tool(session: Session, icon_name: str, tip: str, on_click: Callable[[], object]) -> QToolButton:
-    widget = QToolButton()
+def tool(
+    session: Session, icon_name: str, tip: str, on_click: Callable[[], object], **properties: Any
+) -> QToolButton:
+    widget = QToolButton(**properties)
     widget.setToolTip(tip)
     widget.setIconSize(QSize(18, 18))
     widget.setAccessibleName(tip)
@@ -83,8 +90,21 @@ def tool(session: Session, icon_name: str, tip: str, on_click: Callable[[], obje
     return widget
 
 
+def slider(name: str, on_change: Callable[[int], object], **properties: Any) -> QSlider:
+    widget = QSlider(Qt.Orientation.Horizontal, **properties)
+    widget.setAccessibleName(name)
+    widget.valueChanged.connect(on_change)
+    return widget
+
+
+def set_quietly(control: QSlider | QDoubleSpinBox, value: Any) -> None:
+    """Show a value that the session already holds, without sending it back."""
+    with QSignalBlocker(control):
+        control.setValue(value)
+
+
 def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
-    """Parts side by side. A number is a gap in pixels, and STRETCH takes the spare room."""
+    """Side by side. A number is a gap in pixels; STRETCH or `(part, share)` takes spare room."""
     return _fill(QHBoxLayout(), parts, margin, spacing)
 
 
@@ -95,16 +115,28 @@ def column(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
 def _fill(layout: QBoxLayout, parts: Sequence[Part], margin: int, spacing: int) -> QBoxLayout:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
-    for part in parts:
+    for each in parts:
+        part, share = each if isinstance(each, tuple) else (each, 0)
         if part is STRETCH:
             layout.addStretch(1)
         elif isinstance(part, int):
             layout.addSpacing(part)
         elif isinstance(part, QLayout):
-            layout.addLayout(part)
+            layout.addLayout(part, share)
         elif isinstance(part, QWidget):
-            layout.addWidget(part)
+            layout.addWidget(part, share)
     return layout
+
+
+def form_grid(lines: Iterable[Sequence[QWidget]], spacing: int) -> QGridLayout:
+    """Lines of widgets, `spacing` pixels apart, whose second column takes the spare room."""
+    grid = QGridLayout()
+    grid.setVerticalSpacing(spacing)
+    grid.setColumnStretch(1, 1)
+    for line, widgets in enumerate(lines):
+        for place, widget in enumerate(widgets):
+            grid.addWidget(widget, line, place)
+    return grid
 
 
 def boxed(layout: QLayout, name: str = "") -> QFrame:
@@ -147,7 +179,12 @@ class Segmented(QFrame):
 
     chosen = Signal(object)
 
-    def __init__(self, captions: Mapping[Any, str], tips: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        captions: Mapping[Any, str],
+        tips: Sequence[str] = (),
+        on_choice: Callable[[Any], object] | None = None,
+    ) -> None:
         super().__init__()
         self.setObjectName("segmented")
         self.buttons: dict[Any, QToolButton] = {}
@@ -163,6 +200,8 @@ class Segmented(QFrame):
         self.setLayout(row(*self.buttons.values(), margin=2, spacing=0))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.set_value(next(iter(captions)))
+        if on_choice:
+            self.chosen.connect(on_choice)
 
     def set_value(self, value: object) -> None:
         self.value = value

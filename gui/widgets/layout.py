@@ -3,6 +3,7 @@
 from PySide6.QtCore import QByteArray, QMargins, QSettings, Qt
 from PySide6.QtWidgets import QSplitter, QWidget
 
+ACROSS, DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 USUAL_SIZE = (1440, 900)
 FRAME = QMargins(4, 40, 4, 4)  # the system's title bar and border are not known until it is shown
 

@@ -3,11 +3,22 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider, QWidget
 
 from engine.core.options import Option, Options, Value
-from gui.widgets.controls import STRETCH, Picker, apply_on_enter, boxed, button, column, label, row
+from gui.widgets.controls import (
+    STRETCH,
+    Picker,
+    apply_on_enter,
+    boxed,
+    button,
+    column,
+    label,
+    row,
+    set_quietly,
+    slider,
+)
 
 AUTOMATIC = "Automatic"
 LABEL_WIDTH = 86
@@ -49,9 +60,8 @@ class OptionForm(QWidget):
                     control.setCurrentIndex(list(_choices(option)).index(value))
                 else:
                     control.setValue(value if isinstance(value, int | float) else control.minimum())
-        for name, slider in self.sliders.items():
-            with QSignalBlocker(slider):
-                slider.setValue(round(self._boxes[name].value() / self._boxes[name].singleStep()))
+        for name, handle in self.sliders.items():
+            set_quietly(handle, round(self._boxes[name].value() / self._boxes[name].singleStep()))
 
     def _control(self, option: Option) -> Picker | QDoubleSpinBox:
         change = partial(self._on_change, option.name)
@@ -72,10 +82,10 @@ class OptionForm(QWidget):
             lambda value: change(kind(value) if value >= option.least else None)
         )
         if option.slider:
-            slider = self.sliders[option.name] = QSlider(Qt.Orientation.Horizontal)
-            slider.setAccessibleName(option.title)
-            slider.setRange(round(box.minimum() / step), round(box.maximum() / step))
-            slider.valueChanged.connect(lambda steps: box.setValue(steps * step))
+            least, most = round(box.minimum() / step), round(box.maximum() / step)
+            self.sliders[option.name] = slider(
+                option.title, lambda steps: box.setValue(steps * step), minimum=least, maximum=most
+            )
         return box
 
     def _unfold(self) -> None:

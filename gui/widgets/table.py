@@ -7,12 +7,11 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from engine.core.arrays import Ints
-from gui.widgets.controls import as_tooltip
+from gui.widgets.controls import RIGHT, as_tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 ItemRole = Qt.ItemDataRole
-NUMBER_ALIGNMENT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-TEXT_ALIGNMENT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 ROOT = QModelIndex()
 ALWAYS_FITS = 8  # characters
 
@@ -60,7 +59,7 @@ class TableModel(QAbstractTableModel):
         if role == ItemRole.ToolTipRole:
             return _in_full(self.heading(section)[0])
         if role == ItemRole.TextAlignmentRole:
-            return NUMBER_ALIGNMENT if self.heading(section)[1] else TEXT_ALIGNMENT
+            return RIGHT if self.heading(section)[1] else LEFT
         return None
 
 

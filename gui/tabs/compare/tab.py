@@ -116,13 +116,11 @@ class ComparePane(Card):
         self.export = export_button(session, lambda: self.view)
         self.remove = tool(session, "close", "Remove", partial(remove_pane, session, pane))
         self.trust, self.time = label(look="strong"), label(look="muted", wrap=True)
-        self.remark = label(look="caption", wrap=True)
-        self.remark.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.remark = label(look="caption", wrap=True, alignment=Qt.AlignmentFlag.AlignTop)
         self.remark.setMinimumHeight(30)  # two lines, so that neighbouring pictures line up
         self._scores = row(self.trust, self.time)
         self._words = boxed(column(self._scores, self.remark, STRETCH, margin=4))
-        self._body = column(self.view, self._words, spacing=4)
-        self._body.setStretchFactor(self.view, 1)
+        self._body = column((self.view, 1), self._words, spacing=4)
         self.stack(
             row(self.method, self.unfold, STRETCH, self.explore, self.export, self.remove),
             self._body,
@@ -184,8 +182,7 @@ class CompareTab(QWidget):
         self._vacancy = boxed(column(STRETCH, row(STRETCH, fourth, STRETCH), STRETCH), "vacancy")
         self._grid.addWidget(self._vacancy, 1, 1)
         top = row(self.add, 6, hint, STRETCH, label("Colour", "muted"), self.colour)
-        layout = column(top, self._grid, spacing=8)
-        layout.setStretchFactor(self._grid, 1)
+        layout = column(top, (self._grid, 1), spacing=8)
         layout.setContentsMargins(8, 4, 8, 8)
         self.setLayout(layout)
         Follower(self, session, self._arrange, lambda: len(contenders(session)))

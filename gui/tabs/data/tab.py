@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractItemModel, QEvent, QRectF, Qt
+from PySide6.QtCore import QAbstractItemModel, QEvent, QRectF
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 from PySide6.QtWidgets import (
     QHeaderView,
@@ -21,11 +21,11 @@ from engine.data.dataset import Column, Dataset, Role
 from engine.data.imputation import gap_shares
 from gui.model.follow import Follower
 from gui.model.session import Session
-from gui.plots.paint import MIDDLE, draw_text, use_text
+from gui.plots.paint import MIDDLE, draw_text, use_fill, use_text
 from gui.tabs.data.reading import ReadingStrip
 from gui.tabs.shared.tab import Opening
 from gui.widgets.controls import STRETCH, Card, boxed, button, column, label, row
-from gui.widgets.layout import Split
+from gui.widgets.layout import ACROSS, Split
 from gui.widgets.table import Index, ItemRole, TableModel, fit_columns, holds, make_table
 
 NAME, ROLE, CONTENT, GAPS = range(4)
@@ -120,8 +120,7 @@ class RoleSwitch(QStyledItemDelegate):
         for role, segment in self.segments(QRectF(option.rect)).items():
             colour = theme.muted if allows(column, role) else theme.faint
             if role == self._model.role_at(index.row()):
-                painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(QColor(fills[role]))
+                use_fill(painter, fills[role])
                 painter.drawRoundedRect(segment, 5, 5)
                 colour = theme.on_accent
             use_text(painter, theme.font(), colour)
@@ -289,11 +288,8 @@ class DataTab(QWidget):
         self.columns = ColumnsPanel(session)
         self.preview = PreviewPanel(session)
         self.reading = ReadingStrip(session, opener, turn_here)
-        rows = column(self.reading, self.preview, spacing=0)
-        rows.setStretchFactor(self.preview, 1)
-        halves = Split(
-            "data across", Qt.Orientation.Horizontal, (self.columns, 520), (boxed(rows), 520)
-        )
+        rows = column(self.reading, (self.preview, 1), spacing=0)
+        halves = Split("data across", ACROSS, (self.columns, 520), (boxed(rows), 520))
         halves.setStretchFactor(1, 2)
         self.setLayout(column(halves))
         self.setContentsMargins(8, 4, 8, 8)

@@ -11,19 +11,8 @@ from gui.model.session import Session
 from gui.plots.cloud import Cloud, gather
 from gui.plots.cloud_view import ScoresView
 from gui.plots.export import export_button
-from gui.tabs.shared.panels import ColourPicker
-from gui.widgets.controls import (
-    STRETCH,
-    Card,
-    Part,
-    Picker,
-    Segmented,
-    boxed,
-    column,
-    label,
-    row,
-    tool,
-)
+from gui.tabs.shared.panels import ColourPicker, reset_tool
+from gui.widgets.controls import STRETCH, Card, Picker, Segmented, boxed, column, label, row, tool
 
 OVERLAYS = {
     "ellipses": "Group ellipses",
@@ -66,8 +55,7 @@ class ProjectionPanel(Card):
         super().__init__()
         self._session = session
         view = self.view = ProjectionView(session)
-        self.space = Segmented({False: "2D", True: "3D"})
-        self.space.chosen.connect(session.set_three_d)
+        self.space = Segmented({False: "2D", True: "3D"}, on_choice=session.set_three_d)
         self.pickers = [
             Picker(f"Component on the {name} axis", 4, partial(self._pick_component, axis))
             for axis, name in enumerate("XYZ")
@@ -93,7 +81,7 @@ class ProjectionPanel(Card):
         self.lasso.setShortcut("L")
         self.move_tool.setShortcut("M")
         self.spin = tool(session, "spin", "Rotate by itself, in 3D", self._spin)
-        self.reset = tool(session, "fit", "Reset the view (or double-click)", view.reset_view)
+        self.reset = reset_tool(view)
         self.overlays: dict[str, QToolButton] = {
             name: tool(session, name, tip, partial(self._toggle, name))
             for name, tip in OVERLAYS.items()
@@ -103,27 +91,11 @@ class ProjectionPanel(Card):
         self.export = export_button(session, lambda: view)
         self._use_lasso(False)
 
-        tools: tuple[Part, ...] = (
-            self.move_tool,
-            self.lasso,
-            8,
-            self.reset,
-            self.spin,
-            8,
-            *self.overlays.values(),
-        )
-        self.stack(
-            row(
-                self.space,
-                2,
-                *self._axes,
-                STRETCH,
-                self._colour_caption,
-                self.colour,
-                self.export,
-            ),
-            row(column(*tools, STRETCH, spacing=2), view, spacing=2),
-        )
+        gestures = (self.move_tool, self.lasso, 8, self.reset, self.spin)
+        tools = column(*gestures, 8, *self.overlays.values(), STRETCH, spacing=2)
+        colour = (self._colour_caption, self.colour)
+        top = row(self.space, 2, *self._axes, STRETCH, *colour, self.export)
+        self.stack(top, row(tools, view, spacing=2))
         Follower(
             self,
             session,

@@ -27,9 +27,10 @@ from gui.plots.paint import (
     round_step,
     ticks,
     tint,
+    use_fill,
     use_text,
 )
-from gui.plots.points import Points, draw_marker
+from gui.plots.points import draw_marker, key_points
 from gui.plots.view import PaintedView
 from gui.widgets.controls import STRETCH, column, label, row
 
@@ -125,8 +126,7 @@ class UnitGridView(PaintedView):
             return
         rect = draw_caption(painter, rect, _caption(hits), theme)
         if self.print_ratio:  # on screen, the projection's legend is beside it
-            codes = hits.codes[:0]
-            key = Points(np.empty((3, 0)), codes, codes > 0, codes > 0, hits.colouring, theme)
+            key = key_points(hits.colouring, theme)
             rect, _ = draw_legend(painter, rect, key, self.session.display.hidden)
         low, high = float(hits.distances.min()), float(hits.distances.max())
         span = (low, high) if high - low > 1e-6 * high else (0.0, high or 1.0)
@@ -147,8 +147,7 @@ class UnitGridView(PaintedView):
         draw_colour_bar(painter, corner, min(self._area.height(), 160), span, stops, theme)
         if self._dragged:
             first, last = (self.cell_box(each.x(), each.y()) for each in self._dragged)
-            painter.setPen(pen(theme.accent, 1.0, dashed=True))
-            painter.setBrush(tint(theme.accent, 0.1))
+            use_fill(painter, tint(theme.accent, 0.1), pen(theme.accent, 1.0, dashed=True))
             painter.drawRect(first.united(last))
 
     def _draw_marks(self, painter: QPainter, hits: Hits, side: float) -> None:
@@ -164,8 +163,7 @@ class UnitGridView(PaintedView):
                 radius = max(scale * math.sqrt(counts[unit]), SMALLEST_SHOWN_PX)
                 shape = hits.colouring.shape(code, theme)
                 draw_marker(painter, box.center(), radius, QColor(*palette[code]), theme, shape)
-        painter.setPen(pen(theme.accent, min(side * 0.1, 1.5)))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
+        use_fill(painter, None, pen(theme.accent, min(side * 0.1, 1.5)))
         for down, across in np.argwhere(self._selected[hits.units]).tolist():
             painter.drawRect(self.cell_box(across, down))
 

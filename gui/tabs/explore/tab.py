@@ -1,6 +1,5 @@
 """The Explore tab: the projection, what lies behind it, and the choice of K."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from gui.model.follow import Follower
@@ -13,7 +12,7 @@ from gui.tabs.explore.rows import RowsPanel
 from gui.tabs.shared.scree import ScreePanel
 from gui.tabs.shared.tab import ResultTab
 from gui.widgets.controls import boxed, column
-from gui.widgets.layout import Split
+from gui.widgets.layout import ACROSS, DOWN, Split
 from gui.widgets.lazy import lazy_import
 from gui.widgets.view_state import keep_control
 
@@ -39,13 +38,9 @@ class ExploreTab(ResultTab):
         pages = "grid images loadings matrix outliers rows"
         keep_control(session, "explore.page", self.details, pages)
         details = boxed(column(self.details, margin=1), "card")
-        top = Split(
-            "explore across", Qt.Orientation.Horizontal, (self.projection, 660), (details, 370)
-        )
-        plots = Split("explore down", Qt.Orientation.Vertical, (top, 430), (self.scree, 188))
-        layout = column(plots, self.strip, spacing=8)
-        layout.setStretchFactor(plots, 1)
-        super().__init__(session, boxed(layout))
+        top = Split("explore across", ACROSS, (self.projection, 660), (details, 370))
+        plots = Split("explore down", DOWN, (top, 430), (self.scree, 188))
+        super().__init__(session, boxed(column((plots, 1), self.strip, spacing=8)))
         self._suit_the_result()
         Follower(self, session, self._suit_the_result, self._pages_wanted)
 

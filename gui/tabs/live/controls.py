@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QBoxLayout, QCheckBox, QSizePolicy, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSpinBox, QWidget
 
 from engine.core.errors import InputError
 from engine.core.wording import count
@@ -69,8 +69,7 @@ class SourceChoice(QWidget):
         self.hindrance = ""
         self._makers: list[Callable[[], Source]] = []
         self._devices: list[Device] = []
-        self.kind = Segmented(KINDS, TIPS)
-        self.kind.chosen.connect(self._list)
+        self.kind = Segmented(KINDS, TIPS, on_choice=lambda _: self._list())
         self.which = Picker("Source", 20, lambda _: self._suit_device())
         self.channels = QSpinBox(prefix="Channels: ", minimum=1, value=2)
         self.channels.setAccessibleName("Channels")
@@ -164,18 +163,24 @@ class LiveControls(Card):
         self.keep = button("Open as data", self._keep, tip="Pause, and open what was captured")
         for each in (self.start, self.pause):
             each.setFixedWidth(76)
-        self.axes = Segmented({False: "Adapting", True: "Frozen"}, AXES_TIPS)
-        self.axes.chosen.connect(self._steer)
+        self.axes = Segmented({False: "Adapting", True: "Frozen"}, AXES_TIPS, on_choice=self._steer)
         self.forgetting = Picker("A sample this old counts 37 % as much", 5, self._forget)
         self.forgetting.set_items(list(FORGETTING_S))
         self.forgetting.setCurrentText("30 s")
         self.standardise = QCheckBox("Standardise")
         self.standardise.setToolTip("For channels in different units. Choose before starting.")
-        self.metrics = {title: label(look="strong") for title in METRICS}
+        self.metrics = {
+            title: label(look="strong", toolTip=tip, minimumWidth=width)
+            for title, (tip, width) in METRICS.items()
+        }
+        figures = (
+            boxed(column(label(title, "caption", toolTip=value.toolTip()), value, spacing=0))
+            for title, value in self.metrics.items()
+        )
         self.status = label(wrap=True)
         self.stack(
             row(self.choice, 4, self.standardise, STRETCH, self.start, self.pause, self.keep),
-            row(2, self.status, *(boxed(self._figure(title)) for title in METRICS), spacing=8),
+            row(2, self.status, *figures, spacing=8),
         )
         self.status.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         keep_control(session, "live.axes", self.axes, "adapting frozen")
@@ -187,14 +192,6 @@ class LiveControls(Card):
         self.choice.changed.connect(self._suit_source)
         self._suit_source()
         Follower(self, session, self._tell, lambda: session.theme)
-
-    def _figure(self, title: str) -> QBoxLayout:
-        (tip, width), value = METRICS[title], self.metrics[title]
-        heading = label(title, "caption")
-        for each in (heading, value):
-            each.setToolTip(tip)
-        value.setMinimumWidth(width)
-        return column(heading, value, spacing=0)
 
     def _suit_source(self) -> None:
         recipe, replay = self._session.recipe, self.choice.kind.value == "replay"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QPainter
 
 from engine.core.arrays import Floats
@@ -15,8 +15,10 @@ from gui.plots.paint import (
     END,
     MIDDLE,
     START,
+    draw_border,
     draw_caption,
     draw_curve,
+    draw_line,
     draw_tail,
     draw_text,
     pen,
@@ -111,13 +113,12 @@ class LiveTraces(PaintedView):
         painter.setFont(theme.font(step=-1))
         for tick in (-mark, 0.0, mark):
             y = box.center().y() - tick / reach * box.height() / 2
-            painter.setPen(pen(theme.grid if tick else theme.border))
-            painter.drawLine(QLineF(box.left(), y, box.right(), y))
+            draw_line(
+                painter, QLineF(box.left(), y, box.right(), y), theme.grid if tick else theme.border
+            )
             painter.setPen(pen(theme.muted))
             draw_text(painter, box.left() - 5, y, number(tick), END)
-        painter.setPen(pen(theme.border))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.drawRect(box)
+        draw_border(painter, box, theme.border)
 
 
 def trail(latents: Floats, n_projected: int, n_samples: int, most: int, n_around: int) -> Floats:

@@ -1,15 +1,15 @@
 """The Live tab: a stream's state as it arrives."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from gui.model.session import Session
 from gui.tabs.live.controls import LiveControls
 from gui.tabs.live.plots import LiveStage, LiveTraces
 from gui.tabs.live.state import LiveFeed
+from gui.tabs.shared.panels import reset_tool, spin_tool
 from gui.tabs.shared.tab import Opening
-from gui.widgets.controls import STRETCH, Card, Picker, Segmented, column, label, row, tool
-from gui.widgets.layout import Split
+from gui.widgets.controls import STRETCH, Card, Picker, Segmented, column, label, row
+from gui.widgets.layout import ACROSS, Split
 from gui.widgets.view_state import keep_control
 
 SMOOTHING_S = {"Off": 0.0, "20 ms": 0.02, "100 ms": 0.1, "500 ms": 0.5}
@@ -26,9 +26,9 @@ class LiveTab(QWidget):
         self.space = Segmented({False: "2D", True: "3D"})
         self.space.set_value(True)
         self.space.chosen.connect(self._set_three_d)
-        self.reset = tool(session, "fit", "Reset the view (or double-click)", self.stage.reset_view)
-        self.spin = tool(session, "spin", "Rotate by itself, in 3D", self._spin)
-        self.spin.setCheckable(True)
+        self.reset = reset_tool(self.stage)
+        self.spin = spin_tool(self.stage)
+        self.spin.clicked.connect(lambda: self._set_three_d(True))
         self.smoothing = Picker("Smooths the picture, not the data", 5, lambda _: self._smooth())
         self.smoothing.set_items(list(SMOOTHING_S))
         controls.choice.kind.chosen.connect(self._suit_kind)
@@ -40,10 +40,9 @@ class LiveTab(QWidget):
         looks = (label("Smooth", "muted"), self.smoothing, self.reset, self.spin)
         left.stack(row(self.space, 6, *axes, controls.forgetting, STRETCH, *looks), self.stage)
         right.stack(self.traces)
-        plots = Split("live across", Qt.Orientation.Horizontal, (left, 630), (right, 400))
+        plots = Split("live across", ACROSS, (left, 630), (right, 400))
         plots.setStretchFactor(1, 1)
-        layout = column(controls, plots, spacing=8)
-        layout.setStretchFactor(plots, 1)
+        layout = column(controls, (plots, 1), spacing=8)
         layout.setContentsMargins(8, 4, 8, 8)
         self.setLayout(layout)
         feed.switched.connect(self._suit_channels)
@@ -70,7 +69,3 @@ class LiveTab(QWidget):
         if not three_d:
             self.spin.setChecked(False)
             self.stage.set_spinning(False)
-
-    def _spin(self) -> None:
-        self.stage.set_spinning(self.spin.isChecked())
-        self._set_three_d(True)

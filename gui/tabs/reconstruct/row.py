@@ -22,14 +22,15 @@ from gui.plots.paint import (
     MIDDLE,
     colour_bar_width,
     draw_colour_bar,
+    draw_line,
     draw_text,
-    pen,
     round_step,
     shaded_image,
     shorten,
     text_width,
     tick_text,
     ticks,
+    use_fill,
     use_text,
 )
 from gui.plots.thumbnails import as_image, session_pixels
@@ -46,6 +47,7 @@ from gui.tabs.shared.rebuilding import (
     step_row,
 )
 from gui.widgets.controls import (
+    CENTRED,
     Card,
     ElidedLabel,
     Picker,
@@ -258,17 +260,18 @@ class RebuiltTable(PaintedView):
         per_deviation = area.width() / 2 / reach
         for tick in ticks(-reach, reach, max(1, round_step(2.5 * theme.text_px / per_deviation))):
             x = area.center().x() + tick * per_deviation
-            painter.setPen(pen(theme.grid if tick else theme.faint))
-            painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
+            draw_line(
+                painter,
+                QLineF(x, area.top(), x, area.bottom()),
+                theme.grid if tick else theme.faint,
+            )
             use_text(painter, theme.font(step=-1), theme.muted)
             draw_text(painter, x, area.bottom() + theme.text_px * 0.9, tick_text(tick), MIDDLE)
         for y, xs in zip(
             self._middles(), area.center().x() + places.T * per_deviation, strict=True
         ):
-            painter.setPen(pen(theme.grid))
-            painter.drawLine(QLineF(area.left(), y, area.right(), y))
-            painter.setPen(pen(series_colours(theme).difference, 2))
-            painter.drawLine(QLineF(xs[0], y, xs[-1], y))
+            draw_line(painter, QLineF(area.left(), y, area.right(), y), theme.grid)
+            draw_line(painter, QLineF(xs[0], y, xs[-1], y), series_colours(theme).difference, 2)
             painter.setPen(Qt.PenStyle.NoPen)
             for order, (x, colour) in enumerate(zip(xs, colours, strict=True)):
                 radius = theme.text_px * (0.3 if order else 0.42)
@@ -282,8 +285,7 @@ class RebuiltTable(PaintedView):
         font = use_text(painter, theme.font(bold=True, step=-1), theme.text)
         draw_text(painter, right, top, title, END)
         if colour:
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(colour))
+            use_fill(painter, colour)
             painter.drawEllipse(QPointF(right - text_width(font, title) - 7, top), 3.5, 3.5)
         use_text(painter, theme.font(step=-1), theme.text)
         for y, value in zip(self._middles(), values[self.shown], strict=True):
@@ -316,21 +318,19 @@ class RebuiltRowPanel(Card):
         for stepper in (self.previous, self.next):
             stepper.setAutoRepeat(True)
         self.number = QSpinBox(minimum=1)
-        self.number.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.number.setAlignment(CENTRED)
         self.number.setAccessibleName("The row on show")
         self.number.setFixedWidth(74)
         apply_on_enter(self.number)
         self.number.valueChanged.connect(self._go_to)
         self.name = ElidedLabel("muted")
         self.shape = Picker("The rows' shape as images, height by width", 11, self._pick_shape)
-        self.form = Segmented(FORMS)
-        self.form.chosen.connect(self._show_form)
+        self.form = Segmented(FORMS, on_choice=self._show_form)
         keep_control(session, "reconstruct.form", self.form, "image curve table")
         self.export = export_button(session, lambda: self.view)
         stepping = row(self.previous, self.number, self.next, spacing=2)
-        tools = row(4, label("Row", "muted"), stepping, self.name, self.shape, self.form)
+        tools = row(4, label("Row", "muted"), stepping, (self.name, 1), self.shape, self.form)
         tools.addWidget(self.export)
-        tools.setStretchFactor(self.name, 1)
         self.stack(tools, self._stack)
         Follower(
             self,

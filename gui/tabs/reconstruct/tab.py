@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QSignalBlocker, Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QGridLayout, QSlider, QTabWidget
+from PySide6.QtWidgets import QTabWidget
 
 from engine.analysis.reconstruction import compression_ratio, predicted_errors
 from engine.core.wording import number, percent
@@ -30,9 +30,21 @@ from gui.tabs.shared.rebuilding import (
 )
 from gui.tabs.shared.scree import KControl
 from gui.tabs.shared.tab import Opening, ResultTab
-from gui.widgets.controls import STRETCH, Card, boxed, button, column, label, row
+from gui.widgets.controls import (
+    CENTRED,
+    STRETCH,
+    Card,
+    boxed,
+    button,
+    column,
+    form_grid,
+    label,
+    row,
+    set_quietly,
+    slider,
+)
 from gui.widgets.files import ask_for_folder, ask_to_save, export_name, write_in_background
-from gui.widgets.layout import Split
+from gui.widgets.layout import ACROSS, DOWN, Split
 from gui.widgets.lazy import Lazy
 from gui.widgets.view_state import keep_control
 
@@ -122,21 +134,27 @@ class RebuildControls(Card):
         self.view = RebuildErrors(session)
         self.export = export_button(session, lambda: self.view)
         self.slider = KControl(session)
-        self.noise = QSlider(Qt.Orientation.Horizontal)
-        self.noise.setMaximum(MAX_NOISE_PERCENT)
-        self.noise.setAccessibleName("Added noise")
-        self.noise.setToolTip("Noise added to the row on show, against a column's typical SD")
-        self.noise.valueChanged.connect(
-            lambda level: session.show(ReconstructLook, noise=level / 100)
+        self.noise = slider(
+            "Added noise",
+            lambda level: session.show(ReconstructLook, noise=level / 100),
+            maximum=MAX_NOISE_PERCENT,
         )
-        self.level = label()
-        self.level.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.overall, self.own, self.ratio = (label(look="strong") for _ in METRICS)
+        self.noise.setToolTip("Noise added to the row on show, against a column's typical SD")
+        self.level = label(alignment=CENTRED)
+        right = Qt.AlignmentFlag.AlignRight
+        figures = [
+            (label(title, "muted", toolTip=tip), label(look="strong", toolTip=tip, alignment=right))
+            for title, tip in METRICS.items()
+        ]
+        self.overall, self.own, self.ratio = (value for _, value in figures)
         self.table = button("Export CSV…", self._export_table, tip=EXPORT_TIP)
         self.images = button("Export images…", self._export_images, tip=EXPORT_TIP)
-        controls = boxed(
-            column(self._sliders(), self._figures(), STRETCH, row(self.table, self.images))
-        )
+        sliders = [
+            (label("K", "strong"), self.slider, self.slider.box),
+            (label("Noise", "strong"), self.noise, self.level),
+        ]
+        grids = (form_grid(sliders, 6), form_grid(figures, 5))
+        controls = boxed(column(*grids, STRETCH, row(self.table, self.images)))
         controls.setFixedWidth(300)
         self.stack(row(self.view, column(self.export, STRETCH), 8, controls, 4, spacing=0))
         Follower(self, session, self._tell, lambda: rebuilt_of(session))
@@ -148,32 +166,9 @@ class RebuildControls(Card):
             lambda: (session.principal, session.display.image_shape),
         )
 
-    def _sliders(self) -> QGridLayout:
-        grid = QGridLayout()
-        grid.setVerticalSpacing(6)
-        lines = (("K", self.slider, self.slider.box), ("Noise", self.noise, self.level))
-        for line, (title, slider, value) in enumerate(lines):
-            for place, widget in enumerate((label(title, "strong"), slider, value)):
-                grid.addWidget(widget, line, place)
-        grid.setColumnStretch(1, 1)
-        return grid
-
-    def _figures(self) -> QGridLayout:
-        grid = QGridLayout()
-        grid.setVerticalSpacing(5)
-        values = (self.overall, self.own, self.ratio)
-        for line, ((title, tip), value) in enumerate(zip(METRICS.items(), values, strict=True)):
-            value.setAlignment(Qt.AlignmentFlag.AlignRight)
-            for place, widget in enumerate((label(title, "muted"), value)):
-                widget.setToolTip(tip)
-                grid.addWidget(widget, line, place)
-        grid.setColumnStretch(1, 1)
-        return grid
-
     def _show_noise(self) -> None:
         level = round(100 * self._session.looks[ReconstructLook].noise)
-        with QSignalBlocker(self.noise):
-            self.noise.setValue(level)
+        set_quietly(self.noise, level)
         self.level.setText(f"{level} %")
 
     def _tell(self) -> None:
@@ -232,12 +227,10 @@ class ReconstructTab(ResultTab):
             )
         )
         details = boxed(column(self.details, self.offer, margin=1, spacing=0), "card")
-        top = Split(
-            "reconstruct across", Qt.Orientation.Horizontal, (self.row, 680), (details, 350)
-        )
+        top = Split("reconstruct across", ACROSS, (self.row, 680), (details, 350))
         super().__init__(
             session,
-            Split("reconstruct down", Qt.Orientation.Vertical, (top, 430), (self.controls, 180)),
+            Split("reconstruct down", DOWN, (top, 430), (self.controls, 180)),
         )
         Follower(self, session, self._suit, lambda: (session.result, session.display.image_shape))
 

@@ -5,24 +5,41 @@ import math
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QGridLayout, QSlider, QWidget
+from PySide6.QtWidgets import QGridLayout, QWidget
 
 from engine.core.wording import number
 from engine.signals.joint import Step, joint_steps
 from engine.signals.rooms import RoomUnmixing
 from engine.signals.separation import ARBITRARY, Separation
-from gui.model.colouring import NO_VALUE, Colouring
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.plots.camera import Camera, Lens
 from gui.plots.export import export_button
 from gui.plots.heat_map import Cells, HeatMap
 from gui.plots.overlays import draw_arrow
-from gui.plots.paint import MIDDLE, draw_caption, draw_text, pen, shorten, text_width, use_text
-from gui.plots.points import Points
+from gui.plots.paint import (
+    MIDDLE,
+    draw_border,
+    draw_caption,
+    draw_text,
+    shorten,
+    text_width,
+    use_text,
+)
+from gui.plots.points import Points, plain_points
 from gui.plots.view import PaintedView
 from gui.tabs.separate.state import SeparateLook, recorded, separation_of
-from gui.widgets.controls import STRETCH, ElidedLabel, Picker, Segmented, boxed, column, label, row
+from gui.widgets.controls import (
+    STRETCH,
+    ElidedLabel,
+    Picker,
+    Segmented,
+    boxed,
+    column,
+    label,
+    row,
+    slider,
+)
 
 BOX = np.array([[-1.0] * 3, [1.0] * 3])
 ARROW_REACH = 0.88
@@ -68,13 +85,9 @@ class JointScatter(PaintedView):
         self.repaint_soon()
 
     def _points(self, step: Step) -> Points:
-        count = step.points.shape[1]
-        places = np.zeros((3, count), np.float32)
+        places = np.zeros((3, step.points.shape[1]), np.float32)
         places[:2] = step.points / (1.15 * np.quantile(np.abs(step.points), 0.997) or 1)
-        codes, no = np.full(count, NO_VALUE, np.uint8), np.zeros(count, np.bool_)
-        points = Points(places, codes, no, no, Colouring(codes, {}), self.theme)
-        points.radius = self.theme.text_px / 8
-        return points
+        return plain_points(places, self.theme.text_px / 8, self.theme)
 
     def draw(self, painter: QPainter, rect: QRectF) -> None:
         theme, em = self.theme, self.theme.text_px
@@ -115,9 +128,7 @@ class JointScatter(PaintedView):
         across, up = (shorten(font, name, square.width()) for name in step.axis_names)
         draw_text(painter, middle.x(), square.bottom() + 0.7 * em, across, MIDDLE)
         draw_text(painter, square.left() - 0.7 * em, middle.y(), up, MIDDLE, MIDDLE, -90)
-        painter.setPen(pen(theme.border))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.drawRect(square)
+        draw_border(painter, square, theme.border)
         painter.save()
         painter.setClipRect(square)
         points.draw(painter, Lens(Camera(), BOX, square), self.pixel_ratio, bool(self.print_ratio))
@@ -203,14 +214,8 @@ class MatricesPanel(QWidget):
         self.view = MixingMatrix(session)
         self.kind = Segmented({False: "Mixing", True: "Unmixing"})
         self.kind.chosen.connect(lambda unmixing: session.show(SeparateLook, unmixing=unmixing))
-        self.frequency = QSlider(Qt.Orientation.Horizontal)
-        self.frequency.setAccessibleName("Frequency")
-        self.frequency.setSingleStep(20)
-        self.frequency.valueChanged.connect(
-            lambda hertz: session.show(SeparateLook, frequency_hz=hertz)
-        )
-        self.hertz = label(look="muted")
-        self.hertz.setMinimumWidth(64)
+        self.frequency = slider("Frequency", self._tune, singleStep=20)
+        self.hertz = label(look="muted", minimumWidth=64)
         self._tuner = boxed(row(label("Frequency", "muted"), self.frequency, self.hertz))
         top = row(self.kind, STRETCH, export_button(session, lambda: self.view))
         self.setLayout(
@@ -222,6 +227,9 @@ class MatricesPanel(QWidget):
             self._update,
             lambda: (separation_of(session), session.looks[SeparateLook]),
         )
+
+    def _tune(self, hertz: int) -> None:
+        self._session.show(SeparateLook, frequency_hz=hertz)
 
     def _update(self) -> None:
         separation, look = separation_of(self._session), self._session.looks[SeparateLook]

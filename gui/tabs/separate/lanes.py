@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPixmap, QWheelEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QScrollBar
 
 from engine.core.wording import number
@@ -17,6 +17,7 @@ from gui.plots.paint import (
     END,
     MIDDLE,
     START,
+    draw_line,
     draw_text,
     pen,
     round_step,
@@ -26,6 +27,7 @@ from gui.plots.paint import (
     tick_text,
     ticks,
     tint,
+    use_fill,
     use_text,
 )
 from gui.plots.view import PaintedView
@@ -100,8 +102,7 @@ def _draw_head(painter: QPainter, box: QRectF, lane: Lane, theme: Theme, printed
     em, middle = theme.text_px, box.center().y()
     left, right = 0.5 * em, head_width(theme, printed) - 0.6 * em
     if lane.heard and not printed:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(theme.accent_soft))
+        use_fill(painter, theme.accent_soft)
         painter.drawRoundedRect(QRectF(0, box.top(), (HEAD_EM - 0.3) * em, box.height()), 6, 6)
     if lane.key and not printed:
         cap = QRectF(left, middle - 0.75 * em, 1.5 * em, 1.5 * em)
@@ -121,8 +122,7 @@ def _draw_head(painter: QPainter, box: QRectF, lane: Lane, theme: Theme, printed
 
 
 def _draw_switch(painter: QPainter, box: QRectF, text: str, fill: str, theme: Theme) -> None:
-    painter.setPen(pen(fill or theme.border))
-    painter.setBrush(QColor(fill or theme.surface))
+    use_fill(painter, fill or theme.surface, pen(fill or theme.border))
     painter.drawRoundedRect(box, 4, 4)
     use_text(painter, theme.font(step=-1), theme.on_accent if fill else theme.muted)
     draw_text(painter, box.center().x(), box.center().y(), text, MIDDLE)
@@ -224,12 +224,11 @@ class LanesView(PaintedView):
         self.boxes: dict[int, QRectF] = {}  # where each lane in sight lies
         self.area = QRectF(0, 0, 1, 1)  # where the traces lie
         self._message = ""
-        self._picture: tuple[object, QPixmap] | None = None
         self._drag: _Drag | None = None
         self.scroll_bar = QScrollBar(self)
         self.scroll_bar.valueChanged.connect(self._scrolled)
         self.scroll_bar.hide()
-        session.playhead.moved.connect(self._playhead_moved)
+        session.playhead.moved.connect(self.repaint_if_seen)
         self.follow(self.repaint_soon, lambda: session.looks[SeparateLook])
 
     def chosen(self, lane: int, on_mute: bool) -> None:
@@ -259,31 +258,21 @@ class LanesView(PaintedView):
             self.boxes = {}
             self.draw_message(painter, rect.adjusted(20, 0, -20, 0), self._message)
             return
-        if self.print_ratio:
-            self._draw_lanes(painter, rect)
-            return
         # The playhead moves on every frame, and the traces do not.
-        state = (
-            self.lanes,
-            self.first,
-            rect,
-            visible_span(self.session),
-            self.theme,
-            self.pixel_ratio,
-        )
-        if self._picture is None or self._picture[0] != state:
-            self._picture = (state, self.snapshot(rect, lambda own: self._draw_lanes(own, rect)))
-        painter.drawPixmap(0, 0, self._picture[1])
+        key = (self.lanes, self.first, visible_span(self.session))
+        self.draw_backdrop(painter, rect, key, lambda onto: self._draw_lanes(onto, rect))
+        if self.print_ratio:
+            return
         painter.setClipRect(self.area.adjusted(-1, 0, 1, 0))
         if loop_s := self.session.looks[SeparateLook].loop_s:
             left, right = (self.x_at(each) for each in loop_s)
-            painter.setPen(pen(self.theme.accent))
-            painter.setBrush(tint(self.theme.accent, 0.16))
+            use_fill(painter, tint(self.theme.accent, 0.16), pen(self.theme.accent))
             painter.drawRect(QRectF(left, -2, right - left, self.area.bottom() + 4))
         if self.lanes[0].key or self.session.playhead.seconds:
             x = self.x_at(self.session.playhead.seconds)
-            painter.setPen(pen(self.theme.text, 1.5))
-            painter.drawLine(QLineF(x, self.area.top(), x, self.area.bottom()))
+            draw_line(
+                painter, QLineF(x, self.area.top(), x, self.area.bottom()), self.theme.text, 1.5
+            )
 
     def _room(self) -> int:
         least = self.lanes[0].least_height_em if self.lanes else 1
@@ -327,10 +316,6 @@ class LanesView(PaintedView):
     def _scrolled(self, first: int) -> None:
         self.first = first
         self.repaint_soon()
-
-    def _playhead_moved(self) -> None:
-        if self.isVisible():
-            self.repaint_soon()
 
     def _lane_at(self, position: QPointF) -> int | None:
         return next((index for index, box in self.boxes.items() if box.contains(position)), None)

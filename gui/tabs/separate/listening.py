@@ -76,17 +76,14 @@ class Transport(QWidget):
         self.player = Player()
         self._device: int | None = None
         self.play = tool(session, "play", "Play or pause (Space)", self.toggle)
-        self.time = label(look="muted")
-        self.time.setMinimumWidth(108)
+        self.time = label(look="muted", minimumWidth=108)
         self.hearing = ElidedLabel("strong")
         self.output = tool(session, "speaker", "Choose the output device", lambda: None)
         self.devices = QMenu(self)
         self.devices.aboutToShow.connect(self._list_devices)
         self.output.setMenu(self.devices)
         self.output.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        layout = row(self.play, self.output, self.time, self.hearing)
-        layout.setStretchFactor(self.hearing, 1)
-        self.setLayout(layout)
+        self.setLayout(row(self.play, self.output, self.time, (self.hearing, 1)))
         self._clock = FrameClock(self, self._tick)
         keys = {
             "Space": self.toggle,
@@ -360,9 +357,7 @@ class ListeningPanel(Card):
         halves.addWidget(self.channels)
         halves.addWidget(self.sources)
         halves.setSizes([450, 550])
-        top = row(self.transport, self.key, self.form, self.export)
-        top.setStretchFactor(self.transport, 1)
-        top.setStretchFactor(self.key, 1)
+        top = row((self.transport, 1), (self.key, 1), self.form, self.export)
         self.stack(top, halves)
         Follower(self, session, self._update)
 

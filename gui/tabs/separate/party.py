@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter
-from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QSlider, QWidget
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QMouseEvent, QPainter
+from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QWidget
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
@@ -24,9 +24,19 @@ from engine.samples.party import (
 )
 from gui.model.follow import Follower
 from gui.model.session import Session
-from gui.plots.paint import MIDDLE, draw_caption, draw_text, pen, ticks, use_text
+from gui.plots.paint import (
+    MIDDLE,
+    draw_border,
+    draw_caption,
+    draw_text,
+    pen,
+    ticks,
+    use_fill,
+    use_text,
+)
 from gui.plots.view import PaintedView
 from gui.widgets.controls import (
+    CENTRED,
     STRETCH,
     Segmented,
     apply_on_enter,
@@ -35,6 +45,8 @@ from gui.widgets.controls import (
     column,
     label,
     row,
+    set_quietly,
+    slider,
 )
 from gui.widgets.files import ask_to_open
 
@@ -100,14 +112,11 @@ class RoomPlan(PaintedView):
             painter.drawLine(QLineF(x, floor.top(), x, floor.bottom()))
         for y in floor.bottom() - ticks(0, depth_m, 1) * pixels:
             painter.drawLine(QLineF(floor.left(), y, floor.right(), y))
-        painter.setPen(pen(theme.faint, 2.5))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.drawRect(floor)
+        draw_border(painter, floor, theme.faint, 2.5)
         n_speakers = len(room.speakers_m)
         for index, spot in enumerate(self.spots()):
             speaker = index < n_speakers
-            painter.setPen(pen(theme.surface))
-            painter.setBrush(QColor(theme.accent if speaker else theme.text))
+            use_fill(painter, theme.accent if speaker else theme.text, pen(theme.surface))
             reach = theme.text_px * (0.95 if speaker else 0.58)
             corner = reach if speaker else 2
             painter.drawRoundedRect(
@@ -172,13 +181,11 @@ class PartyPanel(QWidget):
         self.own = button("Use my own clips…", self._ask_for_clips, "link")
 
         self.plan = RoomPlan(session)
-        self.echo = QSlider(Qt.Orientation.Horizontal)
-        self.echo.setRange(10, 60)
-        self.echo.setTracking(False)
+        self.echo = slider(
+            "Reverberation time", self._set_echo, minimum=10, maximum=60, tracking=False
+        )
         self.echo.setToolTip("RT60 is the time that an echo takes to fade by 60 dB")
-        self.echo.setAccessibleName("Reverberation time")
         self.echo_time = label(look="muted")
-        self.echo.valueChanged.connect(self._set_echo)
         self.echo.sliderMoved.connect(self._show_echo)
         self._room = boxed(
             column(self.plan, row(label("Echo", "muted"), self.echo, self.echo_time))
@@ -195,7 +202,7 @@ class PartyPanel(QWidget):
             cell.setAccessibleName(f"Voice {chr(ord('A') + voice)} in Mic {microphone + 1}")
         for index, (side, top) in enumerate(self._heads, 1):
             grid.addWidget(side, index, 0)
-            grid.addWidget(top, 0, index, Qt.AlignmentFlag.AlignCenter)
+            grid.addWidget(top, 0, index, CENTRED)
         grid.setSpacing(4)
         self.random = button("Random matrix", self._randomise)
         words = label(
@@ -205,31 +212,16 @@ class PartyPanel(QWidget):
         )
         self._matrix = boxed(column(grid, words, row(self.random, STRETCH), STRETCH, spacing=10))
 
-        counts = row(
-            label("Voices", "muted"),
-            self.voices,
-            STRETCH,
-            label("Mics", "muted"),
-            self.microphones,
-            spacing=4,
-        )
-        self.setLayout(
-            column(
-                counts,
-                self.names,
-                row(self.own, STRETCH),
-                self.kind,
-                self._room,
-                self._matrix,
-                margin=10,
-            )
-        )
+        voices = (label("Voices", "muted"), self.voices)
+        counts = row(*voices, STRETCH, label("Mics", "muted"), self.microphones, spacing=4)
+        mixing = (self.kind, self._room, self._matrix)
+        self.setLayout(column(counts, self.names, row(self.own, STRETCH), *mixing, margin=10))
         Follower(self, session, self._update, lambda: (session.dataset, is_mixing(session)))
 
     def _cell(self) -> QDoubleSpinBox:
         cell = QDoubleSpinBox(minimum=-9.99, maximum=9.99, singleStep=0.1)
         apply_on_enter(cell)
-        cell.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        cell.setAlignment(CENTRED)
         cell.setMinimumWidth(44)
         cell.valueChanged.connect(self._edit_matrix)
         return cell
@@ -248,15 +240,13 @@ class PartyPanel(QWidget):
         self._room.setVisible(party.room is not None)
         self._matrix.setVisible(party.mixing is not None)
         if party.room:
-            with QSignalBlocker(self.echo):
-                self.echo.setValue(round(100 * party.room.rt60_s))
+            set_quietly(self.echo, round(100 * party.room.rt60_s))
             self._show_echo(self.echo.value())
         for (microphone, voice), cell in self.cells.items():
             used = microphone < n_microphones and voice < n_voices
             cell.setVisible(used)
             if used and party.mixing is not None:
-                with QSignalBlocker(cell):
-                    cell.setValue(float(party.mixing[microphone, voice]))
+                set_quietly(cell, float(party.mixing[microphone, voice]))
         for index, (side, top) in enumerate(self._heads):
             side.setVisible(index < n_microphones)
             top.setVisible(index < n_voices)

@@ -1,6 +1,5 @@
 """The ICA tab: a recording, its sources, and why they came apart."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from engine.samples import sample
@@ -11,7 +10,7 @@ from gui.tabs.separate.listening import ListeningPanel
 from gui.tabs.separate.party import PartyPanel, party_of
 from gui.tabs.shared.tab import Notice, Opening
 from gui.widgets.controls import boxed, button, column
-from gui.widgets.layout import Split
+from gui.widgets.layout import ACROSS, Split
 from gui.widgets.view_state import keep_control
 
 
@@ -47,9 +46,7 @@ class SeparateTab(QStackedWidget):
         keep_control(session, "separate.page", self.details, "party scatter matrices scores")
         details = boxed(column(self.details, margin=1), "card")
         self.addWidget(self.notice)
-        self.addWidget(
-            Split("ica across", Qt.Orientation.Horizontal, (self.listening, 680), (details, 350))
-        )
+        self.addWidget(Split("ica across", ACROSS, (self.listening, 680), (details, 350)))
         self.setContentsMargins(8, 4, 8, 8)
         Follower(self, session, self._update, lambda: session.dataset)
         session.opened.connect(self._start_afresh)

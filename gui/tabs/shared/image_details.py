@@ -1,11 +1,12 @@
 """Beside the rebuilt row: the components as images, a walk along them, and the nearest rows."""
 
 import math
+from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
-from PySide6.QtWidgets import QGridLayout, QScrollArea, QSlider, QWidget
+from PySide6.QtWidgets import QScrollArea, QWidget
 
 from engine.analysis.reconstruction import walk
 from engine.core.arrays import Floats
@@ -26,7 +27,20 @@ from gui.tabs.shared.rebuilding import (
     show_row,
     shown_row,
 )
-from gui.widgets.controls import STRETCH, Segmented, boxed, button, column, label, row, tool
+from gui.widgets.controls import (
+    RIGHT,
+    STRETCH,
+    Segmented,
+    boxed,
+    button,
+    column,
+    form_grid,
+    label,
+    row,
+    set_quietly,
+    slider,
+    tool,
+)
 
 PER_PAGE = 12
 MAX_WALKED = 50
@@ -228,34 +242,26 @@ class WalkPanel(QWidget):
         )
         self.reset = button("Reset", lambda: session.show(ReconstructLook, steps=()), "link")
         self.export = export_button(session, lambda: self.view)
-        self.sliders = [QSlider(Qt.Orientation.Horizontal) for _ in range(MAX_WALKED)]
-        self._lines = [(label(), slider, label(look="muted")) for slider in self.sliders]
-        grid = QGridLayout()
-        grid.setVerticalSpacing(4)
+        reach = MAX_DEVIATIONS * TICKS_PER_DEVIATION
+        self.sliders = [
+            slider("", lambda _: self._walk(), minimum=-reach, maximum=reach)
+            for _ in range(MAX_WALKED)
+        ]
+        reading = partial(label, look="muted", alignment=RIGHT, minimumWidth=54, maximumWidth=54)
+        self._lines = [(label(), each, reading()) for each in self.sliders]
+        grid = form_grid(self._lines, 4)
         grid.setContentsMargins(4, 0, 8, 0)
         grid.setAlignment(Qt.AlignmentFlag.AlignTop)
-        for line, (name, slider, value) in enumerate(self._lines):
-            reach = MAX_DEVIATIONS * TICKS_PER_DEVIATION
-            slider.setRange(-reach, reach)
-            slider.valueChanged.connect(self._walk)
-            value.setFixedWidth(54)
-            value.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-            for place, widget in enumerate((name, slider, value)):
-                grid.addWidget(widget, line, place)
         scroller = QScrollArea(widgetResizable=True)
         scroller.setWidget(boxed(grid, "scrolled"))
-        layout = column(
-            row(self.start, self.reset, STRETCH, self.export), self.view, scroller, margin=8
-        )
-        layout.setStretchFactor(self.view, 5)
-        layout.setStretchFactor(scroller, 4)
-        self.setLayout(layout)
+        top = row(self.start, self.reset, STRETCH, self.export)
+        self.setLayout(column(top, (self.view, 5), (scroller, 4), margin=8))
         Follower(
             self, session, self._update, lambda: (session.principal, session.looks[ReconstructLook])
         )
 
     def _walk(self) -> None:
-        steps = tuple(slider.value() / TICKS_PER_DEVIATION for slider in self.sliders)
+        steps = tuple(each.value() / TICKS_PER_DEVIATION for each in self.sliders)
         self._session.show(ReconstructLook, steps=steps)
 
     def _update(self) -> None:
@@ -264,13 +270,12 @@ class WalkPanel(QWidget):
         choices = self._session.looks[ReconstructLook]
         self.start.set_value(choices.walk_from_row)
         steps = choices.steps or (0.0,) * MAX_WALKED
-        for index, ((name, slider, value), step) in enumerate(zip(self._lines, steps, strict=True)):
-            for widget in (name, slider, value):
+        for index, ((name, handle, value), step) in enumerate(zip(self._lines, steps, strict=True)):
+            for widget in (name, handle, value):
                 widget.setVisible(index < result.n_components)
             name.setText(result.component_name(index))
-            slider.setAccessibleName(f"Walk along {name.text()}")
-            with QSignalBlocker(slider):
-                slider.setValue(round(step * TICKS_PER_DEVIATION))
+            handle.setAccessibleName(f"Walk along {name.text()}")
+            set_quietly(handle, round(step * TICKS_PER_DEVIATION))
             value.setText(f"{step:+.1f} SD".replace("-", "−") if step else "0 SD")
 
 

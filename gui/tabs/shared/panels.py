@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QToolButton, QWidget
 
 from engine.data.dataset import Role
 from gui.model.colouring import ColourChoice
 from gui.model.follow import Follower, on_show
 from gui.model.session import Session
 from gui.plots.export import export_button
+from gui.plots.stage import Stage
 from gui.plots.view import PlotView
-from gui.widgets.controls import STRETCH, Part, Picker, Segmented, column, row
+from gui.widgets.controls import STRETCH, Part, Picker, Segmented, column, row, tool
 from gui.widgets.view_state import keep_control
 
 LABEL = Role.LABEL  # looked up once, as there may be 100,000 columns
@@ -74,14 +75,11 @@ class PlotChoice(QWidget):
         self._session = session
         self._views: dict[type[PlotView], PlotView] = {}
         self._stack = QStackedWidget()
-        self.form = Segmented(forms)
-        self.form.chosen.connect(self.show_form)
+        self.form = Segmented(forms, on_choice=self.show_form)
         keep_control(session, view_id, self.form, form_ids)
         self.export = export_button(session, lambda: self.view)
         top = row(self.form, STRETCH, *extras, self.export)
-        layout = column(top, self._stack, *below, margin=8)
-        layout.setStretchFactor(self._stack, 1)
-        self.setLayout(layout)
+        self.setLayout(column(top, (self._stack, 1), *below, margin=8))
         on_show(self, self._show_chosen)
 
     @property
@@ -99,3 +97,13 @@ class PlotChoice(QWidget):
 
     def _show_chosen(self) -> None:
         self._stack.setCurrentWidget(self.view)
+
+
+def reset_tool(view: Stage) -> QToolButton:
+    return tool(view.session, "fit", "Reset the view (or double-click)", view.reset_view)
+
+
+def spin_tool(view: Stage, tip: str = "Rotate by itself, in 3D") -> QToolButton:
+    switch = tool(view.session, "spin", tip, lambda: view.set_spinning(switch.isChecked()))
+    switch.setCheckable(True)
+    return switch

@@ -19,6 +19,7 @@ from gui.plots.chart import ChartView
 from gui.plots.export import export_button
 from gui.plots.paint import MIDDLE, draw_text, paint_safely, pen, text_width, tint, use_text
 from gui.widgets.controls import (
+    CENTRED,
     STRETCH,
     Card,
     ElidedLabel,
@@ -262,7 +263,7 @@ class KControl(QSlider):
         self._session = session
         self.box = QSpinBox()
         self.box.setKeyboardTracking(False)
-        self.box.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.box.setAlignment(CENTRED)
         self.box.setFixedWidth(54)
         for control in (self, self.box):
             control.setMinimum(1)
@@ -336,10 +337,8 @@ class ComponentsStrip(Card):
         self.slider.setFixedWidth(180)
         self.summary = ElidedLabel("strong")
         self.time = label(look="muted")
-        content = row(4, label("K", "strong"), self.slider, self.slider.box, 8, spacing=8)
-        content.addWidget(self.summary, 1)
-        content.addLayout(row(self.time, 4))
-        self.stack(content)
+        k = (label("K", "strong"), self.slider, self.slider.box)
+        self.stack(row(4, *k, 8, (self.summary, 1), row(self.time, 4), spacing=8))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         Follower(self, session, self._update, lambda: session.result)
 

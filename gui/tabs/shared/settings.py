@@ -17,7 +17,7 @@ from engine.methods.result import Result
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.model.theme import Theme
-from gui.widgets.controls import Picker, Segmented, boxed, column, label, row
+from gui.widgets.controls import RIGHT, Picker, Segmented, boxed, column, label, row
 from gui.widgets.option_form import OptionForm
 
 
@@ -86,9 +86,8 @@ class Figures(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.names, self.values = label(look="caption"), label(look="note")
-        self.names.setMinimumWidth(1)
-        self.values.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.names = label(look="caption", minimumWidth=1)
+        self.values = label(look="note", alignment=RIGHT)
         self.values.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setLayout(row(self.names, self.values))
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
 
 from engine.core.options import Options
@@ -17,7 +16,7 @@ from gui.model.derive import CANCELLED
 from gui.model.document import Take
 from gui.model.follow import Follower
 from gui.model.session import Session
-from gui.widgets.controls import STRETCH, button, column, label, row
+from gui.widgets.controls import CENTRED, STRETCH, button, column, label, row
 
 
 class Opening(Protocol):
@@ -37,18 +36,11 @@ class Notice(QWidget):
 
     def __init__(self, *buttons: QPushButton) -> None:
         super().__init__()
-        self.headline = label(look="title")
-        self.message = label(look="muted", wrap=True)
+        self.headline = label(look="title", alignment=CENTRED)
+        self.message = label(look="muted", wrap=True, alignment=CENTRED)
         self.message.setFixedWidth(520)
-        for each in (self.headline, self.message):
-            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        lines = (
-            self.headline,
-            row(STRETCH, self.message, STRETCH),
-            4,
-            row(STRETCH, *buttons, STRETCH),
-        )
-        self.setLayout(column(STRETCH, *lines, STRETCH, spacing=10))
+        message, actions = row(STRETCH, self.message, STRETCH), row(STRETCH, *buttons, STRETCH)
+        self.setLayout(column(STRETCH, self.headline, message, 4, actions, STRETCH, spacing=10))
 
     def tell(self, headline: str, message: str) -> None:
         self.headline.setText(headline)

@@ -1,16 +1,14 @@
 """The plots that read the replicates: the fan of axes, angles, intervals, and which axes mix."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPixmap
+from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtGui import QPainter
 
 from engine.core.arrays import Floats
 from engine.methods.result import Result
-from gui.model.colouring import NO_VALUE, Colouring
 from gui.model.follow import Same
 from gui.model.session import Session
 from gui.model.theme import Theme
@@ -20,8 +18,8 @@ from gui.plots.chart import ChartView
 from gui.plots.frame import draw_frame, inner_rect
 from gui.plots.heat_map import Cells, HeatMap
 from gui.plots.overlays import draw_arrow
-from gui.plots.paint import MIDDLE, draw_caption, draw_text, pen, tint, use_text
-from gui.plots.points import Points
+from gui.plots.paint import MIDDLE, draw_caption, draw_text, pen, tint, use_fill, use_text
+from gui.plots.points import Points, plain_points
 from gui.plots.stage import Stage
 from gui.plots.whiskers import Whiskers, WhiskersView
 from gui.tabs.stability.state import Probe, StabilityLook, probing, read_probe, sweeping
@@ -44,7 +42,6 @@ class AxisFan(Stage):
         super().__init__(session, print_ratio)
         self.probe: Probe | None = None
         self._scene: tuple[object, Points, float, Floats] | None = None
-        self._backdrop: tuple[object, QPixmap] | None = None
         self.follow(self._gather, lambda: (probing(session).value, probing(session).problem))
 
     def _gather(self) -> None:
@@ -65,13 +62,7 @@ class AxisFan(Stage):
         places[: len(scores)] = scores / unit
         deviations = np.sqrt(result.variances[: len(scores)])
         lengths[: len(scores)] = np.maximum(deviations / deviations[0], SHORTEST_AXIS)
-        codes, no = (
-            np.full(places.shape[1], NO_VALUE, np.uint8),
-            np.zeros(places.shape[1], np.bool_),
-        )
-        points = Points(places, codes, no, no, Colouring(codes, {}), self.theme)
-        points.radius = self.theme.text_px / 5
-        return points, unit, lengths
+        return plain_points(places, self.theme.text_px / 5, self.theme), unit, lengths
 
     def draw(self, painter: QPainter, rect: QRectF) -> None:
         if not (self.probe and self._scene):
@@ -97,16 +88,13 @@ class AxisFan(Stage):
         lens = self.lens = Lens(self.camera, np.array([-reach, reach]), inner)
         titles = [result.component_label(each) for each in range(count)]
 
-        def draw_backdrop(onto: QPainter) -> None:
+        def draw_cloud(onto: QPainter) -> None:
             draw_frame(onto, lens, np.full(3, unit), titles, theme)
             onto.setClipRect(inner)
             points.draw(onto, lens, self.pixel_ratio, bool(self.print_ratio))
 
-        if self.print_ratio:
-            draw_backdrop(painter)
-        else:
-            key = (points, self.camera, rect, self.pixel_ratio)
-            painter.drawPixmap(0, 0, self._kept_backdrop(key, rect, draw_backdrop))
+        # The frame and the cloud stay as they are while replicates stream in.
+        self.draw_backdrop(painter, rect, (points, self.camera), draw_cloud)
         painter.setClipRect(inner)
         if count > 1:
             self._draw_plane(painter, lens, np.eye(3)[plane], fan[:MAX_RIMS, plane], lengths)
@@ -126,20 +114,6 @@ class AxisFan(Stage):
             use_text(painter, theme.font(bold=True), theme.text)
             draw_text(painter, line.x2(), line.y2(), names[axis], MIDDLE)
 
-    def _kept_backdrop(
-        self, key: object, rect: QRectF, draw: Callable[[QPainter], None]
-    ) -> QPixmap:
-        """The frame and the cloud stay as they are while replicates stream in."""
-        if self._backdrop is None or self._backdrop[0] != key:
-            picture = QPixmap((rect.size() * self.pixel_ratio).toSize().expandedTo(QSize(1, 1)))
-            picture.setDevicePixelRatio(self.pixel_ratio)
-            picture.fill(QColor(self.theme.surface))
-            with QPainter(picture) as painter:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                draw(painter)
-            self._backdrop = (key, picture)
-        return self._backdrop[1]
-
     def _draw_plane(
         self, painter: QPainter, lens: Lens, own: Floats, perturbed: Floats, lengths: Floats
     ) -> None:
@@ -149,8 +123,11 @@ class AxisFan(Stage):
         stretch = np.where(own.any(axis=0), lengths, (own @ lengths).mean())[:, None]
         for order, pair in enumerate([own, *perturbed]):
             x, y, _ = lens.project(stretch * (pair.T @ circle))
-            painter.setPen(pen(tint(self.theme.accent, 0.3 if order else 0.9)))
-            painter.setBrush(Qt.BrushStyle.NoBrush if order else tint(self.theme.accent, 0.09))
+            use_fill(
+                painter,
+                None if order else tint(self.theme.accent, 0.09),
+                pen(tint(self.theme.accent, 0.3 if order else 0.9)),
+            )
             painter.drawPath(pg.arrayToQPath(x, y))
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QSlider
 
 from engine.core.wording import count, number
 from engine.data.dataset import Role
@@ -14,7 +13,7 @@ from gui.model.derive import CANCELLED
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.plots.export import export_button
-from gui.tabs.shared.panels import PlotChoice
+from gui.tabs.shared.panels import PlotChoice, reset_tool, spin_tool
 from gui.tabs.shared.scree import KControl
 from gui.tabs.shared.tab import ResultTab
 from gui.tabs.stability.plots import (
@@ -36,9 +35,10 @@ from gui.widgets.controls import (
     column,
     label,
     row,
-    tool,
+    set_quietly,
+    slider,
 )
-from gui.widgets.layout import Split
+from gui.widgets.layout import ACROSS, DOWN, Split
 
 STEPS_PER_DECADE = 10
 DECIMALS = (-3, 8)
@@ -54,13 +54,9 @@ class PerturbationPanel(Card):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.kind = Segmented(KINDS, KIND_TIPS)
-        self.kind.chosen.connect(lambda kind: self._change(kind=kind))
-        self.amount = QSlider(Qt.Orientation.Horizontal)
-        self.amount.setAccessibleName("Size of the perturbation")
-        self.amount.valueChanged.connect(self._set_amount)
-        self.reading = label(look="muted")
-        self.reading.setMinimumWidth(176)
+        self.kind = Segmented(KINDS, KIND_TIPS, on_choice=lambda kind: self._change(kind=kind))
+        self.amount = slider("Size of the perturbation", self._set_amount)
+        self.reading = label(look="muted", minimumWidth=176)
         self._labels: list[int | None] = [None]
         self.trials = Picker(
             "What is drawn: rows (in blocks, if they run in time), or trials that a label names",
@@ -74,24 +70,13 @@ class PerturbationPanel(Card):
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.basis = label(look="caption", wrap=True)
         self.again = button("Run again", session.derived.run_again)
-        controls = row(
-            self.kind,
-            8,
-            self.amount,
-            self.trials,
-            self.reading,
-            label("K", "strong"),
-            self.k,
-            self.k.box,
-            spacing=8,
+        k = (label("K", "strong"), self.k, self.k.box)
+        self._controls = row(
+            self.kind, 8, (self.amount, 1), self.trials, self.reading, *k, spacing=8
         )
-        controls.setStretchFactor(self.amount, 1)
-        self._controls = controls
         words = boxed(column(STRETCH, self.verdict, self.basis, STRETCH, spacing=3))
         words.setMinimumHeight(54)  # a verdict of two lines moves nothing
-        outcome = row(words, self.again, margin=4)
-        outcome.setStretchFactor(words, 1)
-        self.stack(controls, outcome)
+        self.stack(self._controls, row((words, 1), self.again, margin=4))
         Follower(
             self, session, self._list_labels, lambda: (session.principal, trial_column(session))
         )
@@ -174,28 +159,14 @@ class FanPanel(Card):
         self._session = session
         self.view = AxisFan(session)
         self.view.setStatusTip("Drag to orbit, right-drag to pan, scroll to zoom")
-        self.gap = QSlider(Qt.Orientation.Horizontal)
-        self.gap.setRange(0, 90)
-        self.gap.setAccessibleName("Gap between the first two eigenvalues")
-        self.gap.valueChanged.connect(self._set_gap)
-        self.gap_reading = label(look="muted")
-        self.gap_reading.setMinimumWidth(36)
+        self.gap = slider("Gap between the first two eigenvalues", self._set_gap, maximum=90)
+        self.gap_reading = label(look="muted", minimumWidth=36)
         self._gap_row = boxed(
             row(label("Eigenvalue gap", "strong"), self.gap, self.gap_reading, spacing=8)
         )
-        self.spin = tool(
-            session,
-            "spin",
-            "Rotate by itself",
-            lambda: self.view.set_spinning(self.spin.isChecked()),
-        )
-        self.spin.setCheckable(True)
-        reset = tool(session, "fit", "Reset the view (or double-click)", self.view.reset_view)
-        top = row(
-            4, self._gap_row, STRETCH, reset, self.spin, export_button(session, lambda: self.view)
-        )
-        top.setStretchFactor(self._gap_row, 6)
-        self.stack(top, self.view)
+        self.spin = spin_tool(self.view, "Rotate by itself")
+        tools = (reset_tool(self.view), self.spin, export_button(session, lambda: self.view))
+        self.stack(row(4, (self._gap_row, 6), STRETCH, *tools), self.view)
         Follower(self, session, self._update, lambda: session.dataset)
 
     def _set_gap(self, percent: int) -> None:
@@ -207,8 +178,7 @@ class FanPanel(Card):
         if isinstance(dataset, PlaneSample):
             self.gap_reading.setText(f"{100 * dataset.gap:.0f} %")
             if not self.gap.isSliderDown():
-                with QSignalBlocker(self.gap):
-                    self.gap.setValue(round(100 * dataset.gap))
+                set_quietly(self.gap, round(100 * dataset.gap))
 
 
 class AnglesPanel(PlotChoice):
@@ -271,13 +241,11 @@ class StabilityTab(ResultTab):
         self.angles = AnglesPanel(session)
         self.intervals = IntervalsPanel(session)
         cards = ((boxed(column(each), "card"), 250) for each in (self.angles, self.intervals))
-        side = Split("stability down", Qt.Orientation.Vertical, *cards)
+        side = Split("stability down", DOWN, *cards)
         side.setStretchFactor(1, 1)
-        plots = Split("stability across", Qt.Orientation.Horizontal, (self.fan, 560), (side, 470))
+        plots = Split("stability across", ACROSS, (self.fan, 560), (side, 470))
         plots.setStretchFactor(1, 1)
-        layout = column(self.controls, plots, spacing=8)
-        layout.setStretchFactor(plots, 1)
-        super().__init__(session, boxed(layout))
+        super().__init__(session, boxed(column(self.controls, (plots, 1), spacing=8)))
 
     def lack(self) -> str:
         result = self._session.result

@@ -63,25 +63,12 @@ class TimePanel(QWidget):
         self.next = tool(session, "next", "Next trial", partial(self._step, 1))
         self.exclude = button("Exclude", self._toggle_excluded, "link")
         self.caption = label(look="caption")
-        first = row(
-            4,
-            self.caption,
-            STRETCH,
-            export_button(session, lambda: self.latents),
+        first = row(4, self.caption, STRETCH, export_button(session, lambda: self.latents))
+        trial = (self.previous, self.next, (self.name, 1), self.exclude)
+        second = row(*trial, export_button(session, lambda: self.raster), spacing=2)
+        self.setLayout(
+            column(first, (self.latents, 3), second, (self.raster, 2), margin=8, spacing=2)
         )
-        second = row(
-            self.previous,
-            self.next,
-            self.name,
-            self.exclude,
-            export_button(session, lambda: self.raster),
-            spacing=2,
-        )
-        second.setStretchFactor(self.name, 1)
-        layout = column(first, self.latents, second, self.raster, margin=8, spacing=2)
-        layout.setStretchFactor(self.latents, 3)
-        layout.setStretchFactor(self.raster, 2)
-        self.setLayout(layout)
         Follower(
             self,
             session,
@@ -171,9 +158,7 @@ class DimensionPanel(QWidget):
         self.adopt = button("", self._adopt)
         self.words = label(look="caption", wrap=True)
         top = row(self.adopt, STRETCH, export_button(session, lambda: self.view))
-        layout = column(top, self.view, self.words, margin=8)
-        layout.setStretchFactor(self.view, 1)
-        self.setLayout(layout)
+        self.setLayout(column(top, (self.view, 1), self.words, margin=8))
         Follower(self, session, self._update, lambda: cross_validating(session).state)
 
     def _update(self) -> None:

@@ -23,7 +23,7 @@ from gui.plots.paint import (
     tint,
     use_text,
 )
-from gui.plots.points import Points, draw_marker
+from gui.plots.points import draw_marker, key_points
 from gui.tabs.trajectories.paths import Bundle, Paths, draw_halo, strokes
 from gui.tabs.trajectories.state import TrajectoryLook
 
@@ -54,10 +54,7 @@ class TrajectoryScene:
         self._chosen = trials.only(visible & np.isin(paths.latents.kept, selected))
         self._means = means.only(~np.isin(means.codes, hidden) & look.means)
         colouring = self._epoch_colouring() if look.by_epoch else paths.conditions
-        no = np.zeros(0, np.bool_)
-        self._key = Points(
-            np.zeros((3, 0), np.float32), colouring.codes[:0], no, no, colouring, theme
-        )
+        self._key = key_points(colouring, theme)
         alone = len(trials.codes) == len(means.codes) and len(paths.times_s) > LONGEST_BOLD
         self._bold = look.means and not (alone and look.trials)
         self._thin_lines, self._mean_lines, self._chosen_lines = (

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QKeySequence, QPainter, QPolygonF, QShortcut
-from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.core.arrays import Numbers
 from engine.core.errors import InputError
@@ -22,6 +22,7 @@ from gui.plots import raster
 from gui.plots.camera import Camera
 from gui.plots.export import export_button
 from gui.plots.stage import SPIN_DEG_PER_S, Stage
+from gui.tabs.shared.panels import reset_tool, spin_tool
 from gui.tabs.trajectories.scene import TrajectoryScene
 from gui.tabs.trajectories.state import (
     TrajectoryLook,
@@ -34,7 +35,17 @@ from gui.tabs.trajectories.state import (
     selected_trials,
 )
 from gui.widgets.clock import FrameClock
-from gui.widgets.controls import STRETCH, Card, Picker, Segmented, leave_number_box, row, tool
+from gui.widgets.controls import (
+    STRETCH,
+    Card,
+    Picker,
+    Segmented,
+    leave_number_box,
+    row,
+    set_quietly,
+    slider,
+    tool,
+)
 from gui.widgets.files import ask_to_write
 from gui.widgets.view_state import keep_control
 
@@ -54,15 +65,8 @@ class TrialPlayer(QWidget):
         self.playing = False
         self.play = tool(session, "play", "Play or pause (Space)", self.toggle)
         self.stop = tool(session, "stop", "Stop, and show the whole trajectories", self._stop)
-        self.loop = tool(session, "loop", "Loop", lambda: None)
-        self.loop.setCheckable(True)
-        self.loop.setChecked(True)
-        self.position = QSlider(Qt.Orientation.Horizontal)
-        self.position.setAccessibleName("Time")
-        self.position.setRange(0, STEPS)
-        self.position.setSingleStep(10)
-        self.position.setPageStep(100)
-        self.position.valueChanged.connect(self._scrub)
+        self.loop = tool(session, "loop", "Loop", lambda: None, checkable=True, checked=True)
+        self.position = slider("Time", self._scrub, maximum=STEPS, singleStep=10, pageStep=100)
         self.speeds = Picker("Speed, as a share of real time", 5, lambda _: None)
         self.speeds.set_items([f"{each:g}×" for each in SPEEDS])
         self.speeds.setCurrentIndex(SPEEDS.index(0.25))
@@ -112,8 +116,7 @@ class TrialPlayer(QWidget):
         session = self._session
         if self.isVisible() and (paths := laid_out(session)):
             step = np.interp(session.playhead.seconds, paths.span_s, (0, STEPS))
-            with QSignalBlocker(self.position):
-                self.position.setValue(round(float(step)) * session.looks[TrajectoryLook].heads)
+            set_quietly(self.position, round(float(step)) * session.looks[TrajectoryLook].heads)
 
     def _tick(self, elapsed_s: float) -> bool:
         paths = laid_out(self._session) if self.playing else None
@@ -137,7 +140,7 @@ class TrajectorySpace(Stage):
         self.picture: TrajectoryScene | None = None
         self.legend: dict[int, QRectF] = {}
         self.camera = replace(self.camera, lift=float(session.looks[TrajectoryLook].three_d))
-        session.playhead.moved.connect(self._playhead_moved)
+        session.playhead.moved.connect(self.repaint_if_seen)
         self.follow(
             self._gather,
             lambda: (
@@ -157,10 +160,6 @@ class TrajectorySpace(Stage):
         )
         self.set_three_d(look.three_d and not (self.picture and len(self.picture.components) < 3))
         self.repaint_soon()
-
-    def _playhead_moved(self) -> None:
-        if self.isVisible():
-            self.repaint_soon()
 
     def draw(self, painter: QPainter, rect: QRectF) -> None:
         if not self.picture:
@@ -288,28 +287,16 @@ class TrajectoryPanel(Card):
         self.trials, self.means = QCheckBox("Trials"), QCheckBox("Means")
         self.trials.clicked.connect(lambda shown: change_look(session, trials=shown))
         self.means.clicked.connect(lambda shown: change_look(session, means=shown))
-        self.spin = tool(
-            session,
-            "spin",
-            "Rotate by itself, in 3D",
-            lambda: view.set_spinning(self.spin.isChecked()),
-        )
-        self.spin.setCheckable(True)
-        reset = tool(session, "fit", "Reset the view (or double-click)", view.reset_view)
+        self.spin, reset = spin_tool(view), reset_tool(view)
         self.export = export_button(session, lambda: view)
         self.export.setToolTip("Export a figure, a film or the latents")
         menu = self.export.menu()
         menu.addSeparator()
-        self.export_gif = menu.addAction("Film as GIF…", partial(self._export_film, "gif"))
-        self.export_mp4 = menu.addAction("Film as MP4…", partial(self._export_film, "mp4"))
+        menu.addAction("Film as GIF…", partial(self._export_film, "gif"))
+        menu.addAction("Film as MP4…", partial(self._export_film, "mp4"))
         self.export_latents = menu.addAction("Latents as CSV…", self._export_latents)
-        bottom = row(self.player, 8, self.trials, self.means, 4)
-        bottom.setStretchFactor(self.player, 1)
-        self.stack(
-            row(self.space, *self.pickers, STRETCH, self.colour, reset, self.spin, self.export),
-            view,
-            bottom,
-        )
+        top = row(self.space, *self.pickers, STRETCH, self.colour, reset, self.spin, self.export)
+        self.stack(top, view, row((self.player, 1), 8, self.trials, self.means, 4))
         Follower(
             self,
             session,

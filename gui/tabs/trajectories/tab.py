@@ -1,6 +1,5 @@
 """The Trajectories tab: a population's state moving through time."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from engine.samples import sample
@@ -12,7 +11,7 @@ from gui.tabs.trajectories.details import BinningPanel, DimensionPanel, TimePane
 from gui.tabs.trajectories.space import TrajectoryPanel
 from gui.tabs.trajectories.state import bin_again
 from gui.widgets.controls import boxed, button, column
-from gui.widgets.layout import Split
+from gui.widgets.layout import ACROSS, Split
 from gui.widgets.view_state import keep_control
 
 
@@ -41,11 +40,7 @@ class TrajectoriesTab(QStackedWidget):
         keep_control(session, "trajectories.page", self.details, "time trials dimension")
         details = boxed(column(self.details, margin=1), "card")
         self.addWidget(self.notice)
-        self.addWidget(
-            Split(
-                "trajectories across", Qt.Orientation.Horizontal, (self.space, 670), (details, 360)
-            )
-        )
+        self.addWidget(Split("trajectories across", ACROSS, (self.space, 670), (details, 360)))
         self.setContentsMargins(8, 4, 8, 8)
         session.opened.connect(lambda: self.details.setCurrentWidget(self.time))
         Follower(self, session, self._update, lambda: session.dataset)

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPixmap
+from PySide6.QtGui import QColor, QMouseEvent, QPainter
 
 from engine.core.arrays import Floats
 from engine.core.wording import number
@@ -15,8 +15,8 @@ from gui.plots.paint import (
     MIDDLE,
     START,
     draw_curve,
+    draw_line,
     draw_text,
-    pen,
     round_step,
     shaded_image,
     shorten,
@@ -50,8 +50,7 @@ class Timeline(PaintedView):
         super().__init__(session, print_ratio)
         self.paths: Paths | None = None
         self.area = QRectF(0, 0, 1, 1)
-        self._picture: tuple[object, QPixmap] | None = None
-        session.playhead.moved.connect(self._playhead_moved)
+        session.playhead.moved.connect(self.repaint_if_seen)
         self.follow(
             self._gather,
             lambda: (laid_out(session), session.looks[TrajectoryLook], Same(session.selected)),
@@ -67,29 +66,20 @@ class Timeline(PaintedView):
         )
 
     def _gather(self) -> None:
-        self.paths, self._picture = laid_out(self.session), None
+        self.paths, self._backdrop = laid_out(self.session), None
         self.repaint_soon()
-
-    def _playhead_moved(self) -> None:
-        if self.isVisible():
-            self.repaint_soon()
 
     def draw(self, painter: QPainter, rect: QRectF) -> None:
         if not (paths := self.paths):
             return
+        self.draw_backdrop(painter, rect, None, lambda onto: self._draw_all(onto, rect, paths))
         if self.print_ratio:
-            self._draw_all(painter, rect, paths)
             return
-        if self._picture is None or self._picture[0] != (rect, self.pixel_ratio):
-            self._picture = (
-                (rect, self.pixel_ratio),
-                self.snapshot(rect, lambda own: self._draw_all(own, rect, paths)),
-            )
-        painter.drawPixmap(0, 0, self._picture[1])
         if self.session.looks[TrajectoryLook].heads:
             x = float(self.x_at(np.clip(self.session.playhead.seconds, *paths.span_s)))
-            painter.setPen(pen(self.theme.text, 1.5))
-            painter.drawLine(QLineF(x, self.area.top(), x, self.area.bottom()))
+            draw_line(
+                painter, QLineF(x, self.area.top(), x, self.area.bottom()), self.theme.text, 1.5
+            )
 
     def _draw_all(self, painter: QPainter, rect: QRectF, paths: Paths) -> None:
         theme, em, (start_s, stop_s) = self.theme, self.theme.text_px, paths.span_s
@@ -112,8 +102,9 @@ class Timeline(PaintedView):
         theme, area, em = self.theme, self.area, self.theme.text_px
         for shape, x in enumerate(self.x_at(times_s).tolist()):
             if area.left() <= x <= area.right():
-                painter.setPen(pen(theme.faint, dashed=True))
-                painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
+                draw_line(
+                    painter, QLineF(x, area.top(), x, area.bottom()), theme.faint, dashed=True
+                )
                 place = QPointF(x, area.top() - 0.6 * em)
                 draw_marker(
                     painter, place, 0.36 * em, QColor(theme.text), theme, shape, hollow=True
