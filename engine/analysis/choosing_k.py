@@ -57,8 +57,7 @@ class Suggestion:
 def suggest_k(result: Result, progress: Progress = SILENT) -> tuple[Suggestion, ...]:
     """One suggestion for each of `RULES`. Those found so far are sent as previews."""
     found: tuple[Suggestion, ...] = ()
-    for index, rule in enumerate(RULES):
-        step = progress.part(index / len(RULES), (index + 1) / len(RULES))
+    for rule, step in progress.parts(RULES):
         found += (suggest_by(rule, result, step),)
         step(1, found)
     return found

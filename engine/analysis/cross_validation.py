@@ -94,8 +94,7 @@ def _sample(data: Centred, random: np.random.Generator, progress: Progress) -> t
 
     rows, columns = map(some, data.shape, sizes)
     table = np.empty((len(rows), len(columns)))
-    for span in spans(len(rows), max(READ_CELLS // data.shape[1], 1)):
-        progress(span.start / len(rows))
+    for span in progress.each(spans(len(rows), max(READ_CELLS // data.shape[1], 1))):
         table[span] = data.read(rows[span], columns) / np.sqrt(data.total_variance)
     return rows, table
 

@@ -10,6 +10,7 @@ from engine.core.arrays import Floats, Ints
 
 COVERAGE = 0.95
 MIN_ROWS = 4
+STEPS = 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +20,12 @@ class Spread:
     mean: Floats
     covariance: Floats
 
-    def outline(self, directions: Floats, steps: int = 96) -> Floats:
-        """(n_dimensions, steps) points on the ellipse that holds `COVERAGE` of a normal group,
+    def outline(self, directions: Floats) -> Floats:
+        """(n_dimensions, STEPS) points on the ellipse that holds `COVERAGE` of a normal group,
         as it is seen along the orthonormal `directions` (2, n_dimensions)."""
         variances, axes = np.linalg.eigh(directions @ self.covariance @ directions.T)
         radii = np.sqrt(-2 * math.log(1 - COVERAGE) * variances.clip(0))
-        angles = np.linspace(0, 2 * math.pi, steps, endpoint=False)
+        angles = np.linspace(0, 2 * math.pi, STEPS, endpoint=False)
         circle = np.array([np.cos(angles), np.sin(angles)])
         return np.asarray(self.mean[:, None] + directions.T @ (axes * radii) @ circle)
 

@@ -189,8 +189,7 @@ def _supported_scores(result: Result, positions: Ints, progress: Progress) -> Fl
     k, n_leading = _noise_free_k(result, most), min(most + 1, FIRST_COMPONENTS)
     space = Subspace.of(result, max(k, n_leading))
     scores = np.empty((len(positions), space.k))
-    for span in row_blocks(len(positions), data.shape[1]):
-        progress(span.start / len(positions))
+    for span in progress.each(row_blocks(len(positions), data.shape[1])):
         scores[span] = data.read(positions[span]) @ space.axes
     # Strong components can push weaker ones under the edge, and outliers can fill in the drop.
     for spreads in (space.deviations, _robust_spreads(scores)):

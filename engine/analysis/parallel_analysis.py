@@ -59,11 +59,8 @@ def null_spectrum(
     kept = kept * (n_columns / width / factor)
     cells = min(small_freedom, width) * width
     n_tables = int(np.clip(BUDGET_CELLS // cells, MIN_TABLES, MAX_TABLES))
-    spectra = []
-    for done in range(n_tables):
-        progress(done / n_tables)
-        spectra.append(_random_spectrum(small_freedom, kept, random))
-    limits = _limits(spectra)
+    tables = progress.each(range(n_tables))
+    limits = _limits([_random_spectrum(small_freedom, kept, random) for _ in tables])
     if factor > 1:
         # Shrinking loses the columns that tower over the rest, so only the excess is carried over.
         excess = limits - _along_columns(small_freedom, kept)
@@ -109,8 +106,7 @@ def serial_null_spectrum(
         table, units = dct(table, axis=0, norm="ortho"), np.arange(len(rows))
     n_tables = int(np.clip(4 * BUDGET_CELLS // table.size, MIN_SURROGATES, MAX_TABLES))
     spectra = []
-    for done in range(n_tables):
-        progress(done / n_tables)
+    for _ in progress.each(range(n_tables)):
         signs = 2 * random.integers(2, size=(units[-1] + 1, len(columns)), dtype=np.int8) - 1
         lines = table * signs[units]
         lines = lines if len(rows) > len(columns) else lines.T

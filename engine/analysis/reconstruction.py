@@ -56,7 +56,7 @@ def start_trial(result: Result, row: int, noise: float = 0.0) -> Trial:
     original = result.measurements(np.searchsorted(result.rows, [row]))[0]
     pattern = np.random.default_rng([result.recipe.seed, row]).standard_normal(len(original))
     added = pattern * (noise * _typical_deviation(result))
-    axes = (result.components.principal or result.components).axes
+    axes = result.principal.axes
     clean = data.centre(original)
     scores, passed = np.stack([clean, added]) @ axes
     outside = np.sum((clean - axes @ scores) ** 2)
@@ -90,7 +90,7 @@ def rebuild_rows(result: Result, k: int, progress: Progress = SILENT) -> Floats:
 
 def predicted_errors(result: Result) -> Floats:
     """(n_principal + 1,) the error over all rows for K = 0, 1, ..., from the eigenvalues alone."""
-    variances = (result.components.principal or result.components).variances
+    variances = result.principal.variances
     uncomputed = 0.0 if result.complete else max(result.total_variance - variances.sum(), 0.0)
     n_rows, n_columns = result.preprocessed.data.shape
     discarded = _tail_sums(variances) + uncomputed
@@ -129,8 +129,7 @@ def nearest_rows(
     position = int(np.searchsorted(result.rows, row))
     own = scores_of(slice(position, position + 1))
     squares = np.empty(len(result.rows))
-    for block in row_blocks(len(squares), k if is_scored else len(result.columns)):
-        progress(block.start / len(squares))
+    for block in progress.each(row_blocks(len(squares), k if is_scored else len(result.columns))):
         offsets = scores_of(block) - own
         squares[block] = np.einsum("ij,ij->i", offsets, offsets)
     squares[position] = np.inf

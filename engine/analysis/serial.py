@@ -239,8 +239,7 @@ def _memories(result: Result, progress: Progress) -> tuple[Floats, Floats]:
     found = np.ones((2, axes.shape[1]))
     for positions in _views(data.shape[0], MAX_ROWS):
         scores = np.empty((len(positions), axes.shape[1]))
-        for span in spans(len(positions), max(READ_CELLS // data.shape[1], 1)):
-            progress(span.start / len(positions))
+        for span in progress.each(spans(len(positions), max(READ_CELLS // data.shape[1], 1))):
             scores[span] = data.read(positions[span]) @ axes
         sums = [(_first_lobe(scores) ** 2).sum(axis=0), _first_lobe(scores**2).sum(axis=0)]
         memories, stride = 2 * np.array(sums) - 1, positions[1] - positions[0]

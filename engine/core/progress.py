@@ -1,8 +1,10 @@
 """The one callback that carries progress, previews and cancellation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,17 @@ class Progress:
             stop=self._overall(stop),
             message=message or self.message,
         )
+
+    def each(self, items: Collection[Item]) -> Iterator[Item]:
+        """The items, with a report before each."""
+        for index, item in enumerate(items):
+            self(index / len(items))
+            yield item
+
+    def parts(self, items: Collection[Item]) -> Iterator[tuple[Item, "Progress"]]:
+        """Each item with the callback for its equal part of this step."""
+        for index, item in enumerate(items):
+            yield item, self.part(index / len(items), (index + 1) / len(items))
 
     def previewing(self, wrap: Callable[[Any], object]) -> "Progress":
         """The same callback, with each preview passed through `wrap`."""

@@ -1,6 +1,6 @@
 """A table as it was read: rows are samples, and every column is kept."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -182,6 +182,11 @@ class Dataset:
         levels = np.unique(cells[~np.isnan(cells)])
         codes = np.where(np.isnan(cells), -1, np.searchsorted(levels, cells))
         return Categories(codes, tuple(number_text(level) for level in levels))
+
+
+def numeric_columns(names: Iterable[str]) -> tuple[Column, ...]:
+    """Measurements that fill the first slots, in order."""
+    return tuple(Column(name, slot=slot) for slot, name in enumerate(names))
 
 
 def number_text(value: object) -> str:

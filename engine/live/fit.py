@@ -53,7 +53,7 @@ class RunningMoments:
 class RunningFit:
     """`axes` (n_channels, up to 3) are orthonormal, and None until the first `turn`.
 
-    `shares` is the fraction of the recent variance along each, also while they are frozen.
+    `explained_variance_ratio` is of the recent variance, also while the axes are frozen.
     """
 
     def __init__(
@@ -97,9 +97,8 @@ class RunningFit:
             most = math.radians(FASTEST_TURN_DEG_PER_S) * step_s
             self.axes = _towards(self.axes, self._iterate(), ease, most)
         total = float(moments.scatter.diagonal() @ self._gains**2)
-        self.explained_variance_ratio = (self.axes * self._scattered(self.axes)).sum(axis=0) / (
-            total or 1
-        )
+        along = (self.axes * self._scattered(self.axes)).sum(axis=0)
+        self.explained_variance_ratio = along / (total or 1)
 
     def _wanted_gains(self) -> Floats:
         if not self._standardise:

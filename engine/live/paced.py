@@ -53,11 +53,11 @@ class PacedSource(Source):
 class Simulation(PacedSource):
     notes = ("The values are the firing rates of simulated neurons, in spikes a second.",)
 
-    def __init__(self, n_channels: int, rate_hz: float, seed: int = 0) -> None:
+    def __init__(self, n_channels: int, rate_hz: float) -> None:
         from engine.samples.reaching import ReachingStream
 
         super().__init__("Simulated reaches", rate_hz, numbered_channels(n_channels))
-        self._reaches = ReachingStream(n_channels, rate_hz, seed)
+        self._reaches = ReachingStream(n_channels, rate_hz)
 
     def take(self, n_samples: int) -> Floats:
         return self._reaches.next(n_samples)

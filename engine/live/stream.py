@@ -13,7 +13,7 @@ from engine.core.arrays import Floats, read_only
 from engine.core.errors import InputError
 from engine.core.threads import single_threaded_blas
 from engine.core.wording import count, listing
-from engine.data.dataset import Column, Dataset, Signal
+from engine.data.dataset import Dataset, Signal, numeric_columns
 from engine.data.names import unique_names
 from engine.live.fit import N_AXES, RunningFit
 from engine.live.source import Chunk, Source, SourceLost
@@ -100,12 +100,8 @@ class Stream:
     def snapshot(self) -> Snapshot:
         with self._lock:
             arrived_s, self._arrived_s = self._arrived_s, None
-            return Snapshot(
-                self.history.copy(),
-                self.history.n_written,
-                self.fit.explained_variance_ratio,
-                arrived_s,
-            )
+            ratio = self.fit.explained_variance_ratio
+            return Snapshot(self.history.copy(), self.history.n_written, ratio, arrived_s)
 
     def dataset(self) -> Dataset:
         """What has been captured. Raises `InputError` if that is nothing."""
@@ -290,20 +286,19 @@ def as_dataset(source: Source, samples: Floats, notes: list[str]) -> Dataset:
         return recording(name, samples, source.rate_hz, source.channel_names, notes)
     names, renamed = unique_names(source.channel_names)
     notes = notes + _fill_gaps(samples, names)
-    columns = tuple(Column(title, slot=slot) for slot, title in enumerate(names))
     signal = Signal(source.rate_hz, audible=False)
-    return Dataset(name, read_only(samples), columns, (*notes, *renamed), signal)
+    return Dataset(name, read_only(samples), numeric_columns(names), (*notes, *renamed), signal)
 
 
 def _fill_gaps(samples: Floats, names: list[str]) -> list[str]:
     """In place, because a recording has no gaps. Returns the note to say so, if there were any."""
     gaps = np.isnan(samples)
     broken = np.flatnonzero(gaps.any(axis=0))
+    if not len(broken):
+        return []
     for channel in broken:
         present = samples[~gaps[:, channel], channel]
         samples[gaps[:, channel], channel] = present.mean(dtype=np.float64) if len(present) else 0
-    if not len(broken):
-        return []
     return [
         f"The channel’s mean replaced {count(int(gaps.sum()), 'NaN or infinite value')} in "
         f"{listing([names[each] for each in broken])}."

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from engine.core.errors import InputError
-from engine.core.options import NO_OPTIONS, Option, Options
+from engine.core.options import NO_OPTIONS, Option, Options, flag_of
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.data.images import with_image_shape
@@ -30,9 +30,10 @@ IMAGE_SUFFIXES: tuple[str, ...] = (
     *(".pgm", ".ppm", ".pbm", ".pnm"),
 )
 
+PROJECT_SUFFIX = ".eigenlens"
+
 # Each module has `read(path, progress) -> Dataset`. Those in `_WITH_CHOICES` take the user's
 # choices too, and say in the data set's provenance, or in `Unreadable`, which ones they offer.
-PROJECT_SUFFIX = ".eigenlens"
 _MODULES = {
     **dict.fromkeys(_TEXT, "text"),
     **dict.fromkeys((suffix + ".gz" for suffix in _TEXT), "text"),
@@ -74,7 +75,7 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
         origin = Provenance((SourceFile.at(path),), given=choices)
         if stray := sorted(choices.keys() - choices_for(path, choices).keys()):
             kind = "a folder" if path.is_dir() else "this kind of file"
-            raise InputError(f"--{stray[0].replace('_', '-')} does not apply to {kind}.")
+            raise InputError(f"{flag_of(stray[0])} does not apply to {kind}.")
         if path.is_dir():
             from engine.readers.images import read_folder
 
@@ -98,12 +99,8 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
         dataset: Dataset = import_module(f"{__name__}.{module}").read(path, progress, *given)
         if path.is_file() and not origin.files[0].is_unchanged():
             raise InputError("it changed while it was being read. Try again once it is complete.")
-    except Unreadable as error:
-        offered = error.provenance.offered
-        message = f"Cannot read {path.name}: {error}"
-        raise Unreadable(message, replace(origin, offered=offered)) from None
     except InputError as error:
-        cause = str(error)
+        raise _cannot_read(path.name, error, origin) from None
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile):
         cause = "the file is damaged or cut short, or is not what its name says."
     except OSError as error:
@@ -113,6 +110,13 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
     else:
         return _marked(with_image_shape(dataset), origin)
     raise InputError(f"Cannot read {path.name}: {cause}")
+
+
+def _cannot_read(what: str, cause: InputError, origin: Provenance) -> InputError:
+    message = f"Cannot read {what}: {cause}"
+    if isinstance(cause, Unreadable):
+        return Unreadable(message, replace(origin, offered=cause.provenance.offered))
+    return InputError(message)
 
 
 def _module_for(path: Path) -> str:
@@ -154,9 +158,8 @@ def read_many(
     from engine.readers.sound import joint_format, side_by_side
 
     parts = []
-    share = 0.6 / len(paths)
-    for index, path in enumerate(paths):
-        parts.append(read(path, progress.part(index * share, (index + 1) * share)))
+    for path, step in progress.part(0, 0.6).parts(paths):
+        parts.append(read(path, step))
         joint_format(parts)  # refuses too much sound before the rest is read
     joined = side_by_side(parts, progress.part(0.6, 1, "Joining the files"))
     return _marked(joined, Provenance(tuple(map(SourceFile.at, paths))))
@@ -175,12 +178,7 @@ def read_pasted(text: str, progress: Progress = SILENT, choices: Options = NO_OP
 
     origin = Provenance(pasted=text, given=choices)
     try:
-        return _marked(
-            read_string("Pasted table", text.removeprefix("\ufeff"), progress, choices), origin
-        )
-    except Unreadable as error:
-        offered = error.provenance.offered
-        message = f"Cannot read the pasted text: {error}"
-        raise Unreadable(message, replace(origin, offered=offered)) from None
+        dataset = read_string("Pasted table", text.removeprefix("\ufeff"), progress, choices)
     except InputError as error:
-        raise InputError(f"Cannot read the pasted text: {error}") from None
+        raise _cannot_read("the pasted text", error, origin) from None
+    return _marked(dataset, origin)

@@ -29,8 +29,6 @@ _AS_STORED = (1.0, 0.0)
 
 
 def opened(path: Path) -> Any:
-    import h5py
-
     try:
         return h5py.File(path, "r")
     except PermissionError:
@@ -43,8 +41,6 @@ def opened(path: Path) -> Any:
 
 def contents(file: Any, progress: Progress) -> tuple[dict[str, Any], list[str]]:
     """The data sets that lie in `file` itself, by name, and the names that lead to other files."""
-    import h5py
-
     links: list[tuple[str, Any]] = []
     file.visititems_links(lambda name, link: links.append((name, link)))
     nodes, elsewhere = {}, []
@@ -167,8 +163,7 @@ def _unpacked(
     depth = chunks[axis] * max(BLOCK_BYTES // band_bytes[axis], 1)
     with storing(shape, dtype, by_column) as store:
         require_memory(3 * band_bytes[axis], "Unpacking its chunks", "Save it with smaller chunks.")
-        for span in spans(shape[axis], depth):
-            step = progress.part(span.start / shape[axis], span.stop / shape[axis])
+        for span, step in progress.parts(spans(shape[axis], depth)):
             band = _band(node, axis, span, step)
             if len(gap_marks):
                 band = np.where(np.isin(band, gap_marks), np.nan, band.astype(dtype))
@@ -188,8 +183,7 @@ def _band(node: Any, axis: int, span: slice, progress: Progress) -> Numbers:
     band = np.empty(shape, node.dtype)
     chunk = node.chunks[across]
     width = chunk * max(_TILE_BYTES * shape[across] // (band.nbytes * chunk), 1)
-    for tile in spans(shape[across], width):
-        progress(tile.start / shape[across])
+    for tile in progress.each(spans(shape[across], width)):
         if axis:
             band[tile] = node[tile, span]
         else:
@@ -206,16 +200,9 @@ def _holds_text(dtype: np.dtype[Any]) -> bool:
 def _with_text(node: Any, progress: Progress) -> Numbers:
     require_memory(node.nbytes + node.size * _TEXT_CELL_BYTES, f"The text in {node.name}")
     cells = np.empty(node.shape, node.dtype)
-    for span in spans(len(cells), _TILE_BYTES // _TEXT_CELL_BYTES):
-        progress(span.start / len(cells))
+    for span in progress.each(spans(len(cells), _TILE_BYTES // _TEXT_CELL_BYTES)):
         cells[span] = node[span]
     if not (names := cells.dtype.names):
         return cells.astype(bytes)
-    fields = [
-        (
-            name,
-            cells[name].astype(bytes).dtype if cells[name].dtype.hasobject else cells.dtype[name],
-        )
-        for name in names
-    ]
-    return cells.astype(fields)
+    texts = {name: cells[name].astype(bytes).dtype for name in names if cells[name].dtype.hasobject}
+    return cells.astype([(name, texts.get(name, cells.dtype[name])) for name in names])

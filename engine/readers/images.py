@@ -17,7 +17,7 @@ from engine.core.arrays import Numbers
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.wording import count, listing
-from engine.data.dataset import Categories, Column, Dataset
+from engine.data.dataset import Categories, Column, Dataset, numeric_columns
 from engine.data.images import FILE_NAME, Shape, pixel_names, shape_text
 from engine.data.roles import assemble
 from engine.readers import IMAGE_SUFFIXES
@@ -41,12 +41,6 @@ class Decoded:
 
     pixels: Numbers
     losses: list[str]
-
-
-def pixel_count(folder: Path, name: str) -> int:
-    """From the header alone."""
-    with _opened(folder, name) as image:
-        return image.width * image.height
 
 
 def stack_depth(folder: Path, name: str) -> int:
@@ -200,7 +194,7 @@ def read_folder(folder: Path, progress: Progress) -> Dataset:
     if strays:
         described = count(len(strays), "file that is not an image", "files that are not images")
         notes.append(f"Skipped {described}: {listing(_shown(strays), 3)}.")
-    columns = [Column(name, slot=slot) for slot, name in enumerate(pixel_names(shape))]
+    columns = numeric_columns(pixel_names(shape))
     title = folder.resolve().name
     table = values.reshape(len(names), -1)
     dataset = assemble(title, table, [*labels, *columns], notes, guess=False)
@@ -257,11 +251,11 @@ def _check_headers(folder: Path, names: list[str], depths: list[int], progress: 
     """Refuses what is too large before anything is decoded."""
     sizes: Counter[int] = Counter()
     total = 0
-    for index, name in enumerate(names):
-        progress(index / len(names))
-        n_pixels = pixel_count(folder, name)
-        sizes[n_pixels] += depths[index]
-        _check_total(total := total + n_pixels * depths[index])
+    for name, depth in zip(progress.each(names), depths, strict=True):
+        with _opened(folder, name) as image:
+            n_pixels = image.width * image.height
+        sizes[n_pixels] += depth
+        _check_total(total := total + n_pixels * depth)
     _check_image(sizes.most_common(1)[0][0])
 
 
@@ -290,8 +284,7 @@ def _stack(
     _check_image(int(np.prod(shape)))
     _check_total(int(np.prod(shape)) * len(pictures))
     values = np.empty((len(pictures), *shape), _common_type(pictures, names))
-    for index, (picture, name) in enumerate(zip(pictures, names, strict=True)):
-        progress(index / len(names))
+    for index, (picture, name) in enumerate(zip(progress.each(pictures), names, strict=True)):
         if picture.dtype != values.dtype:
             changes["To match the 16-bit images, multiplied by 257 the values of"].append(name)
             picture = picture.astype(np.uint16) * _EIGHT_TO_SIXTEEN_BITS

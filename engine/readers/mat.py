@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
+from pymatreader import read_mat
 
 from engine.core.arrays import Floats, Numbers
 from engine.core.errors import InputError
@@ -64,9 +66,6 @@ def _loaded(array: Numbers, progress: Progress) -> Numbers:
 
 
 def _load(path: Path, progress: Progress) -> Fields:
-    import h5py
-    from pymatreader import read_mat
-
     n_bytes = path.stat().st_size
     if h5py.is_hdf5(path):
         with opened(path) as file:

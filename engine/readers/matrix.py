@@ -8,7 +8,8 @@ import numpy as np
 from engine.core.arrays import Numbers
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
-from engine.data.dataset import Categories, Column, Dataset, number_text
+from engine.core.threads import spans
+from engine.data.dataset import Categories, Column, Dataset, number_text, numeric_columns
 from engine.data.images import shape_of_slices
 from engine.data.mapped import from_rows, in_memory, is_mapped
 from engine.data.roles import assemble
@@ -43,14 +44,13 @@ def dataset_from(
         notes = [*notes, f"Each of the {len(array):,} slices of {each} was unrolled into one row."]
     n_columns = array.size // len(array)
     names = [""] * n_columns if column_names is None else _strings(column_names)
-    columns = [Column(title, slot=slot) for slot, title in enumerate(names)]
     beside, continuous = _label_columns(labels, n_columns, progress.part(0, 0.2))
     values = _joined([array, *continuous], progress.part(0.2, 0.9))
     progress = progress.part(0.9, 1)
     # Where labels come separately, the matrix is all measurements.
     shape = shape_of_slices(array.shape[1:])
     guess = not (labels or shape)
-    dataset = assemble(name, values, [*columns, *beside], notes, progress, guess)
+    dataset = assemble(name, values, [*numeric_columns(names), *beside], notes, progress, guess)
     return replace(dataset, image_shape=shape)
 
 
@@ -130,9 +130,7 @@ def _text_column(name: str, cells: Numbers, progress: Progress) -> Column:
     if cells.dtype.kind in REAL_KINDS:  # so that a legend lists 2 before 10
         levels = np.unique(cells)[:_BLOCK_ROWS]
         known |= {text: code for code, text in enumerate(filter(None, _strings(levels)))}
-    for start in range(0, len(cells), _BLOCK_ROWS):
-        progress(start / len(cells))
-        block = slice(start, start + _BLOCK_ROWS)
+    for block in progress.each(spans(len(cells), _BLOCK_ROWS)):
         codes[block] = [known.setdefault(cell, len(known) - 1) for cell in _strings(cells[block])]
     reason = "date" if cells.dtype.kind in "Mm" else ""
     return Column(name, reason=reason, text=Categories(codes, tuple(known)[1:]))

@@ -58,8 +58,7 @@ def read_array(file: IO[bytes], progress: Progress) -> Numbers:
     shape, is_fortran, dtype = read_header(file)
     n_cells = math.prod(shape) if dtype.itemsize else 0
     with storing(shape, dtype, is_fortran) as store:
-        for span in spans(n_cells, 1 + _BLOCK_BYTES // max(dtype.itemsize, 1)):
-            progress(span.start / n_cells)
+        for span in progress.each(spans(n_cells, 1 + _BLOCK_BYTES // max(dtype.itemsize, 1))):
             n_bytes = (span.stop - span.start) * dtype.itemsize
             if len(data := file.read(n_bytes)) < n_bytes:
                 raise InputError(_CUT_SHORT)

@@ -5,11 +5,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.core.threads import spans
 from engine.core.wording import count, listing
 from engine.data.dataset import Dataset
 from engine.readers.hdf5 import check_values, opened
@@ -33,8 +35,6 @@ _BLOCK_VALUES = 1_000_000
 
 def with_trials_table(whole: TrialSource, table: Any) -> TrialSource:
     """`whole`, which is one long trial, cut into the table's."""
-    import h5py
-
     check_size(n_trials := len(table["id"]), 0)
     notes = list(whole.notes)
     starts_s, stops_s = (table[name][:].astype(np.float64) for name in ("start_time", "stop_time"))
@@ -220,9 +220,6 @@ def _in_true_units(series: Any, progress: Progress) -> Floats:
     gains = float(data.attrs.get("conversion", 1)) * np.asarray(series.get("channel_conversion", 1))
     offset = float(data.attrs.get("offset", 0))
     values = np.empty((len(data), data.size // len(data)), np.result_type(data.dtype, np.float32))
-    block_rows = max(1, _BLOCK_VALUES // values.shape[1])
-    for start in range(0, len(values), block_rows):
-        progress(start / len(values))
-        block = data[start : start + block_rows].reshape(-1, values.shape[1])
-        values[start : start + block_rows] = block * gains + offset
+    for rows in progress.each(spans(len(values), max(1, _BLOCK_VALUES // values.shape[1]))):
+        values[rows] = data[rows].reshape(-1, values.shape[1]) * gains + offset
     return values

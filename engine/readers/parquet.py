@@ -89,13 +89,9 @@ def _table(name: str, file: Any, progress: Progress) -> Dataset:
         each.texts.append(_encoded(cells))
     index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
     has_amounts = any(not pa.types.is_boolean(each.kind) for each in numeric)
-    columns = [
-        column
-        for each in fields
-        for column in _columns(
-            each, each.name in index, has_amounts, store, progress.part(0.9, 0.9)
-        )
-    ]
+    columns = []
+    for each in fields:
+        columns += _columns(each, each.name in index, has_amounts, store, progress.part(0.9, 0.9))
     return assemble(name, store.array, columns, notes, progress.part(0.9, 1))
 
 
@@ -139,8 +135,8 @@ def _pieces(
 ) -> Iterator[tuple[_Field, int, Any]]:
     """Each stretch of each column, with the row at which it starts."""
     n_rows = file.metadata.num_rows
-    for span in spans(len(fields), max(_MIN_COLUMNS_AT_ONCE, _BATCH_CELLS // n_rows)):
-        step = progress.part(span.start / len(fields), span.stop / len(fields))
+    at_once = max(_MIN_COLUMNS_AT_ONCE, _BATCH_CELLS // n_rows)
+    for span, step in progress.parts(spans(len(fields), at_once)):
         depth = max(_BATCH_CELLS // sum(each.width or 1 for each in fields[span]), 1)
         names, start = list(dict.fromkeys(each.name for each in fields[span])), 0
         for batch in file.iter_batches(depth, columns=names):

@@ -15,6 +15,7 @@ import soundfile
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.core.threads import spans
 from engine.core.wording import count, listing
 from engine.data.dataset import Dataset
 from engine.signals.recording import MAX_SAMPLES, recording, silence_broken
@@ -164,10 +165,8 @@ def side_by_side(parts: Sequence[Dataset], progress: Progress) -> Dataset:
         for number, channel in enumerate(part.values.T, 1):
             step = progress.part(len(names) / n_channels, (len(names) + 1) / n_channels)
             source = resample(channel, _rate_hz(part), rate_hz, step.part(0, 0.8))
-            target = samples[: len(source), len(names)]
-            for start in range(0, len(source), _BLOCK_SAMPLES):
-                step(0.8 + 0.2 * start / len(source))
-                target[start : start + _BLOCK_SAMPLES] = source[start : start + _BLOCK_SAMPLES]
+            for span in step.part(0.8, 1).each(spans(len(source), _BLOCK_SAMPLES)):
+                samples[span, len(names)] = source[span]
             names.append(stem if len(part.columns) == 1 else f"{stem} {number}")
     notes = [f"{part.name}: {note}" for part in parts for note in part.notes]
     notes += _reconciling_notes(parts, n_frames, rate_hz)

@@ -10,11 +10,10 @@ import numpy as np
 import resources
 from engine.core.arrays import read_only
 from engine.core.progress import SILENT, Progress
-from engine.data.dataset import Column, Dataset
+from engine.data.dataset import Dataset, numeric_columns
 from engine.data.recipe import Scale
-from engine.data.roles import assemble
 from engine.readers import read
-from engine.samples.shapes import concentric_rings, plane_cloud, swiss_roll, two_circles
+from engine.samples.shapes import concentric_rings, plane_cloud, spring, swiss_roll, two_circles
 
 if TYPE_CHECKING:
     from engine.samples.party import Party
@@ -38,26 +37,6 @@ def _stored(file_name: str) -> Callable[[Progress], Dataset]:
     return partial(read, resources.ROOT / "samples" / file_name)
 
 
-def _spring(progress: Progress) -> Dataset:
-    """One motion along a line, recorded as six noisy image coordinates in centimetres."""
-    time_s = np.arange(1200) / 120
-    stretch = 10 * np.exp(-time_s / 12) * np.cos(2 * np.pi * 0.8 * time_s)
-    # Each camera sees the line tilted in its image, and foreshortened.
-    tilts = np.radians([20, 125, 250])
-    lengths = np.array([1.0, 0.8, 0.6])
-    seen = (lengths * np.array([np.cos(tilts), np.sin(tilts)])).T.ravel()
-    noise = np.random.default_rng(0).normal(scale=0.5, size=(len(time_s), len(seen)))
-    positions = np.outer(stretch, seen) + np.array([32, 24, 28, 20, 35, 26]) + noise
-    names = ["time_s", *(f"camera_{camera}_{axis}" for camera in "ABC" for axis in "xy")]
-    return assemble(
-        "spring",
-        np.column_stack([time_s, positions]).round(4),
-        [Column(name, slot=slot) for slot, name in enumerate(names)],
-        ["This data is simulated: a mass on a spring moves along one line, seen by three cameras."],
-        progress,
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class PlaneSample(Dataset):
     """`gap` is the share by which the second eigenvalue falls short of the first."""
@@ -66,9 +45,9 @@ class PlaneSample(Dataset):
 
 
 def plane_sample(gap: float) -> PlaneSample:
-    columns = tuple(Column(name, slot=slot) for slot, name in enumerate("xyz"))
     note = "This data is simulated: points near a tilted plane."
-    return PlaneSample("plane", read_only(plane_cloud(gap)), columns, (note,), gap=gap)
+    points = read_only(plane_cloud(gap))
+    return PlaneSample("plane", points, numeric_columns("xyz"), (note,), gap=gap)
 
 
 def stage_party(plan: Callable[[Progress], "Party"], progress: Progress) -> Dataset:
@@ -82,7 +61,8 @@ def stage_party(plan: Callable[[Progress], "Party"], progress: Progress) -> Data
 
 
 def _voices(progress: Progress) -> "Party":
-    from engine.samples.party import Party, built_in_voices, default_room
+    from engine.samples.party import Party, built_in_voices
+    from engine.signals.room_simulation import default_room
 
     return Party(built_in_voices()[:2], None, default_room(2, 2))
 
@@ -136,7 +116,7 @@ SAMPLES: tuple[Sample, ...] = (
         Scale.NONE,
         _stored("digits.csv.gz"),
     ),
-    Sample("spring", "Spring", "A simulated spring filmed by three cameras", Scale.NONE, _spring),
+    Sample("spring", "Spring", "A simulated spring filmed by three cameras", Scale.NONE, spring),
     Sample(
         "plane",
         "Plane",

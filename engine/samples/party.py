@@ -17,18 +17,7 @@ from engine.readers import read
 from engine.signals.loudness import headroom, loudness, peak
 from engine.signals.recording import recording
 from engine.signals.resample import resample
-from engine.signals.room_simulation import Room, default_room, impulse_responses
-
-__all__ = [
-    "Party",
-    "Room",
-    "Voice",
-    "built_in_voices",
-    "default_room",
-    "mix",
-    "random_mixing",
-    "read_voice",
-]
+from engine.signals.room_simulation import Room, impulse_responses
 
 RATE_HZ = 16_000
 LONGEST_VOICE_S = 60
@@ -126,15 +115,8 @@ def mix(party: Party, progress: Progress = SILENT) -> Dataset:
 
 def _levelled(voices: tuple[Voice, ...], progress: Progress) -> tuple[Floats, list[str]]:
     """(n_voices, n_frames) at one rate, length and loudness, and the notes on what that took."""
-    clips = [
-        resample(
-            voice.samples,
-            voice.rate_hz,
-            RATE_HZ,
-            progress.part(index / len(voices), (index + 1) / len(voices)),
-        )
-        for index, voice in enumerate(voices)
-    ]
+    steps = progress.parts(voices)
+    clips = [resample(voice.samples, voice.rate_hz, RATE_HZ, step) for voice, step in steps]
     sources = np.zeros((len(clips), max(map(len, clips))), np.float32)
     for voice, clip, source in zip(voices, clips, sources, strict=True):
         level = loudness(clip)

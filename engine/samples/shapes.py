@@ -1,13 +1,11 @@
 """Simulated shapes that each show a method at its best or worst. Each is the same on every run."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from engine.core.arrays import Floats, Ints
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.data.dataset import Categories, Column, Dataset
+from engine.data.dataset import Categories, Column, Dataset, numeric_columns
 from engine.data.roles import assemble
 
 ROLL_ROWS = 1500
@@ -15,7 +13,27 @@ ROLL_WIDTH = 21
 RING_RADII = {"inner": 1.0, "outer": 3.0}
 ROWS_PER_CIRCLE = 400
 PLANE_THICKNESS = 0.1  # deviation off the plane, where the first axis has 1
-MIN_PLANE_ROWS = 4
+PLANE_ROWS = 400
+
+
+def spring(progress: Progress) -> Dataset:
+    """One motion along a line, recorded as six noisy image coordinates in centimetres."""
+    time_s = np.arange(1200) / 120
+    stretch = 10 * np.exp(-time_s / 12) * np.cos(2 * np.pi * 0.8 * time_s)
+    # Each camera sees the line tilted in its image, and foreshortened.
+    tilts = np.radians([20, 125, 250])
+    lengths = np.array([1.0, 0.8, 0.6])
+    seen = (lengths * np.array([np.cos(tilts), np.sin(tilts)])).T.ravel()
+    noise = np.random.default_rng(0).normal(scale=0.5, size=(len(time_s), len(seen)))
+    positions = np.outer(stretch, seen) + np.array([32, 24, 28, 20, 35, 26]) + noise
+    names = ["time_s", *(f"camera_{camera}_{axis}" for camera in "ABC" for axis in "xy")]
+    return assemble(
+        "spring",
+        np.column_stack([time_s, positions]).round(4),
+        numeric_columns(names),
+        ["This data is simulated: a mass on a spring moves along one line, seen by three cameras."],
+        progress,
+    )
 
 
 def swiss_roll(progress: Progress) -> Dataset:
@@ -31,7 +49,7 @@ def swiss_roll(progress: Progress) -> Dataset:
     return assemble(
         "roll",
         np.column_stack([points, along]).round(4),
-        [*_measurements("xyz"), Column("along", reason="place on the sheet", slot=3)],
+        [*numeric_columns("xyz"), Column("along", reason="place on the sheet", slot=3)],
         ["This data is simulated: a sheet, rolled up. Try the method Isomap, which unrolls it."],
         progress,
     )
@@ -45,7 +63,7 @@ def concentric_rings(progress: Progress) -> Dataset:
     return assemble(
         "rings",
         points.round(4),
-        [*_measurements("xy"), Column("ring", text=Categories(ring, tuple(RING_RADII)))],
+        [*numeric_columns("xy"), Column("ring", text=Categories(ring, tuple(RING_RADII)))],
         [
             "This data is simulated: one ring inside another, which no straight line parts. "
             "Try the method Kernel PCA."
@@ -63,7 +81,10 @@ def two_circles(progress: Progress) -> Dataset:
     return assemble(
         "circles",
         points.round(4),
-        [*_measurements("wxyz"), Column("circle", text=Categories(circle, ("in w, x", "in y, z")))],
+        [
+            *numeric_columns("wxyz"),
+            Column("circle", text=Categories(circle, ("in w, x", "in y, z"))),
+        ],
         [
             "This data is simulated: two circles in separate planes of a 4-D space. They never "
             "touch, but PCA lays one over the other. Try the method t-SNE."
@@ -84,21 +105,15 @@ def _on_circle(angles: Floats) -> Floats:
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _measurements(names: Sequence[str]) -> list[Column]:
-    return [Column(name, slot=slot) for slot, name in enumerate(names)]
-
-
-def plane_cloud(gap: float, n_rows: int = 400, seed: int = 0) -> Floats:
-    """(n_rows, 3) points whose two leading sample eigenvalues are exactly 1 and 1 - `gap`.
+def plane_cloud(gap: float) -> Floats:
+    """(PLANE_ROWS, 3) points whose two leading sample eigenvalues are exactly 1 and 1 - `gap`.
 
     The third shrinks with the second, so it stays the smallest. A gap of 1 gives a line.
     """
     if not 0 <= gap <= 1:
         raise InputError(f"The gap must be from 0 to 1, not {gap:g}.")
-    if n_rows < MIN_PLANE_ROWS:
-        raise InputError(f"The cloud needs at least {MIN_PLANE_ROWS} rows, not {n_rows}.")
-    points = np.random.default_rng(seed).standard_normal((n_rows, 3))
-    white = np.linalg.qr(points - points.mean(axis=0)).Q * np.sqrt(n_rows - 1)
+    points = np.random.default_rng(0).standard_normal((PLANE_ROWS, 3))
+    white = np.linalg.qr(points - points.mean(axis=0)).Q * np.sqrt(PLANE_ROWS - 1)
     width = np.sqrt(1 - gap)
     tilt = np.array([[6, 2, 3], [-3, 6, 2], [-2, -3, 6]]) / 7
     return np.asarray((white * [1, width, PLANE_THICKNESS * width]) @ tilt)

@@ -30,6 +30,8 @@ def aligned_order(powers: Floats, mixing: Numbers, bin_hz: float) -> Ints:
     `powers` is (n_bins, n_outputs, n_steps) and `mixing` (n_bins, n_channels, n_outputs). Bands
     are joined one by one, upwards and then downwards, to a fading memory of those before.
     """
+    from scipy.optimize import linear_sum_assignment
+
     bands = _bands(len(powers), bin_hz)
     anchor, top = np.searchsorted([bins.start * bin_hz for bins in bands[:-1]], ANCHORS_HZ)
     directions = mixing / (np.linalg.norm(mixing, axis=1, keepdims=True) + 1e-30)
@@ -49,7 +51,8 @@ def aligned_order(powers: Floats, mixing: Numbers, bin_hz: float) -> Ints:
         for before, bins in pairwise(walk):
             found = features(bins)
             steps = _continuity(directions, before, bins)[order[before.start]]
-            order[bins] = best = _best_match(_likeness(memory, found) + CONTINUITY_WEIGHT * steps)
+            similarity = _likeness(memory, found) + CONTINUITY_WEIGHT * steps
+            order[bins] = best = linear_sum_assignment(similarity, maximize=True)[1]
             width = bins.stop - bins.start
             walked += width
             shares = np.expm1(-width / memories) / np.expm1(-walked / memories)
@@ -69,12 +72,8 @@ def _bands(n_bins: int, bin_hz: float) -> list[slice]:
 
 def _continuity(directions: Numbers, before: slice, bins: slice) -> Floats:
     """(n_outputs, n_outputs): echoes bend a direction at random, but little from bin to bin."""
-    pair = (
-        (before.stop - 1, bins.start)
-        if before.start < bins.start
-        else (before.start, bins.stop - 1)
-    )
-    old, new = directions[list(pair)]
+    upwards = before.start < bins.start
+    old, new = directions[before][-1 if upwards else 0], directions[bins][0 if upwards else -1]
     cosines = np.abs(old.conj().T @ new) ** 2
     return np.asarray(cosines / (np.ptp(cosines) + LEAST_CONTRAST))
 
@@ -115,9 +114,3 @@ def _closeness(levels: Floats, cross: Numbers, other_levels: Floats, other: Numb
     """The squared cosines between two sets of directions, from their outer products."""
     products = cross.reshape(len(cross), -1).conj() @ other.reshape(len(other), -1).T
     return np.asarray(levels @ other_levels.T + 2 * products.real)
-
-
-def _best_match(likeness: Floats) -> Ints:
-    from scipy.optimize import linear_sum_assignment
-
-    return np.asarray(linear_sum_assignment(likeness, maximize=True)[1])

@@ -66,8 +66,7 @@ class Demixer:
         self._whitening: Numbers = (axes / sizes).conj().mT
         self._colouring: Numbers = axes * sizes
         self._products = np.empty((self.n_bins, self.n_channels**2, self.n_steps), np.float32)
-        for bins in blocks:
-            progress(bins.start / self.n_bins)
+        for bins in progress.each(blocks):
             self._store(bins, self._whitening[bins].astype(np.complex64) @ spectra[bins])
         start = np.eye(n_sources, self.n_channels, dtype=complex)[:, :, None]
         self.rows: Numbers = np.repeat(start, self.n_bins, axis=2)
@@ -201,9 +200,8 @@ def _generalised_eigenvectors(first: Numbers, second: Numbers) -> tuple[Numbers,
     phase = np.divide(cross.conj(), size, out=np.ones_like(cross), where=size > 0) * low
     cosine, sine = np.cos(angle), np.sin(angle)
     most, least = sine * phase, cosine * phase
-    return np.array([cosine * top - shear * most, most]), np.array(
-        [-sine * top - shear * least, least]
-    )
+    largest = np.array([cosine * top - shear * most, most])
+    return largest, np.array([-sine * top - shear * least, least])
 
 
 def relative(powers: Floats) -> Floats:
@@ -246,8 +244,7 @@ def iterate(
         return variances, before is not None and np.abs(before * weights - 1).mean() < tolerance
 
     variances = None
-    for turn in range(most):
-        stage = progress.part(turn / most, (turn + 1) / most)
+    for turn, stage in progress.parts(range(most)):
         stage(0.0)
         variances, settled = cancellable(partial(step, turn, variances), stage)
         if settled:
@@ -274,9 +271,8 @@ class LowRank:
 
     def __call__(self, demixer: Demixer) -> Floats:
         powers = relative(demixer.powers())
-        for source, (spectra, loudness) in enumerate(
-            zip(self._spectra, self._loudness, strict=True)
-        ):
+        for source in range(demixer.n_sources):
+            spectra, loudness = self._spectra[source], self._loudness[source]
             target = np.ascontiguousarray(powers[:, source])
             for _ in range(self._sweeps):
                 _refit(spectra, loudness, target)

@@ -75,8 +75,7 @@ def _correlations(tracks: list[Floats], n_sources: int, progress: Progress) -> F
     hop, n_frames = _FFT_FRAMES - TAPS, len(tracks[0])
     cross = np.zeros((n_sources, len(tracks), _FFT_FRAMES // 2 + 1), np.complex128)
     energies = np.zeros(len(tracks))
-    for start in range(0, n_frames, hop):
-        progress(start / n_frames)
+    for start in progress.each(range(0, n_frames, hop)):
         block = np.array([track[start : start + _FFT_FRAMES] for track in tracks], np.float64)
         heads = np.fft.rfft(block[:n_sources, :hop], _FFT_FRAMES)
         cross += heads.conj()[:, None] * np.fft.rfft(block, _FFT_FRAMES)
@@ -122,5 +121,4 @@ def _explained(gram: Floats, overlaps: Floats, progress: Progress) -> Floats:
 
 def _decibels(wanted: Floats, unwanted: Floats) -> Floats:
     ratio = np.maximum(wanted, 1e-40) / np.maximum(unwanted, 1e-20)
-    decibels: Floats = np.clip(10 * np.log10(ratio), -LIMIT_DB, LIMIT_DB)
-    return decibels
+    return np.asarray(np.clip(10 * np.log10(ratio), -LIMIT_DB, LIMIT_DB))

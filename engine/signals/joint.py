@@ -41,21 +41,13 @@ def joint_steps(
         strongest = np.argsort(-np.linalg.norm(whitening @ seen, axis=0))[:MAX_DIRECTIONS]
         ica, chosen = seen[:, strongest], sorted(strongest[:2].tolist())
     names = (channels.names[pair[0]], channels.names[pair[1]])
-    steps = [
-        Step("Mixed", names, mixed, pca, ica),
-        Step(
-            "Whitened",
-            ("Whitened 1", "Whitened 2"),
-            whitening @ mixed,
-            whitening @ pca,
-            whitening @ ica,
-        ),
-    ]
+    steps = []
     if truth := channels.signal.truth:
         voices = (truth.names[0], truth.names[1])
-        steps.insert(
-            0, Step("True sources", voices, _unit(truth.images[:2, moments]), _NONE, _NONE)
-        )
+        steps.append(Step("True sources", voices, _unit(truth.images[:2, moments]), _NONE, _NONE))
+    steps.append(Step("Mixed", names, mixed, pca, ica))
+    whitened = (whitening @ each for each in (mixed, pca, ica))
+    steps.append(Step("Whitened", ("Whitened 1", "Whitened 2"), *whitened))
     if separation and len(separation.sources) > 1:
         names = (separation.names[chosen[0]], separation.names[chosen[1]])
         points = _unit(separation.sources[:, moments][chosen])

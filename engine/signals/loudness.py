@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from engine.core.arrays import Floats
+from engine.core.threads import spans
 
 _TARGET_RMS = 0.05  # speech peaks within 26 dB of this, so separate calls reach the same level
 _LOWEST_TARGET_RMS = 0.025
@@ -22,8 +23,8 @@ _CEILING = 1 - 1e-6
 def peak(samples: Floats) -> float:
     """The largest finite magnitude, or 0."""
     highest = 0.0
-    for start in range(0, len(samples), _CHUNK_FRAMES):
-        chunk = np.abs(samples[start : start + _CHUNK_FRAMES])
+    for span in spans(len(samples), _CHUNK_FRAMES):
+        chunk = np.abs(samples[span])
         top = chunk.max(initial=0)
         highest = max(highest, float(top if np.isfinite(top) else _finite(chunk).max()))
     return highest
@@ -65,8 +66,8 @@ def listening_gains(tracks: Sequence[Floats]) -> list[float]:
 
 def _block_powers(track: Floats) -> Floats:
     sums = [np.zeros(0)]
-    for start in range(0, len(track), _CHUNK_FRAMES):
-        squares = np.square(track[start : start + _CHUNK_FRAMES], dtype=np.float64)
+    for span in spans(len(track), _CHUNK_FRAMES):
+        squares = np.square(track[span], dtype=np.float64)
         sums.append(np.add.reduceat(squares, np.arange(0, len(squares), _BLOCK_FRAMES)))
     return _finite(np.concatenate(sums)) / max(1, min(_BLOCK_FRAMES, len(track)))
 

@@ -6,6 +6,7 @@ off. Long frames hold the echoes, but from nothing they mix the sources up betwe
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -50,7 +51,23 @@ class Multiresolution:
     most_iterations: int
     hops_per_frame: int
 
-    def first(self, progress: Progress) -> Fit:
+    def fit(
+        self, count: int | None, algorithm: str, frame: int | None, seed: int, progress: Progress
+    ) -> Fit:
+        """The `count` of sources and the last frame are found from the sound, unless given."""
+        rank = len(self.signals)
+        fewest, most = (min(count, rank),) * 2 if count else (2, rank)
+        first = self._first(progress.part(0, 0.2))
+        fit = self._counted(first, range(fewest, most + 1), progress.part(0.2, 0.5))
+        longest = frame / 2 if frame else LONGEST_FRAME_S * self.rate_hz
+        fit = self._refined(fit, longest, progress.part(0.5, 0.75))
+        demixer = self._guided(fit.sources, frame or fit.frame, progress.part(0.75, 0.8))
+        model = LowRank(demixer, seed) if algorithm == "ilrma" else narrow_bands
+        steps, converged = iterate(demixer, model, self.most_iterations, progress.part(0.8, 0.975))
+        fit = self._projected(demixer, progress.part(0.975, 1))
+        return replace(fit, iterations=steps, converged=converged)
+
+    def _first(self, progress: Progress) -> Fit:
         """One source for each channel, from nothing."""
         frame = frame_near(FIRST_FRAME_S, self.rate_hz)
         while frame * MIN_FIRST_FRAMES > self.signals.shape[1]:
@@ -59,7 +76,7 @@ class Multiresolution:
         iterate(demixer, whole_band, self._capped(WHOLE_BAND_ITERATIONS), progress.part(0.1, 0.6))
         return self._rung(demixer, progress.part(0.6, 1))
 
-    def counted(self, first: Fit, counts: range, progress: Progress) -> Fit:
+    def _counted(self, first: Fit, counts: range, progress: Progress) -> Fit:
         """The fit with the fewest sources of `counts` that leaves only echoes and noise."""
         for attempt, count in enumerate(counts):
             stage = progress.part(1 - 0.5**attempt, 1 - 0.5 ** (attempt + 1))
@@ -67,17 +84,16 @@ class Multiresolution:
             if count == counts[-1]:
                 break
             longest = frame_near(COUNTING_FRAME_S, self.rate_hz)
-            fit = self.refined(fit, longest, stage.part(0, 0.9))
-            if not self._leaves_a_source(fit.sources, stage.part(0.9, 1)):
+            fit = self._refined(fit, longest, stage.part(0, 0.9))
+            if not _step(partial(self._leaves_a_source, fit.sources), stage.part(0.9, 1)):
                 break
         return fit
 
-    def refined(self, fit: Fit, longest: float, progress: Progress) -> Fit:
+    def _refined(self, fit: Fit, longest: float, progress: Progress) -> Fit:
         """`fit`, continued by doubling the frame up to `longest`, while the sources improve."""
         longest = min(longest, self.signals.shape[1] / MIN_FRAMES)
-        n_rungs = int(np.log2(max(longest / fit.frame, 1)))
-        for rung in range(n_rungs):
-            stage = progress.part(rung / n_rungs, (rung + 1) / n_rungs)
+        n_doublings = int(np.log2(max(longest / fit.frame, 1)))
+        for _, stage in progress.parts(range(n_doublings)):
             demixer = self._guided(fit.sources, 2 * fit.frame, stage.part(0, 0.4))
             longer = self._rung(demixer, stage.part(0.4, 0.9))
             before, after = (self._overlap(one, stage.part(0.9, 1)) for one in (fit, longer))
@@ -85,16 +101,6 @@ class Multiresolution:
                 break
             fit = longer
         return fit
-
-    def finished(
-        self, guide: Fit, frame: int, algorithm: str, seed: int, progress: Progress
-    ) -> Fit:
-        """The fit at `frame`, run until it converges."""
-        demixer = self._guided(guide.sources, frame, progress.part(0, 0.2))
-        model = LowRank(demixer, seed) if algorithm == "ilrma" else narrow_bands
-        steps, converged = iterate(demixer, model, self.most_iterations, progress.part(0.2, 0.9))
-        fit = self._projected(demixer, progress.part(0.9, 1))
-        return replace(fit, iterations=steps, converged=converged)
 
     def _capped(self, iterations: int) -> int:
         return min(iterations, self.most_iterations)
@@ -139,10 +145,8 @@ class Multiresolution:
     def remainder(self, sources: Floats) -> Floats:
         return np.asarray(self.signals[0] - sources.sum(axis=0))
 
-    def _leaves_a_source(self, sources: Floats, progress: Progress) -> bool:
-        return _step(
-            lambda: holds_another_source(self.remainder(sources), sources, self.rate_hz), progress
-        )
+    def _leaves_a_source(self, sources: Floats) -> bool:
+        return holds_another_source(self.remainder(sources), sources, self.rate_hz)
 
     def _overlap(self, fit: Fit, progress: Progress) -> float:
         sources = fit.sources

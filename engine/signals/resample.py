@@ -9,8 +9,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from engine.core.arrays import Floats, Ints
+from engine.core.arrays import Floats
 from engine.core.progress import SILENT, Progress
+from engine.core.threads import spans
 
 _ZERO_CROSSINGS = 32
 _KAISER_BETA = 8.6
@@ -30,10 +31,8 @@ def resample(samples: Floats, from_hz: float, to_hz: float, progress: Progress =
         return samples
     result = np.empty(resampled_length(len(samples), from_hz, to_hz), np.float32)
     block = max(1, _BLOCK_TAPS // _kernels(round(from_hz), round(to_hz)).shape[1])
-    for start in range(0, len(result), block):
-        progress(start / len(result))
-        target = result[start : start + block]
-        target[:] = stretch(samples, from_hz, to_hz, start, len(target))
+    for span in progress.each(spans(len(result), block)):
+        result[span] = stretch(samples, from_hz, to_hz, span.start, span.stop - span.start)
     return result
 
 
@@ -43,24 +42,16 @@ def stretch(samples: Floats, from_hz: float, to_hz: float, start: int, n_frames:
     if from_hz == to_hz:
         return _padded(samples, start, n_frames)
     kernels = _kernels(from_hz, to_hz)
-    n_taps = kernels.shape[1]
+    n_phases, n_taps = kernels.shape
     first, remainder = divmod(start * from_hz, to_hz)
-    offsets, phases = _steps(remainder, n_frames, from_hz, to_hz, len(kernels))
+    # For each new frame, the old frame before it and the kernel for the fraction between.
+    tick, step = remainder * n_phases, from_hz * n_phases
+    ticks = np.arange(tick, tick + n_frames * step, step, dtype=np.int64)
+    offsets, phases = np.divmod(ticks // to_hz, n_phases)
     around = _padded(samples, first - n_taps // 2 + 1, int(offsets[-1]) + n_taps)
     windows = sliding_window_view(around, n_taps)[offsets]
     result: Floats = np.einsum("ft,ft->f", windows, kernels[phases])
     return result
-
-
-def _steps(
-    remainder: int, n_frames: int, from_hz: int, to_hz: int, n_phases: int
-) -> tuple[Ints, Ints]:
-    """For each new frame, the old frame before it and the kernel for the fraction between."""
-    step = from_hz * n_phases
-    ticks = np.arange(
-        remainder * n_phases, remainder * n_phases + n_frames * step, step, dtype=np.int64
-    )
-    return np.divmod(ticks // to_hz, n_phases)
 
 
 def _padded(samples: Floats, start: int, n_frames: int) -> Floats:

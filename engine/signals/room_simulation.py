@@ -11,6 +11,7 @@ import numpy as np
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
+from engine.core.threads import spans
 
 SOUND_SPEED_M_S = 343.0
 HEIGHT_M = 2.8
@@ -66,14 +67,13 @@ def impulse_responses(room: Room, rate_hz: float, progress: Progress = SILENT) -
     low_pass = np.sin(np.pi / 2 * np.minimum(np.linspace(10, 0, n_frames // 2 + 1), 1)) ** 2
     responses = np.empty((len(room.microphones_m), len(room.speakers_m), n_taps), np.float32)
     pairs = list(np.ndindex(responses.shape[:2]))
-    for done, (microphone, speaker) in enumerate(pairs):
+    for (microphone, speaker), step in progress.parts(pairs):
         listener_m = (*room.microphones_m[microphone], MICROPHONE_HEIGHT_M)
         source_m = (*room.speakers_m[speaker], SPEAKER_HEIGHT_M)
         axes = [
             _images_along(*axis, reach_m, reflection)
             for axis in zip(size_m, source_m, listener_m, strict=True)
         ]
-        step = progress.part(done / len(pairs), (done + 1) / len(pairs))
         echoes = _echoes(axes, reach_m, rate_hz * _OVERSAMPLING, n_frames * _OVERSAMPLING, step)
         spectrum = np.fft.rfft(echoes)[: len(low_pass)] * low_pass
         responses[microphone, speaker] = np.fft.irfft(spectrum)[:n_taps]
@@ -137,13 +137,11 @@ def _echoes(
     (across, across_gains), (along, along_gains), (up, up_gains) = axes
     plane, plane_gains = np.add.outer(along, up).ravel(), np.outer(along_gains, up_gains).ravel()
     echoes = np.zeros(n_frames)
-    block = max(1, _BLOCK_IMAGES // len(plane))
-    for start in range(0, len(across), block):
-        progress(start / len(across))
-        squares = np.add.outer(across[start : start + block], plane)
+    for span in progress.each(spans(len(across), max(1, _BLOCK_IMAGES // len(plane)))):
+        squares = np.add.outer(across[span], plane)
         heard = squares <= reach_m**2
         distances_m = np.sqrt(squares[heard])
-        gains = np.outer(across_gains[start : start + block], plane_gains)[heard] / distances_m
+        gains = np.outer(across_gains[span], plane_gains)[heard] / distances_m
         delays = distances_m * (rate_hz / SOUND_SPEED_M_S)
         frames = delays.astype(np.intp)
         late = gains * (delays - frames)

@@ -12,7 +12,7 @@ from engine.core.progress import SILENT, Progress
 from engine.core.threads import cancellable, single_threaded_blas, spans
 from engine.core.wording import count, listing, percent
 from engine.signals.blind_metrics import steady_noises
-from engine.signals.multiresolution import LONGEST_FRAME_S, MIN_FRAMES, Fit, Multiresolution
+from engine.signals.multiresolution import MIN_FRAMES, Fit, Multiresolution
 from engine.signals.stft import BLOCK_SAMPLES, filtered, frame_near, short_time_spectra
 
 SILENT_POWER = 1e-10  # of the loudest channel's
@@ -74,9 +74,9 @@ def distinct_channels(signals: Floats) -> tuple[list[int], Floats, list[str]]:
 class RoomUnmixing:
     """`sources` (n_sources, n_frames) are as the first live microphone hears them, loudest first.
 
-    `shares` (n_sources,) divide their summed power. `unmixing` is (n_bins, n_sources, n_channels)
-    and `mixing` (n_bins, n_channels, n_sources), at `frequencies_hz`. `iterations` and `converged`
-    describe the last fit, at `frame` samples.
+    `explained_variance_ratio` (n_sources,) divides their summed power. `unmixing` is (n_bins,
+    n_sources, n_channels) and `mixing` (n_bins, n_channels, n_sources), at `frequencies_hz`.
+    `iterations` and `converged` describe the last fit, at `frame` samples.
     """
 
     algorithm: str
@@ -125,13 +125,13 @@ def separate_room(
             f"The room was learnt from {signals.shape[1] / rate_hz:.0f} s spread over the "
             "recording, and the result applied to all of it."
         )
-    multiresolution = Multiresolution(
+    solver = Multiresolution(
         signals[kept], rate_hz, max_iterations or MAX_ITERATIONS, hops_per_frame
     )
     with single_threaded_blas():
-        fit = _fit(multiresolution, n_sources, algorithm, frame, seed, progress.part(0, 0.85))
+        fit = solver.fit(n_sources, algorithm, frame, seed, progress.part(0, 0.85))
     notes += cancellable(
-        lambda: _notes(multiresolution, fit, n_sources, algorithm, frame), progress.part(0.85, 1)
+        lambda: _notes(solver, fit, n_sources, algorithm, frame), progress.part(0.85, 1)
     )
     unmixing = fit.unmixing @ np.eye(samples.shape[1])[kept]
     sources = filtered(samples, unmixing, progress.part(0.85, 0.97))
@@ -150,51 +150,26 @@ def separate_room(
     )
 
 
-def _fit(
-    multiresolution: Multiresolution,
-    n_sources: int | None,
-    algorithm: str,
-    frame: int | None,
-    seed: int,
-    progress: Progress,
-) -> Fit:
-    rank = len(multiresolution.signals)
-    fewest, most = (min(n_sources, rank),) * 2 if n_sources else (2, rank)
-    first = multiresolution.first(progress.part(0, 0.2))
-    fit = multiresolution.counted(first, range(fewest, most + 1), progress.part(0.2, 0.5))
-    longest = frame / 2 if frame else LONGEST_FRAME_S * multiresolution.rate_hz
-    fit = multiresolution.refined(fit, longest, progress.part(0.5, 0.75))
-    return multiresolution.finished(
-        fit, frame or fit.frame, algorithm, seed, progress.part(0.75, 1)
-    )
-
-
 def _notes(
-    multiresolution: Multiresolution,
-    fit: Fit,
-    n_sources: int | None,
-    algorithm: str,
-    frame: int | None,
+    solver: Multiresolution, fit: Fit, n_sources: int | None, algorithm: str, frame: int | None
 ) -> list[str]:
-    rank, found, name = len(multiresolution.signals), len(fit.sources), ALGORITHMS[algorithm]
+    rank, found, name = len(solver.signals), len(fit.sources), ALGORITHMS[algorithm]
     reason = "" if frame else ", the length at which the sources overlapped least"
     notes = [
         f"{name} used frames of {fit.frame:,} samples "
-        f"({1000 * fit.frame / multiresolution.rate_hz:,.0f} ms){reason}."
+        f"({1000 * fit.frame / solver.rate_hz:,.0f} ms){reason}."
     ]
     if n_sources and n_sources > rank:
         notes.append(f"{rank} distinct channels give at most {rank} sources, not {n_sources}.")
     if found < rank:
-        left = percent(
-            float(multiresolution.remainder(fit.sources).var() / multiresolution.signals[0].var())
-        )
+        left = percent(float(solver.remainder(fit.sources).var() / solver.signals[0].var()))
         notes.append(
             f"{left} of the power is in no source, as fewer than {rank} were asked for."
             if n_sources
             else f"{found} sources were found in {rank} channels. The rest, {left} of the power, "
             "was taken for echoes and noise; ask for more sources if one is missing."
         )
-    if len(steady := steady_noises(fit.sources, multiresolution.rate_hz)) > 1:
+    if len(steady := steady_noises(fit.sources, solver.rate_hz)) > 1:
         notes.append(
             f"Sources {listing(steady + 1)} are like steady Gaussian noise, "
             "so they cannot be told apart."
@@ -215,12 +190,10 @@ def _sort_by_power(sources: Floats, progress: Progress) -> tuple[Numbers, Floats
     """Puts the loudest first, in place. Returns the order and the shares."""
     blocks = spans(sources.shape[1], BLOCK_SAMPLES)
     powers = np.zeros(len(sources))
-    for block in blocks:
-        progress(block.start / sources.shape[1] / 2)
+    for block in progress.part(0, 0.5).each(blocks):
         powers += np.square(sources[:, block], dtype=float).sum(axis=1)
     order = np.argsort(-powers)
-    for block in blocks:
-        progress(0.5 + block.stop / sources.shape[1] / 2)
+    for block in progress.part(0.5, 1).each(blocks):
         sources[:, block] = sources[order, block]
     return order, powers[order] / powers.sum()
 
@@ -248,15 +221,11 @@ def _check_sound(signal: Floats, rate_hz: float) -> None:
 
 
 def _check_settings(
-    n_sources: int | None,
-    algorithm: str,
-    frame: int | None,
-    max_iterations: int | None,
-    length: int,
+    n_sources: int | None, algorithm: str, frame: int | None, iterations: int | None, length: int
 ) -> None:
     if algorithm != "auto" and algorithm not in ALGORITHMS:
         raise InputError(f"The algorithm must be auto, auxiva or ilrma, not {algorithm!r}.")
-    for name, value in ("sources", n_sources), ("iterations", max_iterations):
+    for name, value in ("sources", n_sources), ("iterations", iterations):
         if value is not None and value < 1:
             raise InputError(f"The number of {name} must be at least 1, not {value}.")
     longest = length // MIN_FRAMES // 4 * 4
@@ -313,10 +282,7 @@ def excerpt(samples: Floats, most: int, progress: Progress) -> Floats:
     """
     if len(samples) > most:
         pieces = spans(len(samples), most // PIECES)
-        levels = np.empty(len(pieces))
-        for index, piece in enumerate(pieces):
-            progress(index / len(pieces))
-            levels[index] = _peak(samples[piece])
+        levels = np.array([_peak(samples[piece]) for piece in progress.each(pieces)])
         audible = np.flatnonzero(levels >= 0.1 * np.sort(levels)[-PIECES])
         audible = audible[levels[audible] > 0] if levels.any() else audible
         chosen = np.unique(audible[np.linspace(0, len(audible) - 1, PIECES).round().astype(int)])

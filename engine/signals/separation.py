@@ -13,10 +13,10 @@ from engine.core.wording import count, listing
 from engine.data.dataset import Dataset, Role, Signal
 from engine.ica import Unmixing, amari_index, high_pass, unmix
 from engine.signals.bss_eval import Score, score
-from engine.signals.rooms import RoomUnmixing, has_delays, separate_room
+from engine.signals.rooms import ALGORITHMS, RoomUnmixing, has_delays, separate_room
 
-TITLES = {"infomax": "Infomax", "fastica": "FastICA", "auxiva": "AuxIVA", "ilrma": "ILRMA"}
-ROOM_METHODS = ("auxiva", "ilrma")
+TITLES = {"infomax": "Infomax", "fastica": "FastICA", **ALGORITHMS}
+ROOM_METHODS = tuple(ALGORITHMS)
 HIGH_PASS_HZ = 1.0
 ARBITRARY = (
     "A mixture stays the same if its sources are reordered, turned upside down, or made louder "

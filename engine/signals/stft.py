@@ -22,9 +22,7 @@ def hann(frame: int) -> Floats:
     return (np.sin(np.pi * np.arange(frame) / frame) ** 2).astype(np.float32)
 
 
-def short_time_spectra(
-    signals: Floats, frame: int, hop: int, progress: Progress = SILENT
-) -> Numbers:
+def short_time_spectra(signals: Floats, frame: int, hop: int) -> Numbers:
     """(n_signals, n_samples) to complex64 (n_bins, n_signals, n_steps).
 
     Step `n` is centred on sample `n * hop`.
@@ -36,7 +34,6 @@ def short_time_spectra(
     window = hann(frame)
     spectra = np.empty((frame // 2 + 1, *pieces.shape[:2]), np.complex64)
     for steps in spans(pieces.shape[1], max(16, BLOCK_SAMPLES // frame)):
-        progress(steps.start / pieces.shape[1])
         spectra[:, :, steps] = rfft(pieces[:, steps] * window).transpose(2, 0, 1)
     return spectra
 

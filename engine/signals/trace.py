@@ -74,7 +74,6 @@ def _coarsen(values: Floats, pick: np.ufunc, progress: Progress) -> Floats:
     parts = []
     for chunk in spans(len(values), CHUNK):
         progress(0)
-        parts.append(
-            pick.reduceat(values[chunk], np.arange(0, chunk.stop - chunk.start, BRANCHING))
-        )
+        starts = np.arange(0, chunk.stop - chunk.start, BRANCHING)
+        parts.append(pick.reduceat(values[chunk], starts))
     return np.concatenate(parts)

@@ -10,7 +10,7 @@ from engine.core.errors import InputError
 from engine.core.options import Option, Options
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import count, listing
-from engine.data.dataset import Categories, Column, Dataset, Role, Trials
+from engine.data.dataset import Categories, Column, Dataset, Role, Trials, numeric_columns
 from engine.data.names import unique_names
 from engine.trials import settings
 from engine.trials.source import Origin, Samples, Spikes, TrialSource, check_size
@@ -102,7 +102,12 @@ def lay_grid(
             f"{listing(short)}."
         )
     lengths = (stops - firsts)[has_bins]
-    _check_bins(float(lengths.sum()), len(source.unit_names))
+    n_bins, n_units = float(lengths.sum()), len(source.unit_names)
+    if n_bins > MAX_BINS or n_bins * n_units > MAX_VALUES:
+        raise InputError(
+            f"That makes {n_bins:,.0f} bins of {count(n_units, 'unit')}, and the limits are "
+            f"{MAX_BINS:,} bins and {MAX_VALUES:,} values. Use wider bins or a shorter window."
+        )
     rest_s = ((to_s - from_s)[has_bins] - lengths * bin_s).max()
     if rest_s > 10 * _SLACK * bin_s:
         notes.append(
@@ -147,14 +152,6 @@ def _window(
     return ends[0], ends[1]
 
 
-def _check_bins(n_bins: float, n_units: int) -> None:
-    if n_bins > MAX_BINS or n_bins * n_units > MAX_VALUES:
-        raise InputError(
-            f"That makes {n_bins:,.0f} bins of {count(n_units, 'unit')}, and the limits are "
-            f"{MAX_BINS:,} bins and {MAX_VALUES:,} values. Use wider bins or a shorter window."
-        )
-
-
 def fill_grid(source: TrialSource, grid: Grid, progress: Progress) -> Floats:
     """(n_rows, n_units) the number of spikes in each bin, or the mean of its samples."""
     values = np.empty((grid.starts[-1], len(source.unit_names)))
@@ -163,8 +160,7 @@ def fill_grid(source: TrialSource, grid: Grid, progress: Progress) -> Floats:
         edges_s = np.repeat(grid.edges_s, np.diff(grid.starts))
         bins = grid.bins()
         lows_s, highs_s = (edges_s + (bins + side - _SLACK) * grid.bin_s for side in (0, 1))
-        for unit, times_s in enumerate(data.times_s):
-            progress(unit / len(data.times_s))
+        for unit, times_s in enumerate(progress.each(data.times_s)):
             values[:, unit] = np.searchsorted(times_s, highs_s) - np.searchsorted(times_s, lows_s)
         return values
     width = round(grid.bin_s / data.step_s)
@@ -325,15 +321,12 @@ def _active_units(source: TrialSource, rates_hz: Floats, least_hz: int, notes: l
 
 def _silence_notes(counts: Floats, grid: Grid, numbers: Ints) -> list[str]:
     """`counts` (n_bins,) are of all units together. A file may not say when recording paused."""
-    places = np.arange(len(counts))
+    places, starts = np.arange(len(counts)), grid.starts[:-1]
     latest_spike = np.where(counts > 0, places, -1)
-    latest_spike[grid.starts[:-1]] = np.maximum(
-        latest_spike[grid.starts[:-1]], grid.starts[:-1] - 1
-    )
-    longest = np.maximum.reduceat(places - np.maximum.accumulate(latest_spike), grid.starts[:-1])
-    suspect = (longest * grid.bin_s >= _LONG_SILENCE_S) & (
-        longest * counts.mean() >= _MISSED_SPIKES
-    )
+    latest_spike[starts] = np.maximum(latest_spike[starts], starts - 1)
+    longest = np.maximum.reduceat(places - np.maximum.accumulate(latest_spike), starts)
+    is_long = longest * grid.bin_s >= _LONG_SILENCE_S
+    suspect = is_long & (longest * counts.mean() >= _MISSED_SPIKES)
     if not suspect.any():
         return []
     return [
@@ -359,5 +352,5 @@ def _columns(trials: Trials, unit_names: list[str]) -> tuple[Column, ...]:
         Column("trial", Role.LABEL, "id", text=numbers),
         Column("condition", Role.LABEL, "class", text=conditions),
         Column("time_s", Role.LABEL, "time", slot=len(names)),
-        *(Column(name, slot=slot) for slot, name in enumerate(names)),
+        *numeric_columns(names),
     )

@@ -1,5 +1,6 @@
 """Any data set as trials: the one way in for the window and the command line."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,20 +47,30 @@ def as_trials(
 
 def could_be_trials(dataset: Dataset) -> bool:
     """Judged from names and shapes alone."""
-    return _origin(dataset, None) is not None
+    return _origin(dataset) is not None
 
 
 def cut_from(dataset: Dataset) -> tuple[Dataset, tuple[Role, ...]] | None:
     """The table or recording that these trials were cut from, and the roles that it had."""
     binned = _binned(dataset)
-    return picked_for(binned.origin) if binned else None
+    origin = binned.origin if binned else None
+    if isinstance(origin, _Recording):
+        return origin.dataset, origin.roles
+    if not isinstance(origin, SpikeTable | ChannelTable):
+        return None
+    layout = origin.layout
+    keys = filter(None, (layout.time, layout.trial, layout.unit))
+    roles = {each: Role.LABEL if each.role is Role.IGNORED else each.role for each in keys}
+    roles |= dict.fromkeys(layout.others, Role.LABEL)
+    roles |= dict.fromkeys(layout.measured, Role.MEASUREMENT)
+    return layout.dataset, tuple(roles.get(each, Role.IGNORED) for each in layout.dataset.columns)
 
 
 def trial_options(dataset: Dataset) -> tuple[Option, ...]:
     """The options that apply, most important first. Instant once `dataset` is binned."""
     if binned := _binned(dataset):
         return binned.options
-    origin = _origin(dataset, None)
+    origin = _origin(dataset)
     try:
         return options_for(origin.source({}, SILENT)) if origin else ()
     except InputError:  # `as_trials` gives the reason
@@ -84,14 +95,11 @@ def _binned(dataset: Dataset) -> Binned | None:
     return source if isinstance(source, Binned) else None
 
 
-def _origin(dataset: Dataset, roles: tuple[Role, ...] | None) -> Origin | None:
+def _origin(dataset: Dataset, roles: tuple[Role, ...] | None = None) -> Origin | None:
+    """Which kind of trials the data set holds. Looks at names and shapes only."""
     if binned := _binned(dataset):
         return binned.origin
-    return origin_of(dataset, roles or dataset.roles)
-
-
-def origin_of(dataset: Dataset, roles: tuple[Role, ...]) -> Origin | None:
-    """Looks at names and shapes only."""
+    roles = roles or dataset.roles
     if dataset.signal:
         return _Recording(dataset, roles)
     # Folders and tables of pictures have an image shape too.
@@ -100,20 +108,6 @@ def origin_of(dataset: Dataset, roles: tuple[Role, ...]) -> Origin | None:
     if layout := find_layout(dataset, roles):
         return SpikeTable(layout) if layout.unit else ChannelTable(layout)
     return None
-
-
-def picked_for(origin: Origin) -> tuple[Dataset, tuple[Role, ...]] | None:
-    """The data set and roles that `origin_of` turns into `origin`, where roles matter."""
-    if isinstance(origin, _Recording):
-        return origin.dataset, origin.roles
-    if not isinstance(origin, SpikeTable | ChannelTable):
-        return None
-    layout = origin.layout
-    keys = filter(None, (layout.time, layout.trial, layout.unit))
-    roles = {each: Role.LABEL if each.role is Role.IGNORED else each.role for each in keys}
-    roles |= dict.fromkeys(layout.others, Role.LABEL)
-    roles |= dict.fromkeys(layout.measured, Role.MEASUREMENT)
-    return layout.dataset, tuple(roles.get(each, Role.IGNORED) for each in layout.dataset.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,11 +147,9 @@ class _Unrolled:
         for column in dataset.columns[height * width :]:
             cells = dataset.categories(column)
             if names_a_clock(column.name) and (cells.codes >= 0).all():
-                try:
+                with suppress(ValueError):
                     clocks[column.name] = [np.array(cells.names, np.float64)[cells.codes]]
-                except ValueError:
-                    labels[column.name] = cells
-            else:
+            if column.name not in clocks:
                 labels[column.name] = cells
         notes = tuple(note for note in dataset.notes if "unrolled" not in note)
         return Stacks({"the array": Stack(array, labels, clocks)}, notes).source(options, progress)

@@ -76,8 +76,7 @@ def write_run(
 ) -> Run:
     """Write `files` by name. Each writer may return what it had to change to fit its format."""
     with new_run(folder, command, progress.part(0.9, 1), inputs) as run:
-        for index, (name, write) in enumerate(files.items()):
-            step = progress.part(0.9 * index / len(files), 0.9 * (index + 1) / len(files))
+        for (name, write), step in progress.part(0, 0.9).parts(files.items()):
             run.notes += write(run.stage / name, step.part(0, 1, f"Writing {name}")) or ()
             run.paths.append(folder / name)
     return run
@@ -301,9 +300,8 @@ def unrecorded_run(command: str, files: list[Path]) -> list[Path]:
     told = rb"(?s:.*\nThe cleaned recording is without)"
     if any(path.suffix == ".txt" and _starts(path, told) for path in found):
         suffixes = "wav" if any(path.suffix == ".wav" for path in found) else "edf|bdf|csv"
-        return [
-            path for path in files if re.fullmatch(rf"cleaned\.({suffixes})", path.name)
-        ] + found
+        cleaned = [path for path in files if re.fullmatch(rf"cleaned\.({suffixes})", path.name)]
+        return cleaned + found
     return found
 
 

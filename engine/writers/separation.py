@@ -10,6 +10,7 @@ from engine.core.arrays import Floats, Numbers
 from engine.core.atomic import replacing
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
+from engine.core.threads import spans
 from engine.core.wording import listing, percent
 from engine.data.dataset import Categories
 from engine.ica import Unmixing
@@ -46,9 +47,13 @@ def separation_files(separation: Separation, muted: Collection[int]) -> dict[str
         gain = headroom(np.array([each.min(), each.max()]) + mean for each, mean in pairs)
         if gain < 1:
             notes.append(f"All sources were scaled by {gain:.3g}, so that none clips.")
-        for order, (source, mean) in enumerate(pairs, 1):
-            write = partial(_write_source, channels, source, mean, gain, notes)
-            files[f"source_{order}.wav"] = write
+
+        def write_source(source: Floats, mean: float, path: Path, progress: Progress) -> None:
+            samples = _turned_down(source + float(mean), gain)
+            write_sound(path, samples, channels.signal.rate_hz, progress, " ".join(notes))
+
+        for order, pair in enumerate(pairs, 1):
+            files[f"source_{order}.wav"] = partial(write_source, *pair)
     else:
         files["sources.csv"] = partial(_write_traces, separation, means)
     if muted:
@@ -98,32 +103,13 @@ def write_recording(
         return ()
     gain = headroom([values])
     scaled = [f"Scaled by {gain:.3g}, so that it does not clip."] * (gain < 1)
-    _write_sound(channels, values, gain, notes + scaled, path, progress)
+    comment = " ".join(notes + scaled)
+    write_sound(path, _turned_down(values, gain), channels.signal.rate_hz, progress, comment)
     return tuple(scaled)
 
 
-def _write_sound(
-    channels: Channels,
-    samples: Floats,
-    gain: float,
-    notes: list[str],
-    path: Path,
-    progress: Progress,
-) -> None:
-    scaled = samples * gain if gain < 1 else samples
-    write_sound(path, scaled, channels.signal.rate_hz, progress, " ".join(notes))
-
-
-def _write_source(
-    channels: Channels,
-    source: Floats,
-    mean: float,
-    gain: float,
-    notes: list[str],
-    path: Path,
-    progress: Progress,
-) -> None:
-    _write_sound(channels, source + float(mean), gain, notes, path, progress)
+def _turned_down(samples: Floats, gain: float) -> Floats:
+    return samples * gain if gain < 1 else samples
 
 
 def _write_traces(separation: Separation, means: Floats, path: Path, progress: Progress) -> None:
@@ -191,9 +177,8 @@ def write_sound(
             ) as file:
                 if comment:
                     file.comment = _shortened(comment)
-                for start in range(0, len(samples), _BLOCK_FRAMES):
-                    progress(start / len(samples))
-                    block = samples[start : start + _BLOCK_FRAMES]
+                for span in progress.each(spans(len(samples), _BLOCK_FRAMES)):
+                    block = samples[span]
                     if not (np.abs(block) <= np.finfo(np.float32).max).all():
                         raise OSError("the sound holds NaN or infinite samples")
                     file.write(np.ascontiguousarray(block, np.float32))

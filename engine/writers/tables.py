@@ -49,12 +49,8 @@ def write_rebuilt(result: Result, k: int, path: Path, progress: Progress = SILEN
         progress(0.2)
         if role == Role.IGNORED:
             continue
-        if column.name in fitted:
-            table.append((column.name, fitted[column.name]))
-        elif column.text is None:
-            table.append((column.name, dataset.numbers(column)[rows]))
-        else:
-            table.append((column.name, Categories(column.text.codes[rows], column.text.names)))
+        cells = fitted[column.name] if column.name in fitted else _cells(dataset, rows, column)
+        table.append((column.name, cells))
     counter, taken = "row", {name.casefold() for name, _ in table}
     while counter in taken:
         counter += "_number"
@@ -153,7 +149,7 @@ def _by_row(
             while name.casefold() in taken:
                 name += "_label"
             taken.add(name.casefold())
-            first.append((name, _label_cells(dataset, rows, column)))
+            first.append((name, _cells(dataset, rows, column)))
     return first + last
 
 
@@ -172,7 +168,7 @@ def _text(cells: tuple[str, ...]) -> Categories:
     return Categories(np.arange(len(cells)), cells)
 
 
-def _label_cells(dataset: Dataset, rows: Ints, column: Column) -> Cells:
+def _cells(dataset: Dataset, rows: Ints, column: Column) -> Cells:
     if column.text is None:
         return dataset.numbers(column)[rows]
     return Categories(column.text.codes[rows], column.text.names)
@@ -180,27 +176,24 @@ def _label_cells(dataset: Dataset, rows: Ints, column: Column) -> Cells:
 
 def _probed_axes(result: Result, found: Stability, k: int, progress: Progress) -> Table:
     """A row for every probed axis, as this is a table that K is chosen from."""
-    indices = np.arange(found.n_axes)
     names = tuple(result.component_name(index) for index in range(found.n_axes))
     sizes = [len(group) for group in found.groups]
-    spans = []
-    for index in range(found.n_axes):
-        progress(index / found.n_axes)
-        spans.append(np.median(found.subspace_angles_deg(index + 1)))
+    counts = progress.each(range(1, found.n_axes + 1))
+    angles = [np.median(found.subspace_angles_deg(n_axes)) for n_axes in counts]
     return [
-        ("component", Categories(indices, names)),
+        ("component", _text(names)),
         ("group", np.repeat(np.arange(len(sizes)) + 1, sizes)),
-        ("eigenvalue", result.variances[indices]),
+        ("eigenvalue", result.variances[: found.n_axes]),
         ("eigenvalue_low", found.eigenvalue_intervals[0]),
         ("eigenvalue_high", found.eigenvalue_intervals[1]),
         ("axis_angle_deg", np.median(found.axis_angles_deg, axis=0)),
         ("axis_angle_95_deg", np.quantile(found.axis_angles_deg, 0.95, axis=0)),
-        ("subspace_angle_deg", np.array(spans)),
+        ("subspace_angle_deg", np.array(angles)),
     ]
 
 
 def _loading_intervals(result: Result, found: Stability, k: int, progress: Progress) -> Table:
-    table: Table = [("column", Categories(np.arange(len(result.columns)), result.columns))]
+    table: Table = [("column", _text(result.columns))]
     for index in range(min(k, found.n_axes)):
         progress(index / k)
         name, (low, high) = result.component_name(index), found.loading_intervals(index)

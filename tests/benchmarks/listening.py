@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from engine.samples.party import Party, built_in_voices, default_room, mix, random_mixing
+from engine.samples.party import Party, built_in_voices, mix, random_mixing
 from engine.signals.resample import resample
+from engine.signals.room_simulation import default_room
 from engine.signals.separation import pick_channels, separate
 from gui.tabs.separate.lanes import duration_s, show_span
 from tests.benchmarks.screen import frames_per_second, open_window, settle, watch_stalls

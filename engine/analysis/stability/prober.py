@@ -208,8 +208,8 @@ class Prober:
         if not 1 <= k <= self.n_axes:
             raise InputError(f"K must be from 1 to {self.n_axes}, the axes probed, not {k}.")
         axes, together = np.empty((len(SIZES), self.n_axes)), np.empty(len(SIZES))
-        for index, size in enumerate(SIZES):
-            step = _without_previews(progress.part(index / len(SIZES), (index + 1) / len(SIZES)))
+        without_previews = Progress(lambda fraction, _message, _preview: progress(fraction))
+        for index, (size, step) in enumerate(without_previews.parts(SIZES)):
             found = self.probe(Perturbation("noise", float(size)), SWEEP_REPLICATES, step)
             axes[index] = np.median(found.axis_angles_deg, axis=0)
             together[index] = np.median(found.subspace_angles_deg(k))
@@ -245,12 +245,8 @@ class Prober:
     def _noise(self) -> Noise:
         return self._once("noise", partial(Noise, self._space))
 
-    def _once(self, kind: str, preprocess: Callable[[], Kept]) -> Kept:
+    def _once(self, kind: str, prepare: Callable[[], Kept]) -> Kept:
         with self._locks[kind]:
             if kind not in self._kept:
-                self._kept[kind] = preprocess()
+                self._kept[kind] = prepare()
             return cast(Kept, self._kept[kind])
-
-
-def _without_previews(progress: Progress) -> Progress:
-    return Progress(lambda fraction, _message, _preview: progress(fraction))

@@ -101,10 +101,10 @@ class Space:
         if self.standardises:
             inverse = inverse_deviations(covariance.diagonal())
             covariance = covariance * inverse * inverse[:, None]
-        # LAPACK keeps the small eigenvalues of columns in unlike units if the large come first.
-        order = np.argsort(-covariance.diagonal()) if self.graded else None
-        if order is None:
+        if not self.graded:
             return leading_eigenpairs(covariance, self.n_axes)
+        # LAPACK keeps the small eigenvalues of columns in unlike units if the large come first.
+        order = np.argsort(-covariance.diagonal())
         variances, axes = leading_eigenpairs(covariance[np.ix_(order, order)], self.n_axes)
         return variances, axes[np.argsort(order)]
 

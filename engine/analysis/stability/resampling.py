@@ -184,8 +184,7 @@ class _Rows:
         self._space, self._units, self._share = space, units, drawing.share
         self._n_units = space.n_rows if units is None else int(units.max()) + 1
         self._rows = np.empty((space.n_rows, space.width))
-        for span in spans(space.n_rows, max(CHUNK_CELLS // space.cells_per_row, 1)):
-            progress(span.start / space.n_rows)
+        for span in progress.each(spans(space.n_rows, max(CHUNK_CELLS // space.cells_per_row, 1))):
             self._rows[span] = space.read(np.arange(span.start, span.stop))
 
     def refit(self, random: np.random.Generator) -> Eigenpairs:

@@ -203,8 +203,7 @@ class Verdict:
 
 def judge(parts: list[Part], layout: Layout, progress: Progress) -> Verdict:
     strays: dict[int, Counter[str]] = {}
-    for index, part in enumerate(parts):
-        progress(index / len(parts))
+    for part in progress.each(parts):
         for column, cells in part.strays.items():
             strays.setdefault(column, Counter()).update(cells)
     numeric: list[int] = []

@@ -50,8 +50,7 @@ def likely_encoding(pieces: list[bytes]) -> str:
 def decode(pieces: list[bytes], encoding: str, progress: Progress) -> None:
     """Turn the pieces into UTF-8, in place."""
     decoder = codecs.getincrementaldecoder(encoding)()
-    for index, piece in enumerate(pieces):
-        progress(index / len(pieces))
+    for index, piece in enumerate(progress.each(pieces)):
         if encoding == "utf-8" and piece.isascii() and not decoder.getstate()[0]:
             continue
         try:

@@ -14,14 +14,8 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.readers import SOUND_SUFFIXES
 from engine.samples import stage_party
-from engine.samples.party import (
-    Party,
-    Room,
-    built_in_voices,
-    default_room,
-    random_mixing,
-    read_voice,
-)
+from engine.samples.party import Party, built_in_voices, random_mixing, read_voice
+from engine.signals.room_simulation import Room, default_room
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.plots.paint import (

@@ -8,7 +8,8 @@ import soundfile
 from numpy.testing import assert_allclose
 
 import main
-from engine.samples.party import Party, built_in_voices, default_room, mix
+from engine.samples.party import Party, built_in_voices, mix
+from engine.signals.room_simulation import default_room
 from tests.engine.rebuilding import numbers, rebuilt, rebuilt_room, sources_in
 
 RATE_HZ = 16_000

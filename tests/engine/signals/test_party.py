@@ -7,16 +7,9 @@ import soundfile
 from scipy.signal import fftconvolve
 
 from engine.core.errors import InputError
-from engine.samples.party import (
-    Party,
-    built_in_voices,
-    default_room,
-    mix,
-    random_mixing,
-    read_voice,
-)
+from engine.samples.party import Party, built_in_voices, mix, random_mixing, read_voice
 from engine.signals.bss_eval import score
-from engine.signals.room_simulation import impulse_responses
+from engine.signals.room_simulation import default_room, impulse_responses
 
 
 def test_five_unrelated_voices_speak_for_twelve_seconds():

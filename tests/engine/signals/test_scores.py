@@ -3,8 +3,9 @@ import pytest
 from mir_eval.separation import bss_eval_sources
 
 from engine.data.dataset import Truth
-from engine.samples.party import Party, built_in_voices, default_room, mix
+from engine.samples.party import Party, built_in_voices, mix
 from engine.signals.bss_eval import LIMIT_DB, score
+from engine.signals.room_simulation import default_room
 
 
 @pytest.fixture(scope="module")
