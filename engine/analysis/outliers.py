@@ -167,7 +167,7 @@ class Outliers:
         )
 
 
-def _noise_free_k(result: Result, most: int) -> int:
+def _marchenko_pastur_k(result: Result, most: int) -> int:
     """How many components pass the upper edge of the Marchenko-Pastur law, which noise reaches."""
     n_rows, n_columns = result.preprocessed.data.shape
     edge = (1 + np.sqrt(n_columns / (n_rows - 1))) ** 2 / n_columns
@@ -186,7 +186,7 @@ def _supported_scores(result: Result, positions: Ints, progress: Progress) -> Fl
     """(n, K) unit-variance scores of these rows, on the components that the data support."""
     data = result.preprocessed.data
     most = max(data.shape[0] // ROWS_PER_COMPONENT, 1)
-    k, n_leading = _noise_free_k(result, most), min(most + 1, FIRST_COMPONENTS)
+    k, n_leading = _marchenko_pastur_k(result, most), min(most + 1, FIRST_COMPONENTS)
     space = Subspace.of(result, max(k, n_leading))
     scores = np.empty((len(positions), space.k))
     for span in progress.each(row_blocks(len(positions), data.shape[1])):
@@ -216,8 +216,8 @@ def find_outliers(result: Result, progress: Progress = SILENT) -> Outliers:
             distances[:, rows] = space.distances(data.read(rows))
 
     in_threads(measure, row_blocks(*data.shape), progress.part(0.3, 1))
-    t2 = _left_out_t2(distances[0], ordinary)
-    q = distances[1] / _unleveraged(distances[2], n_rows) ** 2  # the PRESS residual
+    t2 = _leave_one_out_t2(distances[0], ordinary)
+    q = distances[1] / _one_minus_leverage(distances[2], n_rows) ** 2  # the PRESS residual
     t2_limit, q_limit, notes = calibrated_limit(t2), None, []
     if not result.complete or k < len(result.spectrum):
         q_limit = calibrated_limit(q)
@@ -261,19 +261,19 @@ def _robust_subspace(result: Result, progress: Progress) -> tuple[Subspace, Ints
             kept = t2 <= fence(t2)
             kept |= in_one_direction(scores - space.centre, ~kept)
         space = space.about(scores[kept])
-        t2 = _left_out_t2(_squared_lengths(space.whiten(scores)), np.flatnonzero(kept))
+        t2 = _leave_one_out_t2(_squared_lengths(space.whiten(scores)), np.flatnonzero(kept))
     return space, some[kept]
 
 
-def _unleveraged(t2: Floats, n_rows: int) -> Floats:
+def _one_minus_leverage(t2: Floats, n_rows: int) -> Floats:
     """One minus the leverage of rows that are among `n_rows`."""
     return 1 - np.minimum(1 / n_rows + t2 / (n_rows - 1), MAX_LEVERAGE)
 
 
-def _left_out_t2(t2: Floats, members: Ints) -> Floats:
+def _leave_one_out_t2(t2: Floats, members: Ints) -> Floats:
     """With each of the `members`, which gave the mean and covariance, left out of them in turn."""
     n, left_out = len(members), t2.copy()
-    left_out[members] *= n * max(n - 2, 1) / (n - 1) ** 2 / _unleveraged(t2[members], n)
+    left_out[members] *= n * max(n - 2, 1) / (n - 1) ** 2 / _one_minus_leverage(t2[members], n)
     return left_out
 
 
@@ -343,10 +343,10 @@ def fence(values: Floats) -> float:
     # Ties, as in counts, would pass for a tail of no length.
     logs = np.log(np.sort(values[values > 0]))
     logs = logs[np.diff(logs, append=np.inf) > 1e-9]
-    return float(np.exp(min(_end_of_tail(logs), _valley(logs))))
+    return float(np.exp(min(_end_of_pareto_tail(logs), _otsu_threshold(logs))))
 
 
-def _valley(logs: Floats) -> float:
+def _otsu_threshold(logs: Floats) -> float:
     """Many outliers can touch the tail, and yet make a second hump. This is Otsu's threshold on the
     ascending `logs`, if it lies in a clear dip below a minority.
     """
@@ -364,7 +364,7 @@ def _valley(logs: Floats) -> float:
     return threshold if hump > 2 * dip and hump - dip > 2.5 * np.sqrt(hump + dip) else np.inf
 
 
-def _end_of_tail(logs: Floats) -> float:
+def _end_of_pareto_tail(logs: Floats) -> float:
     """From the smallest of the ascending `logs`, more are admitted for as long as a Pareto tail
     through those admitted so far (Hill's estimator) reaches them.
     """

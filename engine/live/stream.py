@@ -61,7 +61,7 @@ class Stream:
         rate_hz = source.rate_hz
         self.fit = RunningFit(len(source.channel_names), rate_hz, forgetting_s, standardise)
         self.capture = Capture(source)
-        self.history = Ring(int(np.clip(HISTORY_S * rate_hz, *HISTORY_SAMPLES)), N_AXES)
+        self.history = RingBuffer(int(np.clip(HISTORY_S * rate_hz, *HISTORY_SAMPLES)), N_AXES)
         self.paused = False
         self.problem = ""  # what is wrong with the source just now
         self.failure: Exception | None = None  # what ended the stream
@@ -204,7 +204,7 @@ class Stream:
             self.measured_hz = (arrivals[-1][1] - arrivals[0][1]) / span_s
 
 
-class Ring:
+class RingBuffer:
     """Holds the last `capacity` of the `n_written` rows. The caller does any locking."""
 
     def __init__(self, capacity: int, width: int, dtype: DTypeLike = np.float64) -> None:
@@ -246,7 +246,7 @@ class Capture:
         n_channels = len(source.channel_names)
         wanted = max(round(LONGEST_S * source.rate_hz), MIN_SAMPLES)
         capacity = min(wanted, MAX_BYTES // (n_channels * source.dtype.itemsize))
-        self.ring = Ring(capacity, n_channels, source.dtype)
+        self.ring = RingBuffer(capacity, n_channels, source.dtype)
         self.limit_s = capacity / source.rate_hz
         self._breaks: deque[tuple[int, str]] = deque(maxlen=_MAX_BREAKS)
 

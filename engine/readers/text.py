@@ -20,12 +20,12 @@ from engine.data.roles import assemble
 from engine.readers.choices import DECIMAL, ENCODING, HEADER_ROW, SEPARATOR, TEXT_CHOICES, Decisions
 from engine.readers.delimited.cells import (
     BlockParser,
+    ColumnTypes,
     Part,
-    Verdict,
+    infer_types,
     joined_limits,
     joined_text,
     joined_values,
-    judge,
 )
 from engine.readers.delimited.layout import Layout, find_layout
 from engine.readers.delimited.rows import SEPARATORS, SPACE, NoTable, best_split
@@ -116,23 +116,23 @@ def table(
     layout = cancellable(partial(_layout, blocks, decisions), progress.part(0, 0.02))
     blocks, below = cancellable(partial(_body, blocks, layout), progress.part(0.02, 0.02))
     parts, spelling = _parsed(blocks, layout, decisions, progress.part(0.02, 0.85))
-    verdict = judge(parts, layout, progress.part(0.85, 0.86))
-    if not verdict.numeric:
+    types = infer_types(parts, layout, progress.part(0.85, 0.86))
+    if not types.numeric:
         raise NoTable("no column holds numbers.")
     notes += [*layout.notes, *below, *repair_notes([part.repairs for part in parts])]
-    notes += [*spelling, *verdict.notes]
+    notes += [*spelling, *types.notes]
 
-    numeric = set(verdict.numeric)
+    numeric = set(types.numeric)
     slots = [slot for slot, column in enumerate(layout.numeric) if column in numeric]
     values = joined_values(parts, slots, progress.part(0.86, 0.9))
-    limits = joined_limits(parts, verdict.numeric)
-    wordy = set(range(len(layout.names))) - numeric - set(verdict.empty)
-    as_text = sorted(wordy | numeric.intersection(layout.coded) | set(verdict.spelled))
+    limits = joined_limits(parts, types.numeric)
+    wordy = set(range(len(layout.names))) - numeric - set(types.empty)
+    as_text = sorted(wordy | numeric.intersection(layout.coded) | set(types.spelled))
     if not parts[0].text.keys() >= set(as_text):
         parts = _parse(blocks, layout, ".", as_text, progress.part(0.9, 0.94))
     texts = map_in_threads(partial(joined_text, parts), as_text, progress.part(0.94, 0.98))
-    columns = _columns(layout, verdict, dict(zip(as_text, texts, strict=True)))
-    if empty := [layout.names[column] for column in verdict.empty if layout.names[column]]:
+    columns = _columns(layout, types, dict(zip(as_text, texts, strict=True)))
+    if empty := [layout.names[column] for column in types.empty if layout.names[column]]:
         notes.append(f"Left out, having no values at all: {listing(empty)}.")
     dataset = assemble(name, values, columns, notes, progress.part(0.98, 1))
     return replace(dataset, provenance=decisions.provenance(), limits=limits)
@@ -223,8 +223,8 @@ def _decimal_mark(
     return decimal_mark(map(evidence, layout.numeric), layout.separator, given, place)
 
 
-def _columns(layout: Layout, verdict: Verdict, texts: dict[int, Categories]) -> list[Column]:
-    slots = {column: slot for slot, column in enumerate(verdict.numeric)}
+def _columns(layout: Layout, types: ColumnTypes, texts: dict[int, Categories]) -> list[Column]:
+    slots = {column: slot for slot, column in enumerate(types.numeric)}
     coded = set(layout.coded)
     columns = []
     for index, name in enumerate(layout.names):

@@ -19,12 +19,12 @@ ANCHORS_HZ = (700.0, 2800.0)  # between them voices are strong, and small arrays
 ENVELOPE_MEMORY_HZ = 400.0
 PLACE_MEMORY_HZ = 1500.0
 PLACE_WEIGHT = 2.0
-LEAST_CONTRAST = 0.1
+MIN_CONTRAST = 0.1
 CONTINUITY_WEIGHT = 0.7
 LAGS_S = np.arange(-80, 81) / 8000  # microphones up to 3.4 m apart
 
 
-def aligned_order(powers: Floats, mixing: Numbers, bin_hz: float) -> Ints:
+def align_permutations(powers: Floats, mixing: Numbers, bin_hz: float) -> Ints:
     """(n_bins, n_outputs): the output that continues each source in each bin.
 
     `powers` is (n_bins, n_outputs, n_steps) and `mixing` (n_bins, n_channels, n_outputs). Bands
@@ -51,7 +51,7 @@ def aligned_order(powers: Floats, mixing: Numbers, bin_hz: float) -> Ints:
         for before, bins in pairwise(walk):
             found = features(bins)
             steps = _continuity(directions, before, bins)[order[before.start]]
-            similarity = _likeness(memory, found) + CONTINUITY_WEIGHT * steps
+            similarity = _similarity(memory, found) + CONTINUITY_WEIGHT * steps
             order[bins] = best = linear_sum_assignment(similarity, maximize=True)[1]
             width = bins.stop - bins.start
             walked += width
@@ -75,7 +75,7 @@ def _continuity(directions: Numbers, before: slice, bins: slice) -> Floats:
     upwards = before.start < bins.start
     old, new = directions[before][-1 if upwards else 0], directions[bins][0 if upwards else -1]
     cosines = np.abs(old.conj().T @ new) ** 2
-    return np.asarray(cosines / (np.ptp(cosines) + LEAST_CONTRAST))
+    return np.asarray(cosines / (np.ptp(cosines) + MIN_CONTRAST))
 
 
 def _activity(powers: Floats) -> Floats:
@@ -94,23 +94,25 @@ def _place(directions: Numbers, phases: Numbers) -> tuple[Floats, Numbers]:
     return (np.abs(directions) ** 2).mean(axis=0).T, cross.T @ phases / len(phases)
 
 
-def _likeness(memory: list[Numbers], found: list[Numbers]) -> Floats:
+def _similarity(memory: list[Numbers], found: list[Numbers]) -> Floats:
     """(n_sources, n_outputs), between what is remembered of the sources and one band."""
     activity, levels, correlations = memory
     band_activity, band_levels, band_correlations = found
     peaks = np.abs(correlations) ** 8
     expected = correlations * peaks / (peaks.sum(axis=2, keepdims=True) + 1e-300)
-    places = _closeness(levels, expected, band_levels, band_correlations)
+    places = _squared_cosines(levels, expected, band_levels, band_correlations)
     # At low frequencies all directions look alike, so small differences must count for more.
     at_no_lag = band_correlations[:, :, len(LAGS_S) // 2]
-    own = _closeness(band_levels, at_no_lag, band_levels, at_no_lag)
+    own = _squared_cosines(band_levels, at_no_lag, band_levels, at_no_lag)
     contrast = (len(own) * own.trace() - own.sum()) / max(own.size - len(own), 1)
     return np.asarray(
-        activity @ band_activity.T + PLACE_WEIGHT * places / (contrast + LEAST_CONTRAST)
+        activity @ band_activity.T + PLACE_WEIGHT * places / (contrast + MIN_CONTRAST)
     )
 
 
-def _closeness(levels: Floats, cross: Numbers, other_levels: Floats, other: Numbers) -> Floats:
+def _squared_cosines(
+    levels: Floats, cross: Numbers, other_levels: Floats, other: Numbers
+) -> Floats:
     """The squared cosines between two sets of directions, from their outer products."""
     products = cross.reshape(len(cross), -1).conj() @ other.reshape(len(other), -1).T
     return np.asarray(levels @ other_levels.T + 2 * products.real)

@@ -7,8 +7,8 @@ from engine.signals.stft import frame_near, short_time_spectra
 
 FRAME_S = 0.064
 ECHO_DECAY = 0.6  # of the power, for each half frame
-LEAST_NEW_SHARE = 0.025  # of the remainder
-LEAST_NEW_POWER = 2.5e-4  # of the recording
+MIN_NEW_SHARE = 0.025  # of the remainder
+MIN_NEW_POWER = 2.5e-4  # of the recording
 GAUSSIAN_SPREAD = (0.8, 1.25)  # a Gaussian's power has a variance of its squared mean
 
 
@@ -32,7 +32,7 @@ def holds_another_source(remainder: Floats, sources: Floats, rate_hz: float) -> 
     for step in range(1, echoes.shape[1]):
         echoes[:, step] += ECHO_DECAY * echoes[:, step - 1]
     new = left[left > 2 * echoes].sum()
-    return bool(new > max(LEAST_NEW_SHARE * left.sum(), LEAST_NEW_POWER * powers.sum()))
+    return bool(new > max(MIN_NEW_SHARE * left.sum(), MIN_NEW_POWER * powers.sum()))
 
 
 def steady_noises(sources: Floats, rate_hz: float) -> Ints:

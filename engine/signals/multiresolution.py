@@ -13,7 +13,7 @@ import numpy as np
 from engine.core.arrays import Floats, Numbers
 from engine.core.progress import Progress
 from engine.core.threads import Value, cancellable
-from engine.signals.alignment import aligned_order
+from engine.signals.alignment import align_permutations
 from engine.signals.auxiva import Demixer, LowRank, iterate, narrow_bands, smoothed, whole_band
 from engine.signals.blind_metrics import holds_another_source, overlap
 from engine.signals.stft import filtered, frame_near, short_time_spectra
@@ -25,8 +25,8 @@ MIN_FIRST_FRAMES = 24  # that fit into the recording, end to end
 MIN_FRAMES = 7
 WHOLE_BAND_ITERATIONS = 30
 GUIDED_ITERATIONS = 3
-RUNG_ITERATIONS = 5
-LEAST_IMPROVEMENT = 0.01  # of the overlap, for a longer frame to be worth its smearing
+ALIGNING_ITERATIONS = 5
+MIN_IMPROVEMENT = 0.01  # of the overlap, for a longer frame to be worth its smearing
 INAUDIBLE_HZ = 20.0
 
 
@@ -48,7 +48,7 @@ class Multiresolution:
 
     signals: Floats
     rate_hz: float
-    most_iterations: int
+    max_iterations: int
     hops_per_frame: int
 
     def fit(
@@ -63,8 +63,8 @@ class Multiresolution:
         fit = self._refined(fit, longest, progress.part(0.5, 0.75))
         demixer = self._guided(fit.sources, frame or fit.frame, progress.part(0.75, 0.8))
         model = LowRank(demixer, seed) if algorithm == "ilrma" else narrow_bands
-        steps, converged = iterate(demixer, model, self.most_iterations, progress.part(0.8, 0.975))
-        fit = self._projected(demixer, progress.part(0.975, 1))
+        steps, converged = iterate(demixer, model, self.max_iterations, progress.part(0.8, 0.975))
+        fit = self._projected_back(demixer, progress.part(0.975, 1))
         return replace(fit, iterations=steps, converged=converged)
 
     def _first(self, progress: Progress) -> Fit:
@@ -74,7 +74,7 @@ class Multiresolution:
             frame //= 2
         demixer = self._demixer(frame, len(self.signals), progress.part(0, 0.1))
         iterate(demixer, whole_band, self._capped(WHOLE_BAND_ITERATIONS), progress.part(0.1, 0.6))
-        return self._rung(demixer, progress.part(0.6, 1))
+        return self._aligned_fit(demixer, progress.part(0.6, 1))
 
     def _counted(self, first: Fit, counts: range, progress: Progress) -> Fit:
         """The fit with the fewest sources of `counts` that leaves only echoes and noise."""
@@ -95,15 +95,15 @@ class Multiresolution:
         n_doublings = int(np.log2(max(longest / fit.frame, 1)))
         for _, stage in progress.parts(range(n_doublings)):
             demixer = self._guided(fit.sources, 2 * fit.frame, stage.part(0, 0.4))
-            longer = self._rung(demixer, stage.part(0.4, 0.9))
+            longer = self._aligned_fit(demixer, stage.part(0.4, 0.9))
             before, after = (self._overlap(one, stage.part(0.9, 1)) for one in (fit, longer))
-            if after > before * (1 - LEAST_IMPROVEMENT):
+            if after > before * (1 - MIN_IMPROVEMENT):
                 break
             fit = longer
         return fit
 
     def _capped(self, iterations: int) -> int:
-        return min(iterations, self.most_iterations)
+        return min(iterations, self.max_iterations)
 
     def _spectra(self, signals: Floats, frame: int, progress: Progress) -> Numbers:
         hop = frame // self.hops_per_frame
@@ -121,16 +121,17 @@ class Multiresolution:
         iterate(demixer, lambda _: variances, iterations, progress.part(0.5, 1), tolerance=0)
         return demixer
 
-    def _rung(self, demixer: Demixer, progress: Progress) -> Fit:
-        iterate(demixer, narrow_bands, self._capped(RUNG_ITERATIONS), progress.part(0, 0.7))
+    def _aligned_fit(self, demixer: Demixer, progress: Progress) -> Fit:
+        iterate(demixer, narrow_bands, self._capped(ALIGNING_ITERATIONS), progress.part(0, 0.7))
         bin_hz = self.rate_hz / 2 / (demixer.n_bins - 1)
         order = _step(
-            lambda: aligned_order(demixer.powers(), demixer.mixing(), bin_hz), progress.part(0.7, 1)
+            lambda: align_permutations(demixer.powers(), demixer.mixing(), bin_hz),
+            progress.part(0.7, 1),
         )
         demixer.reorder(order)
-        return self._projected(demixer, progress.part(0.9, 1))
+        return self._projected_back(demixer, progress.part(0.9, 1))
 
-    def _projected(self, demixer: Demixer, progress: Progress) -> Fit:
+    def _projected_back(self, demixer: Demixer, progress: Progress) -> Fit:
         frame = 2 * (demixer.n_bins - 1)
         mixing = demixer.mixing()
         least = 1e-6 * np.linalg.norm(mixing, axis=1)

@@ -16,7 +16,7 @@ from engine.signals.multiresolution import MIN_FRAMES, Fit, Multiresolution
 from engine.signals.stft import BLOCK_SAMPLES, filtered, frame_near, short_time_spectra
 
 SILENT_POWER = 1e-10  # of the loudest channel's
-LEAST_OWN_POWER = 1e-7  # of a channel's: a scaled copy differs by its 16-bit rounding
+MIN_OWN_POWER = 1e-7  # of a channel's: a scaled copy differs by its 16-bit rounding
 ALGORITHMS = {"auxiva": "AuxIVA", "ilrma": "ILRMA"}
 MAX_CHANNELS = 16
 MAX_ITERATIONS = 100
@@ -30,8 +30,8 @@ LISTENING_FRAMES_S = (0.064, 0.256)  # the short one gives many examples, the lo
 LISTENED_S = 20.0
 HIGHEST_HZ = 8000.0
 MIN_LISTENED_FRAMES = 4
-LEAST_PERSISTENCE = 0.025
-LEAST_STANDARD_ERRORS = 6.0
+MIN_PERSISTENCE = 0.025
+MIN_STANDARD_ERRORS = 6.0
 NOISE_FLOOR = 1e-5  # of the mean power: weaker directions are not amplified by whitening
 
 PIECES = 16
@@ -49,7 +49,7 @@ def distinct_channels(signals: Floats) -> tuple[list[int], Floats, list[str]]:
     for channel, power in enumerate(powers):
         if power <= SILENT_POWER * powers.max():
             silent.append(channel + 1)
-        elif own[channel, channel] <= LEAST_OWN_POWER * power:
+        elif own[channel, channel] <= MIN_OWN_POWER * power:
             copies.append(channel + 1)
         else:
             kept.append(channel)
@@ -244,7 +244,7 @@ def has_delays(samples: Floats, rate_hz: float, progress: Progress = SILENT) -> 
         if len(signals) > 1 and signals.shape[1] >= MIN_LISTENED_FRAMES * frame and signals.any():
             measure = partial(_phase_persistence, signals, frame, rate_hz)
             persistence, error = cancellable(measure, progress.part(0.5, 1))
-            if persistence > max(LEAST_PERSISTENCE, LEAST_STANDARD_ERRORS * error):
+            if persistence > max(MIN_PERSISTENCE, MIN_STANDARD_ERRORS * error):
                 return True
     return False
 

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from engine.analysis.stability.perturbation import Perturbation
-from engine.analysis.stability.refit import Replicates, middle_95
+from engine.analysis.stability.refit import Replicates, percentile_interval
 from engine.analysis.stability.resampling import Drawing
 from engine.core.arrays import Floats, read_only
 from engine.core.errors import InputError
@@ -26,7 +26,7 @@ MAX_GROUPS_NAMED = 3
 
 MIXED = 0.05  # mean squared cosine, or about 13 degrees, from which two axes count as mixing
 ADRIFT = 0.25  # mean squared sine, or 30 degrees, from which a subspace does not hold
-LEAST_RATIO = 0.01  # for an eigenvalue that a resample loses altogether
+MIN_RATIO = 0.01  # for an eigenvalue that a resample loses altogether
 
 
 @dataclass(frozen=True)
@@ -158,15 +158,15 @@ class Stability:
     def eigenvalue_intervals(self) -> Floats:
         """(2, n_axes) 95 %: for the true eigenvalues if resampling, else of the perturbed ones."""
         if self.perturbation.kind != "resampling":
-            return read_only(middle_95(self.eigenvalues))
+            return read_only(percentile_interval(self.eigenvalues))
         result = self._replicates.space.result
         if self._too_short:
             return read_only(_possible(np.repeat([[0], [np.inf]], self.n_axes, axis=1), result))
         # Resampling pushes eigenvalues apart as sampling did, so its quantiles would double that
         # bias. Reflecting them undoes it; the interval is then stretched to do without that too.
         fitted = result.variances[: self.n_axes]
-        shifts = np.log(np.maximum(self.eigenvalues / fitted, LEAST_RATIO))
-        low, high = middle_95(shifts)
+        shifts = np.log(np.maximum(self.eigenvalues / fitted, MIN_RATIO))
+        low, high = percentile_interval(shifts)
         bias = np.median(shifts, axis=0)
         reach = np.array([np.minimum(bias, 0) - high, np.maximum(bias, 0) - low])
         reach += self._replicates.space.eigenvalue_slack()[:, : self.n_axes]

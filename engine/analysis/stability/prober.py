@@ -23,7 +23,7 @@ from engine.analysis.stability.resampling import (
     THOROUGH,
     Budget,
     Drawing,
-    allowing_for_gaps,
+    allowing_for_imputation,
     choose_drawing,
     plan_bootstrap,
 )
@@ -220,10 +220,10 @@ class Prober:
     def _plan(
         self, perturbation: Perturbation, progress: Progress
     ) -> tuple[Space, Refit, tuple[str, ...]]:
-        if perturbation.kind != "resampling" and self._space.width > self._space.most_width:
+        if perturbation.kind != "resampling" and self._space.width > self._space.max_width:
             raise InputError(
                 f"For {count(self.n_axes, 'axis', 'axes')}, noise and rounding can be tried on up "
-                f"to {self._space.most_width:,} columns, not {self._space.width:,}. "
+                f"to {self._space.max_width:,} columns, not {self._space.width:,}. "
                 "Resample the rows instead, or fit fewer columns."
             )
         if perturbation.kind == "noise":
@@ -233,7 +233,7 @@ class Prober:
             rounding = self._once("rounding", partial(Rounding, self._space, self._noise))
             return self._space, *rounding.to(perturbation.decimals)
         drawing, progress = self._drawing(progress.part(0, 0.3)), progress.part(0.3, 1)
-        space, on_gaps = allowing_for_gaps(self._space, self._budget)
+        space, on_gaps = allowing_for_imputation(self._space, self._budget)
         plan = partial(plan_bootstrap, space, drawing, self._budget, self._seed, progress)
         space, refit, notes = self._once("resampling", plan)
         return space, refit, (*notes, *drawing.notes, *on_gaps)

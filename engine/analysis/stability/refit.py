@@ -53,7 +53,7 @@ class Space:
         return self.n_scores is not None and not whole
 
     @property
-    def most_width(self) -> int:
+    def max_width(self) -> int:
         return MAX_AXIS_CELLS // self.n_axes
 
     @property
@@ -194,7 +194,7 @@ class Replicates:
                 block = shifts[span]
             else:
                 block = result.axes[span, : space.n_scores] @ shifts
-            bounds[:, span] = middle_95(block.T)
+            bounds[:, span] = percentile_interval(block.T)
         bounds *= np.sqrt(self._original[component])
         if space.truncated:
             unseen = NORMAL_95 * np.sqrt(variance_beyond(result, space.width) / space.n_rows)
@@ -203,6 +203,6 @@ class Replicates:
         return np.asarray(bounds + result.loadings_on([component]).T)
 
 
-def middle_95(values: Floats) -> Floats:
+def percentile_interval(values: Floats) -> Floats:
     """(2, n) bounds that a further draw like those in `values` (n_draws, n) meets 95 % of times."""
     return np.asarray(np.quantile(values, LEVELS, axis=0, method="weibull"))

@@ -41,7 +41,7 @@ MIN_ROWS_PER_COLUMN = 10  # from which passes over the rows are most of a refit'
 MAX_SAMPLED_ROWS = 20_000
 MIN_SAMPLED_ROWS = 200
 
-LEAST_KEPT = 0.02
+MIN_KEPT = 0.02
 NEGLIGIBLE_SHARE = 0.01  # of the variance; so little is not worth leaving the columns for
 
 
@@ -128,9 +128,9 @@ class Budget:
 
     exact_seconds: float
     exact_seconds_if_narrow: float  # lower, as bundling narrow data loses next to nothing
-    most_columns: int
-    most_scores: int
-    most_bundles: int
+    max_columns: int
+    max_scores: int
+    max_bundles: int
     bundle_cells: int
     cells_read: int | None = None
 
@@ -152,23 +152,28 @@ def plan_bootstrap(
     if result.complete and not space.standardises and result.n_components < space.width:
         space = replace(space, n_scores=result.n_components)  # nothing is lost, and it is smaller
     too_slow = refit_seconds(space.n_rows, space.width) > budget.exact_seconds
-    if space.width > (budget.most_columns if too_slow else space.most_width):
-        n_scores = min(result.n_components, max(budget.most_scores, space.n_axes + SPARE_SCORES))
-        scaling = ", and the columns are not standardised anew" if space.standardises else ""
-        space = replace(space, n_scores=n_scores)
+    if space.width > (budget.max_columns if too_slow else space.max_width):
+        whole, space = space, replace(space, n_scores=_affordable_scores(space, budget))
         rest = ", the rest count by their variance alone" if space.truncated else ""
-        if rest or scaling:
-            notes.append(
-                f"Approximate: the scores on the first {count(n_scores, 'component')} are "
-                f"resampled{rest}{scaling}."
-            )
-    narrow = space.width <= budget.most_columns
+        if rest or whole.standardises:
+            notes.append(_scores_note(whole, space.width, rest))
+    narrow = space.width <= budget.max_columns
     allowed = budget.exact_seconds_if_narrow if narrow else budget.exact_seconds
     readable = space.n_rows * space.cells_per_row <= (budget.cells_read or np.inf)
     if readable and refit_seconds(space.n_rows, space.width) <= allowed:
         return space, _Rows(space, drawing, progress).refit, tuple(notes)
     bundles = _Bundles(space, drawing, budget, np.random.default_rng(seed), progress)
     return space, bundles.refit, (*notes, *bundles.notes)
+
+
+def _affordable_scores(space: Space, budget: Budget) -> int:
+    return min(space.result.n_components, max(budget.max_scores, space.n_axes + SPARE_SCORES))
+
+
+def _scores_note(space: Space, n_scores: int, rest: str = "") -> str:
+    scaling = ", and the columns are not standardised anew" if space.standardises else ""
+    scores = f"the scores on the first {count(n_scores, 'component')}"
+    return f"Approximate: {scores} are resampled{rest}{scaling}."
 
 
 def draw_counts(n_units: int, random: np.random.Generator, share: float = 1.0) -> Ints:
@@ -240,7 +245,7 @@ class _Bundles:
         else:  # rows that are alike add up in step, so each stands for all that it was drawn from
             units, weights = units[positions], weights**2
         n_units = int(units.max()) + 1
-        n_bundles = min(n_units, budget.most_bundles, budget.bundle_cells // size**2)
+        n_bundles = min(n_units, budget.max_bundles, budget.bundle_cells // size**2)
         if n_bundles < n_units:
             self.notes += (f"Approximate: rows are resampled in {n_bundles:,} random bundles.",)
         members = cancellable(partial(_deal, units, n_units, n_bundles, random), progress)
@@ -307,7 +312,7 @@ def _deal(units: Ints, n_units: int, n_bundles: int, random: np.random.Generator
     return list(np.split(np.argsort(bundle_of, kind="stable"), ends[:-1]))
 
 
-def allowing_for_gaps(space: Space, budget: Budget) -> tuple[Space, tuple[str, ...]]:
+def allowing_for_imputation(space: Space, budget: Budget) -> tuple[Space, tuple[str, ...]]:
     """The space to resample in, and its notes."""
     result = space.result
     data = result.preprocessed.data
@@ -318,14 +323,12 @@ def allowing_for_gaps(space: Space, budget: Budget) -> tuple[Space, tuple[str, .
     share = float(lacking / result.total_variance)
     doubt = f"the doubt in the filled cells, {percent(share)} of the variance"
     notes = (f"Resampling allows for {doubt}.",)
-    if data.unseen.ndim == 2 and space.width <= budget.most_columns:
+    if data.unseen.ndim == 2 and space.width <= budget.max_columns:
         return _Imputed(result, space.n_axes), notes
     if share < NEGLIGIBLE_SHARE:
         return space, (f"Approximate: resampling passes over {doubt}.",)
-    n_scores = min(result.n_components, max(budget.most_scores, space.n_axes + SPARE_SCORES))
-    scaling = ", and the columns are not standardised anew" if space.standardises else ""
-    scores = f"the scores on the first {count(n_scores, 'component')} are resampled{scaling}"
-    return _Imputed(result, space.n_axes, n_scores), (*notes, f"Approximate: {scores}.")
+    n_scores = _affordable_scores(space, budget)
+    return _Imputed(result, space.n_axes, n_scores), (*notes, _scores_note(space, n_scores))
 
 
 @dataclass(frozen=True, eq=False)
@@ -377,7 +380,7 @@ class _Imputed(Space):
             lost, turn = 1 - self._filled_variances(n) / variances, np.eye(n)
         else:
             lost, turn = np.linalg.eigh(data.unseen_in(result.axes[:, :n] / deviations))
-        kept = np.clip(1 - lost, LEAST_KEPT, 1)
+        kept = np.clip(1 - lost, MIN_KEPT, 1)
         gain = 1 / kept
         if data.matrix.tall:
             # A model from a sample of the rows brings that sample's error into the fills.

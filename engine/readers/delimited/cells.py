@@ -188,7 +188,7 @@ def python_strings(cells: Any) -> Iterator[str]:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ColumnTypes:
     """What the whole file says of the columns that looked numeric at its start.
 
     numeric: those that are. empty: those with nothing in them.
@@ -201,7 +201,7 @@ class Verdict:
     notes: list[str]
 
 
-def judge(parts: list[Part], layout: Layout, progress: Progress) -> Verdict:
+def infer_types(parts: list[Part], layout: Layout, progress: Progress) -> ColumnTypes:
     strays: dict[int, Counter[str]] = {}
     for part in progress.each(parts):
         for column, cells in part.strays.items():
@@ -228,7 +228,7 @@ def judge(parts: list[Part], layout: Layout, progress: Progress) -> Verdict:
         else:
             wordy.append(column)
     missing = {column: strays[column] for column in sorted(strays.keys() - set(wordy))}
-    return Verdict(numeric, empty, spelled, _stray_notes(missing, layout))
+    return ColumnTypes(numeric, empty, spelled, _stray_notes(missing, layout))
 
 
 def _stray_notes(strays: dict[int, Counter[str]], layout: Layout) -> list[str]:

@@ -5,7 +5,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 from engine.live.fit import FASTEST_TURN_DEG_PER_S, RunningFit, RunningMoments
-from engine.live.stream import Ring
+from engine.live.stream import RingBuffer
 
 RATE_HZ, STEP = 1000, 10
 
@@ -94,7 +94,7 @@ def test_constant_channels_give_zero(n_channels, standardise):
 
 
 def test_the_ring_keeps_the_newest_rows_in_order():
-    ring, rows = Ring(7, 2), np.arange(120.0).reshape(60, 2)
+    ring, rows = RingBuffer(7, 2), np.arange(120.0).reshape(60, 2)
     for chunk in np.split(rows, [0, 3, 7, 9, 30, 37, 38]):
         ring.write(chunk)
         assert np.array_equal(ring.copy(), rows[: ring.n_written][-7:])

@@ -140,7 +140,7 @@ def test_rounding_of_large_data_is_close_and_says_so(monkeypatch):
     [
         ("standard", {}, "bundles"),
         ("standard", {"cells_read": 20_000}, "of the 2,000 rows"),
-        ("none", {"most_columns": 10, "most_scores": 5}, "first 24 components"),
+        ("none", {"max_columns": 10, "max_scores": 5}, "first 24 components"),
     ],
 )
 def test_approximate_bootstraps_are_close_and_say_so(scale, changes, said):

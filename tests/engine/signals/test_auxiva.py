@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.signals.alignment import aligned_order
+from engine.signals.alignment import align_permutations
 from engine.signals.auxiva import Demixer, iterate, whole_band
 from engine.signals.stft import short_time_spectra
 from tests.engine.signals.scenes import RATE_HZ, voices
@@ -48,5 +48,5 @@ def test_alignment_undoes_swapped_bands():
     swapped = np.zeros(513, bool)
     swapped[12:24] = swapped[100:140] = swapped[258:] = True  # whole bands
     powers[swapped], mixing[swapped] = powers[swapped, ::-1], mixing[swapped, :, ::-1]
-    order = aligned_order(powers, mixing, RATE_HZ / 1024)
+    order = align_permutations(powers, mixing, RATE_HZ / 1024)
     np.testing.assert_array_equal(order[8:, 0], swapped[8:])
