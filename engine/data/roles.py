@@ -36,7 +36,8 @@ _AMOUNT = _words("of per n num number count total mean avg average in to at on b
 _YEAR = _words("year yr jahr année año 연도 년도")
 _TIME = _words("time times timestamp datetime elapsed seconds sec zeit temps 시간")
 _TIME_UNIT = _words(
-    "s sec secs seconds ms msec us µs ns min minutes h hr hours days stamp point time in"
+    "s sec secs seconds ms msec millis milliseconds us µs ns min minutes h hr hours days stamp "
+    "point time in"
 )
 # These may also name a measurement: a temperature, a duration, a rating, a count of species.
 _PERHAPS_TIME = _words("t day days hour hours week minute minutes timepoint")

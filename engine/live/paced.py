@@ -8,21 +8,11 @@ import numpy as np
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
 from engine.data.dataset import Column, Dataset, Role
-from engine.data.names import words_of
 from engine.live.source import Chunk, Source, numbered_channels
+from engine.trials.settings import named_unit_s
 
 LONGEST_BACKLOG_S = 2.0
 MAX_VALUES_PER_S = 20e6
-SECONDS_IN = {
-    "ns": 1e-9,
-    **dict.fromkeys(("us", "µs"), 1e-6),
-    **dict.fromkeys(("ms", "msec"), 1e-3),
-    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
-    **dict.fromkeys(("min", "minute", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
-    **dict.fromkeys(("day", "days"), 86_400.0),
-    "week": 604_800.0,
-}
 
 
 class PacedSource(Source):
@@ -115,8 +105,8 @@ def _rate_of(dataset: Dataset) -> tuple[float, Column | None, tuple[str, ...]]:
     # The mean of the ordinary steps undoes the rounding of the times.
     ordinary = forwards[np.abs(forwards - step) <= step / 2]
     step = float(ordinary.mean()) if len(ordinary) else step
-    units = [SECONDS_IN[word] for word in words_of(clock.name) if word in SECONDS_IN]
-    notes = [f"The column “{clock.name}” is taken to be in seconds."] * (not units)
+    unit_s = named_unit_s(clock.name)
+    notes = [f"The column “{clock.name}” is taken to be in seconds."] * (not unit_s)
     if len(ordinary) < len(steps):
         notes.append("The times are uneven, and the rows are played at their usual step.")
-    return float(f"{1 / (step * (units[-1] if units else 1)):.9g}"), clock, tuple(notes)
+    return float(f"{1 / (step * (unit_s or 1)):.9g}"), clock, tuple(notes)

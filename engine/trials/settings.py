@@ -97,6 +97,7 @@ _SECONDS = {
     **dict.fromkeys(("min", "minute", "minutes"), 60.0),
     **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
     **dict.fromkeys(("day", "days"), 86_400.0),
+    **dict.fromkeys(("week", "weeks"), 604_800.0),
 }
 _CLOCK = {"t", "time", "times", "timestamp", "timestamps", "spiketime", "spiketimes", "elapsed"}
 _BESIDE_CLOCK = {"spike", "spikes", "in", "stamp", "bin", "trial"}

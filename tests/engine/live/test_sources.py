@@ -28,6 +28,7 @@ def replay(heading, times):
     ("heading", "times", "rate_hz", "said"),
     [
         ("time_ms", np.arange(50) * 4, 250, ""),
+        ("time (milliseconds)", np.arange(50) * 4, 250, ""),
         ("time_s", (np.arange(301) / 30).round(3), 30, ""),
         ("time", np.arange(50) / 8, 8, "taken to be in seconds"),
         ("time_s", np.delete(np.arange(50), [9, 10]) / 8, 8, "uneven"),
