@@ -21,11 +21,9 @@ from gui.model.session import Session
 from gui.widgets.controls import row
 
 PAGES = (
-    *("explore", "methods", "stability", "reconstruct", "separate", "trajectories", "trials"),
-    *("live", "projects", "report", "shortcuts", "formats", "arrays", "command-line", "python"),
-    *("conventions", "stability-methods", "linear-methods", "tsne", "manifolds"),
-    *("parts-and-clusters", "ica-methods", "rooms", "trajectory-methods", "performance"),
-    *("calibration", "install", "architecture"),
+    *("explore", "formats", "methods", "stability", "reconstruct", "separate", "trajectories"),
+    *("live", "projects", "python", "command-line", "shortcuts", "conventions", "performance"),
+    *("calibration", "references", "install", "architecture"),
 )
 IMAGE_WIDTH = 700
 

@@ -1,6 +1,6 @@
 """Times every feature, small and ten times as large: `python -m tests.benchmarks [CASE ...]`.
 
-It needs Linux and a display, and prints the table of docs/performance.md.
+It needs Linux and a display, and prints the figures behind docs/performance.md.
 """
 
 import argparse

@@ -130,7 +130,7 @@ def test_f1_opens_the_page_about_the_tab_in_sight(window, wine):
     manual = shown_dialog(window, Manual)
     assert manual.text.toPlainText().startswith("Which axes can I trust?")
     manual.text.anchorClicked.emit(QUrl("projects.md#the-format"))
-    assert manual.contents.currentItem().text() == "Projects"
+    assert manual.contents.currentItem().text() == "Saving and publishing"
     assert manual.text.verticalScrollBar().value() > 0
 
 
