@@ -10,7 +10,8 @@ from PySide6.QtGui import QColor, QPainter
 from engine.core.arrays import Floats, Ints
 from engine.core.wording import number
 from gui.model.session import Session
-from gui.plots.paint import END, MIDDLE, draw_text, pen, shorten, text_width, tint, use_text
+from gui.plots.paint import pen, tint
+from gui.plots.text import END, MIDDLE, draw_text, shorten, text_width, use_text
 from gui.plots.view import PaintedView
 
 

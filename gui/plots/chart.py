@@ -10,7 +10,8 @@ from PySide6.QtGui import QColor, QMouseEvent, QPen
 
 from gui.model.session import Session
 from gui.model.theme import Theme
-from gui.plots.paint import pen, round_step, tick_text
+from gui.plots.paint import pen
+from gui.plots.scales import round_step, tick_text
 from gui.plots.view import PlotView
 
 

@@ -20,10 +20,10 @@ from gui.plots import overlays, raster
 from gui.plots.camera import Camera, Lens
 from gui.plots.cloud import Cloud
 from gui.plots.frame import draw_frame, inner_rect
-from gui.plots.legend import draw_legend
-from gui.plots.paint import draw_caption, pen, use_fill
-from gui.plots.points import Points
+from gui.plots.paint import pen, use_fill
+from gui.plots.points import Points, draw_legend
 from gui.plots.stage import Stage
+from gui.plots.text import draw_caption
 from gui.plots.thumbnails import thumbnail_html
 
 HOVER_REACH_PX = 9

@@ -25,7 +25,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QDoubleSpinBox,
     QFormLayout,
-    QLabel,
     QMenu,
     QSpinBox,
     QToolButton,
@@ -37,8 +36,9 @@ from engine.core.errors import InputError
 from gui.model.session import Session
 from gui.model.theme import FONT_FAMILIES, PAPER
 from gui.plots.view import PlotView
-from gui.widgets.controls import CENTRED, STRETCH, Segmented, button, column, label, row, tool
+from gui.widgets.controls import CENTRED, Segmented, button, label, tool
 from gui.widgets.files import ask_to_save, export_name, write_in_background
+from gui.widgets.layout import STRETCH, column, row
 
 _TEXT = re.compile(r"<text ([^>]*)>([^<]*)</text>")
 _ATTRIBUTE = re.compile(r'([\w-]+)="([^"]*)"')
@@ -213,7 +213,7 @@ class FigureDialog(QDialog):
         self.text_pt.setValue(size.text_pt)
         self.text_pt.setToolTip("Smaller text and markers leave more room for the data")
         self.text_pt.valueChanged.connect(lambda: self._refresh.start())
-        self.preview = QLabel(alignment=CENTRED)
+        self.preview = label(alignment=CENTRED)
         self.preview.setFixedSize(PREVIEW)
         self.summary = label(look="muted", wrap=True)
         self.save_button = button("Save…", self._ask, "primary")

@@ -10,22 +10,9 @@ from PySide6.QtGui import QPainter, QPolygonF
 from engine.core.arrays import Floats
 from gui.model.theme import Theme
 from gui.plots.camera import Lens
-from gui.plots.paint import (
-    END,
-    MIDDLE,
-    START,
-    draw_border,
-    draw_line,
-    draw_text,
-    pen,
-    round_step,
-    text_width,
-    tick_text,
-    ticks,
-    tint,
-    use_fill,
-    use_text,
-)
+from gui.plots.paint import draw_border, draw_line, pen, tint, use_fill
+from gui.plots.scales import draw_y_tick, round_step, tick_text, ticks
+from gui.plots.text import MIDDLE, START, draw_text, text_width, use_text
 
 
 def inner_rect(rect: QRectF, unit: float, ease: float, theme: Theme) -> QRectF:
@@ -73,12 +60,8 @@ def _draw_flat(
         if x + text_width(painter.font(), tick_text(tick)) / 2 < rect.right() + 6:
             draw_text(painter, x, rect.bottom() + 4, tick_text(tick), MIDDLE, START)
     for tick in up if titles[1:] else ():
-        y = y0 - tick * high
-        draw_line(
-            painter, QLineF(rect.left(), y, rect.right(), y), theme.grid if tick else theme.border
-        )
-        painter.setPen(pen(theme.muted))
-        draw_text(painter, rect.left() - 5, y, tick_text(tick), END)
+        colour = theme.grid if tick else theme.border
+        draw_y_tick(painter, rect, y0 - tick * high, tick_text(tick), colour, theme)
     draw_border(painter, rect, theme.border)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     use_text(painter, theme.font(), theme.text)

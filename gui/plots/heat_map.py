@@ -12,18 +12,8 @@ from engine.core.arrays import Floats
 from engine.core.wording import number
 from gui.model.session import Session
 from gui.model.theme import LIGHT
-from gui.plots.paint import (
-    END,
-    MIDDLE,
-    colour_bar_width,
-    draw_caption,
-    draw_colour_bar,
-    draw_text,
-    shaded_image,
-    shorten,
-    text_width,
-    use_text,
-)
+from gui.plots.scales import colour_bar_width, draw_colour_bar, shaded_image
+from gui.plots.text import END, MIDDLE, draw_caption, draw_text, shorten, text_width, use_text
 from gui.plots.view import PaintedView
 
 MAX_VECTOR_CELLS = 2500
@@ -91,17 +81,15 @@ class HeatMap(PaintedView):
         use_text(painter, font, theme.text)
         for index in range(0, n_rows, math.ceil(font.pixelSize() * 1.05 * n_rows / height)):
             name = shorten(font, cells.row_names[index], left - 8)
-            draw_text(
-                painter, area.left() - 5, area.top() + (index + 0.5) * height / n_rows, name, END
-            )
+            y = area.top() + (index + 0.5) * height / n_rows
+            draw_text(painter, area.left() - 5, y, name, END)
         for index in range(0, n_columns, math.ceil(font.pixelSize() * 1.05 * n_columns / width)):
             x, name = area.left() + (index + 0.5) * width / n_columns, cells.column_names[index]
             if upright:
                 draw_text(painter, x, area.bottom() + foot / 2, name, MIDDLE)
             else:
-                draw_text(
-                    painter, x, area.bottom() + 5, shorten(font, name, foot - 8), END, MIDDLE, -90
-                )
+                name = shorten(font, name, foot - 8)
+                draw_text(painter, x, area.bottom() + 5, name, END, MIDDLE, -90)
 
     def _draw_cells(self, painter: QPainter, cells: Cells) -> None:
         area, (n_rows, n_columns) = self._area, cells.values.shape
@@ -112,11 +100,8 @@ class HeatMap(PaintedView):
         font = self.theme.font(step=-2)
         painter.setFont(font)
         fixed = 0.1 <= cells.reach < 10
-        texts = (
-            [_figure(value, fixed) for value in cells.values.ravel().tolist()]
-            if height >= 13
-            else []
-        )
+        values = cells.values.ravel().tolist() if height >= 13 else []
+        texts = [_figure(value, fixed) for value in values]
         legible = texts and _widest(font, texts) + 3 <= width
         for index, (row, column) in enumerate(np.ndindex(n_rows, n_columns)):
             colour = self._image.pixelColor(column, row)

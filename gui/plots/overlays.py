@@ -11,17 +11,8 @@ from engine.analysis.ellipses import Spread
 from engine.core.arrays import Floats, Numbers
 from gui.model.theme import Theme
 from gui.plots.camera import Lens
-from gui.plots.paint import (
-    MIDDLE,
-    START,
-    draw_text,
-    pen,
-    shorten,
-    text_box,
-    tint,
-    use_fill,
-    use_text,
-)
+from gui.plots.paint import pen, tint, use_fill
+from gui.plots.text import MIDDLE, START, draw_text, shorten, text_box, use_text
 
 NUDGES = sorted(range(-32, 33), key=abs)  # in half lines, the smallest first
 NEAR_NUDGES = 15

@@ -1,12 +1,12 @@
-"""Draws every point of a cloud: as markers, as pixels when they are many, or as a density."""
+"""Draws every point of a cloud, as markers, as pixels or as a density, and the legend to them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 
 import numpy as np
 from pyqtgraph.Qt.internals import PrimitiveArray
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPixmap, QPolygonF
 
 from engine.core.arrays import Bools, Floats, Ints
@@ -14,7 +14,9 @@ from gui.model.colouring import NO_VALUE, Colouring
 from gui.model.theme import Theme
 from gui.plots import raster
 from gui.plots.camera import Lens
-from gui.plots.paint import pen, tint
+from gui.plots.paint import pen, tint, use_fill
+from gui.plots.scales import colour_bar_width, draw_colour_bar
+from gui.plots.text import draw_text, shorten, text_width, use_text, wrap
 
 HOLLOW = 256  # added to a colour code to make a style
 # For each shape after the circle: its corners, the first one's angle, and its reach.
@@ -23,22 +25,23 @@ SHEET_COLUMNS = 32
 
 DrawMarker = Callable[[QPainter, QPointF, float, int], None]
 MAX_MARKERS = 8_000
+MAX_NAME_LINES = 4
 
 
 def draw_marker(
     painter: QPainter,
     centre: QPointF,
     radius: float,
-    colour: QColor,
+    colour: str | QColor,
     theme: Theme,
     shape: int = 0,
     hollow: bool = False,
 ) -> None:
-    painter.setPen(
-        pen(colour, radius * 0.42) if hollow else pen(tint(theme.surface, 0.75), radius * 0.18)
-    )
-    painter.setBrush(QColor(theme.surface) if hollow else colour)
-    radius *= 0.8 if hollow else 1
+    if hollow:
+        use_fill(painter, theme.surface, pen(colour, radius * 0.42))
+        radius *= 0.8
+    else:
+        use_fill(painter, colour, pen(tint(theme.surface, 0.75), radius * 0.18))
     if not shape:
         painter.drawEllipse(centre, radius, radius)
         return
@@ -167,11 +170,8 @@ class Points:
     def _draw_markers(self, painter: QPainter, lens: Lens, ratio: float, vector: bool) -> None:
         x, y, nearness = projected = lens.project(self.places)
         ease, rect = lens.camera.ease, lens.rect.adjusted(-8, -8, 8, 8)
-        order = (
-            np.lexsort((nearness, self.selected))
-            if ease
-            else np.lexsort((self._keys, self.hollow, self.selected))
-        )
+        by = (nearness,) if ease else (self._keys, self.hollow)
+        order = np.lexsort((*by, self.selected))
         in_sight = (x > rect.left()) & (x < rect.right()) & (y > rect.top()) & (y < rect.bottom())
         order = order[in_sight[order]]
         sizes = (1 + ease * (nearness - 0.5) * 0.9) * np.where(self.selected, 1.2, 1)
@@ -204,3 +204,51 @@ def key_points(colouring: Colouring, theme: Theme) -> Points:
     """No points at all, for the legend of a plot that draws its own marks."""
     no = np.zeros(0, np.bool_)
     return Points(np.zeros((3, 0), np.float32), colouring.codes[:0], no, no, colouring, theme)
+
+
+def draw_legend(
+    painter: QPainter, rect: QRectF, points: Points, hidden: Collection[int]
+) -> tuple[QRectF, dict[int, QRectF]]:
+    """Draws down the right of `rect`. Returns the room left, and where each group's entry lies."""
+    colouring, theme = points.colouring, points.theme
+    if not colouring.title:
+        return rect, {}
+    font, line = theme.font(), theme.text_px * 1.6
+    swatch = theme.text_px * 1.4
+    bar_height = min(rect.height() * 0.5, 180) + line if colouring.span else 0
+    per_column = max(1, int((rect.height() - bar_height - 8) / line) - 1)
+    n_columns = max(1, math.ceil(len(colouring.groups) / per_column))
+    name_lines = min(max(per_column // max(len(colouring.groups), 1), 1), MAX_NAME_LINES)
+    per_column = math.ceil(len(colouring.groups) / n_columns)
+    widths = [swatch + text_width(font, name) + 6 for name in colouring.groups.values()]
+    widths.append(text_width(theme.font(bold=True), colouring.title) / n_columns + 2)
+    if colouring.span:
+        widths.append(colour_bar_width(colouring.span, theme))
+    width = min(max(widths), rect.width() * 0.3 / n_columns)
+    if n_columns > 1 and width < min(max(widths), swatch + 1.5 * theme.text_px):
+        return rect, {}  # markers with no room for a name would only take room from the picture
+    left, top = rect.right() - width * n_columns, rect.top() + 4
+
+    title_font = use_text(painter, theme.font(bold=True), theme.text)
+    draw_text(
+        painter, left, top + line / 2, shorten(title_font, colouring.title, width * n_columns)
+    )
+    if colouring.span:
+        corner = QPointF(left + 1, top + line * 1.4)
+        draw_colour_bar(painter, corner, bar_height - line, colouring.span, theme.ramp, theme)
+    entries, leading, y = {}, theme.text_px * 1.2, 0.0
+    for index, (code, name) in enumerate(colouring.groups.items()):
+        across, down = divmod(index, per_column)
+        lines = wrap(font, name, width - swatch - 4, name_lines)
+        y = y if down else top + bar_height + line
+        entry = QRectF(left + across * width, y, width, line + (len(lines) - 1) * leading)
+        entries[code], y = entry, entry.bottom()
+        painter.setOpacity(0.3 if code in hidden else 1)
+        middle = entry.top() + line / 2
+        points.draw_one(painter, QPointF(entry.left() + 6, middle), theme.text_px * 0.4, code)
+        font.setStrikeOut(code in hidden)
+        use_text(painter, font, theme.text)
+        for order, text in enumerate(lines):
+            draw_text(painter, entry.left() + swatch, middle + order * leading, text)
+    painter.setOpacity(1)
+    return rect.adjusted(0, 0, -width * n_columns - 6, 0), entries

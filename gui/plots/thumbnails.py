@@ -35,10 +35,6 @@ def thumbnail_html(session: Session, row: int) -> str:
     image = as_image(pixels.of_row(row), pixels.span)
     shrinks = max(image.width(), image.height()) > THUMBNAIL_SIDE
     modes = Qt.TransformationMode
-    image = image.scaled(
-        THUMBNAIL_SIDE,
-        THUMBNAIL_SIDE,
-        Qt.AspectRatioMode.KeepAspectRatio,
-        modes.SmoothTransformation if shrinks else modes.FastTransformation,
-    )
+    mode = modes.SmoothTransformation if shrinks else modes.FastTransformation
+    image = image.scaled(THUMBNAIL_SIDE, THUMBNAIL_SIDE, Qt.AspectRatioMode.KeepAspectRatio, mode)
     return f"<img src='data:image/png;base64,{base64.b64encode(encode_png(image)).decode()}'>"

@@ -8,7 +8,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from gui.model.session import Session
-from gui.plots.paint import MIDDLE, draw_caption, draw_text, pen, shorten, use_text
+from gui.plots.paint import pen
+from gui.plots.text import MIDDLE, draw_caption, draw_text, shorten, use_text
 from gui.plots.view import PaintedView
 
 GAP = 10

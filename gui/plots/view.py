@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QSizePolicy, QToolTip
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.model.theme import PAPER, Theme
-from gui.plots.paint import paint_safely, use_text
+from gui.plots.paint import paint_safely
+from gui.plots.text import use_text
 from gui.widgets.controls import as_tooltip
 
 

@@ -10,19 +10,9 @@ from PySide6.QtGui import QPainter
 from engine.core.arrays import Floats
 from engine.core.wording import number
 from gui.model.session import Session
-from gui.plots.paint import (
-    END,
-    MIDDLE,
-    draw_caption,
-    draw_line,
-    draw_text,
-    pen,
-    round_step,
-    text_width,
-    ticks,
-    use_fill,
-    use_text,
-)
+from gui.plots.paint import draw_line, pen, use_fill
+from gui.plots.scales import draw_y_tick, round_step, ticks
+from gui.plots.text import MIDDLE, draw_caption, draw_text, text_width, use_text
 from gui.plots.view import PaintedView
 
 
@@ -59,14 +49,12 @@ class WhiskersView(PaintedView):
         rect = draw_caption(painter, rect, data.caption, theme)
         steps = max(2.0, (rect.height() - 2.5 * em) / (2.2 * em))
         heights = np.log10(np.maximum(data.values, data.floor)) if data.floor else data.values
-        low, high = (
-            (np.floor(heights.min()), np.ceil(heights.max() + 1e-9))
-            if data.floor
-            else (0, heights.max() * 1.05)
-        )
+        low, high = 0.0, heights.max() * 1.05
         if not data.from_zero:
             margin = np.ptp(heights) * 0.05 or 1
             low, high = heights.min() - margin, heights.max() + margin
+        elif data.floor:
+            low, high = np.floor(heights.min()), np.ceil(heights.max() + 1e-9)
         marks = ticks(low, high, max(round_step((high - low) / steps), 1 if data.floor else 0))
         texts = [number(10.0**each if data.floor else each, 7) for each in marks]
         font = use_text(painter, theme.font(step=-1), theme.muted)
@@ -78,20 +66,15 @@ class WhiskersView(PaintedView):
 
         draw_text(painter, 0.7 * em, area.center().y(), data.axis_title, MIDDLE, MIDDLE, -90)
         for mark, text in zip(marks, texts, strict=True):
-            draw_line(
-                painter, QLineF(area.left(), y_at(mark), area.right(), y_at(mark)), theme.grid
-            )
-            painter.setPen(pen(theme.muted))
-            draw_text(painter, area.left() - 5, y_at(mark), text, END)
+            draw_y_tick(painter, area, y_at(mark), text, theme.grid, theme)
         pitch, free_up_to = area.width() / len(data.names), rect.right()
+        radius = min(0.36 * em, pitch / 2)
         # From the right, so that the last name is never the one that gives way.
         for index in reversed(range(len(data.names))):
             x, (foot, dot, top) = area.left() + (index + 0.5) * pitch, map(y_at, heights[:, index])
             draw_line(painter, QLineF(x, foot, x, top), data.colours[index], 2)
             use_fill(painter, data.colours[index], pen(theme.surface))
-            painter.drawEllipse(
-                QPointF(x, dot), min(0.36 * em, pitch / 2), min(0.36 * em, pitch / 2)
-            )
+            painter.drawEllipse(QPointF(x, dot), radius, radius)
             half = text_width(font, data.names[index]) / 2
             x = min(x, rect.right() - half)
             if x + half <= free_up_to:

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QTextBrowse
 import resources
 from gui.model.follow import Follower
 from gui.model.session import Session
-from gui.widgets.controls import row
+from gui.widgets.layout import row
 
 PAGES = (
     *("explore", "formats", "methods", "stability", "reconstruct", "separate", "trajectories"),

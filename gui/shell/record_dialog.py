@@ -15,7 +15,8 @@ from gui.model.document import Take
 from gui.model.session import Session
 from gui.tabs.separate.listening import ask_to_save_original, clock_text
 from gui.widgets.clock import FrameClock
-from gui.widgets.controls import STRETCH, Picker, boxed, button, column, label, row
+from gui.widgets.controls import Picker, button, label
+from gui.widgets.layout import STRETCH, boxed, column, row
 
 MAX_CHANNELS = 8
 METER_RANGE_DB = 60

@@ -16,7 +16,8 @@ from gui.shell.new_rows import ask_to_project, remove_projected
 from gui.tabs.separate.settings import SeparationSettings
 from gui.tabs.separate.state import separation_of
 from gui.tabs.shared.settings import FitSettings
-from gui.widgets.controls import STRETCH, ElidedLabel, boxed, button, column, label, row
+from gui.widgets.controls import ElidedLabel, button, label
+from gui.widgets.layout import STRETCH, boxed, column, row
 from gui.widgets.lazy import Lazy
 
 if TYPE_CHECKING:

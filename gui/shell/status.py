@@ -14,7 +14,8 @@ from gui.model.session import Session
 from gui.shell.opener import Opener
 from gui.tabs.data.reading import ReadingDialog
 from gui.tabs.separate.state import put_back, remove_sources, separation_of
-from gui.widgets.controls import STRETCH, ElidedLabel, boxed, button, column, label, row, tool
+from gui.widgets.controls import ElidedLabel, button, label, tool
+from gui.widgets.layout import STRETCH, boxed, column, row
 
 ADVICE = (
     "Your work is still open, and can be saved. Nothing has been sent anywhere: to have the error "

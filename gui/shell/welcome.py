@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 from engine.samples import SAMPLES, Sample
 from gui.model.theme import ICONS
 from gui.shell.opener import Opener
-from gui.widgets.controls import STRETCH, as_tooltip, boxed, button, column, label, row
+from gui.widgets.controls import as_tooltip, button, label
 from gui.widgets.files import recent_files
+from gui.widgets.layout import STRETCH, boxed, column, row
 
 CONTENT_WIDTH = 1020
 RECENT_SHOWN = 4

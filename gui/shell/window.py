@@ -15,8 +15,7 @@ from gui.shell.source_watch import watch_source
 from gui.shell.status import Banner, StatusBar
 from gui.shell.welcome import Welcome
 from gui.shell.workspace import Workspace
-from gui.widgets.controls import boxed, column
-from gui.widgets.layout import place_window, remember_window
+from gui.widgets.layout import boxed, column, place_window, remember_window
 
 
 class Window(QMainWindow):

@@ -13,7 +13,8 @@ from gui.shell.sidebar import WIDTH, Sidebar
 from gui.tabs.data.tab import DataTab
 from gui.tabs.explore.tab import ExploreTab
 from gui.tabs.stability.state import StabilityLook
-from gui.widgets.controls import label, row
+from gui.widgets.controls import label
+from gui.widgets.layout import row
 from gui.widgets.lazy import Lazy, lazy_import
 from gui.widgets.view_state import keep_control
 

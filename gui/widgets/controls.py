@@ -1,7 +1,7 @@
 """Small controls in the app's one visual language. All of them show text as plain text."""
 
 import html
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, QSize, QStringListModel, Qt, Signal
@@ -9,31 +9,24 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QApplication,
-    QBoxLayout,
     QComboBox,
     QDoubleSpinBox,
     QFrame,
-    QGridLayout,
-    QHBoxLayout,
     QLabel,
-    QLayout,
     QPushButton,
     QSizePolicy,
     QSlider,
     QToolButton,
-    QVBoxLayout,
-    QWidget,
 )
 
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.model.theme import icon
+from gui.widgets.layout import row
 
-STRETCH = None
 PICKER_TRIM = 36  # pixels of border, padding and arrow
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRED = Qt.AlignmentFlag.AlignCenter
-Part = QWidget | QLayout | int | tuple[QWidget | QLayout, int] | None
 
 
 def as_tooltip(text: str) -> str:
@@ -101,61 +94,6 @@ def set_quietly(control: QSlider | QDoubleSpinBox, value: Any) -> None:
     """Show a value that the session already holds, without sending it back."""
     with QSignalBlocker(control):
         control.setValue(value)
-
-
-def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
-    """Side by side. A number is a gap in pixels; STRETCH or `(part, share)` takes spare room."""
-    return _fill(QHBoxLayout(), parts, margin, spacing)
-
-
-def column(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
-    return _fill(QVBoxLayout(), parts, margin, spacing)
-
-
-def _fill(layout: QBoxLayout, parts: Sequence[Part], margin: int, spacing: int) -> QBoxLayout:
-    layout.setContentsMargins(margin, margin, margin, margin)
-    layout.setSpacing(spacing)
-    for each in parts:
-        part, share = each if isinstance(each, tuple) else (each, 0)
-        if part is STRETCH:
-            layout.addStretch(1)
-        elif isinstance(part, int):
-            layout.addSpacing(part)
-        elif isinstance(part, QLayout):
-            layout.addLayout(part, share)
-        elif isinstance(part, QWidget):
-            layout.addWidget(part, share)
-    return layout
-
-
-def form_grid(lines: Iterable[Sequence[QWidget]], spacing: int) -> QGridLayout:
-    """Lines of widgets, `spacing` pixels apart, whose second column takes the spare room."""
-    grid = QGridLayout()
-    grid.setVerticalSpacing(spacing)
-    grid.setColumnStretch(1, 1)
-    for line, widgets in enumerate(lines):
-        for place, widget in enumerate(widgets):
-            grid.addWidget(widget, line, place)
-    return grid
-
-
-def boxed(layout: QLayout, name: str = "") -> QFrame:
-    """A frame around `layout`; `name` picks its style, such as "card"."""
-    frame = QFrame()
-    frame.setObjectName(name)
-    frame.setLayout(layout)
-    return frame
-
-
-class Card(QFrame):
-    """The rounded surface that a panel stands on."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setObjectName("card")
-
-    def stack(self, *parts: Part) -> None:
-        self.setLayout(column(*parts, margin=8))
 
 
 class ElidedLabel(QLabel):

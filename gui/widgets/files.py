@@ -30,11 +30,8 @@ def with_suffix_confirmed(
 
     A system's own dialog asks only about the name as it was typed.
     """
-    path = (
-        typed
-        if FILE_TYPE.fullmatch(typed.suffix)
-        else typed.with_name(f"{typed.name.rstrip('.')}.{suffix}")
-    )
+    has_type = FILE_TYPE.fullmatch(typed.suffix)
+    path = typed if has_type else typed.with_name(f"{typed.name.rstrip('.')}.{suffix}")
     if path == typed or not path.exists():
         on_choice(path)
         return

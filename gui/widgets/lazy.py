@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from PySide6.QtWidgets import QWidget
 
 from gui.model.follow import on_show
-from gui.widgets.controls import column
+from gui.widgets.layout import column
 
 Content = TypeVar("Content", bound=QWidget)
 

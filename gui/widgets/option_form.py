@@ -7,18 +7,8 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider, QWidget
 
 from engine.core.options import Option, Options, Value
-from gui.widgets.controls import (
-    STRETCH,
-    Picker,
-    apply_on_enter,
-    boxed,
-    button,
-    column,
-    label,
-    row,
-    set_quietly,
-    slider,
-)
+from gui.widgets.controls import Picker, apply_on_enter, button, label, set_quietly, slider
+from gui.widgets.layout import STRETCH, boxed, column, row
 
 AUTOMATIC = "Automatic"
 LABEL_WIDTH = 86

@@ -25,7 +25,8 @@ from gui.model.document import Document, Take
 from gui.model.session import Session
 from gui.shell.projects.controller import ProjectController
 from gui.tabs.stability.state import stability_at_hand
-from gui.widgets.controls import button, label, row
+from gui.widgets.controls import button, label
+from gui.widgets.layout import row
 
 LOOK_EVERY_MS = 2000
 BYTES_PER_S = 4e6  # a large copy is renewed less often, to spare the disk

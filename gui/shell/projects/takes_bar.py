@@ -8,7 +8,8 @@ from gui.model.document import Take
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.shell.projects.controller import ProjectController
-from gui.widgets.controls import ElidedLabel, Picker, button, row
+from gui.widgets.controls import ElidedLabel, Picker, button
+from gui.widgets.layout import row
 
 
 class TakesBar(QFrame):

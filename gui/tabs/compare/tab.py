@@ -6,14 +6,13 @@ from typing import Self
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QBoxLayout, QGridLayout, QMenu, QWidget, QWidgetAction
+from PySide6.QtWidgets import QBoxLayout, QGridLayout, QMenu, QWidgetAction
 
 from engine.core.options import Value
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
 from engine.project.setup import Contender
 from gui.model.colouring import colour_clusters
-from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.plots.cloud import Cloud, gather
 from gui.plots.cloud_view import ScoresView
@@ -30,7 +29,8 @@ from gui.tabs.compare.state import (
 )
 from gui.tabs.shared.panels import ColourPicker
 from gui.tabs.shared.settings import MethodOptions, MethodPicker
-from gui.widgets.controls import STRETCH, Card, boxed, button, column, label, row, tool
+from gui.widgets.controls import button, label, tool
+from gui.widgets.layout import STRETCH, Card, Panel, boxed, column, row
 
 WORDS_WIDTH = 162
 TRUST_TIP = (
@@ -101,8 +101,8 @@ class ComparePane(Card):
     """One method in the Compare tab: its choice and options, its picture, and how well it did."""
 
     def __init__(self, session: Session, pane: int, explore: Callable[[int], None]) -> None:
-        super().__init__()
-        self._session, self._pane = session, pane
+        super().__init__(session)
+        self._pane = pane
         self.view = ComparedView(session, pane=pane)
         self.method = MethodPicker(lambda name: change_pane(session, pane, Contender(name)), 17)
         self.options = MethodOptions(session, self._set_option, in_sight=9)
@@ -125,9 +125,7 @@ class ComparePane(Card):
             row(self.method, self.unfold, STRETCH, self.explore, self.export, self.remove),
             self._body,
         )
-        Follower(
-            self, session, self._update, lambda: (session.document, comparing(session, pane).state)
-        )
+        self.follow(self._update, lambda: (session.document, comparing(session, pane).state))
 
     def set_low(self, low: bool) -> None:
         """A low pane has its words beside the picture, which needs all of the height."""
@@ -168,10 +166,10 @@ class ComparePane(Card):
         change_pane(self._session, self._pane, Contender(own.method, {**own.options, name: value}))
 
 
-class CompareTab(QWidget):
+class CompareTab(Panel):
     def __init__(self, session: Session, turn_to_explore: Callable[[], None]) -> None:
-        super().__init__()
-        self._session, self._turn_to_explore = session, turn_to_explore
+        super().__init__(session)
+        self._turn_to_explore = turn_to_explore
         self.panes: list[ComparePane] = []
         self.add = button("Add a method", partial(add_pane, session))
         self.colour = ColourPicker(session)
@@ -185,7 +183,7 @@ class CompareTab(QWidget):
         layout = column(top, (self._grid, 1), spacing=8)
         layout.setContentsMargins(8, 4, 8, 8)
         self.setLayout(layout)
-        Follower(self, session, self._arrange, lambda: len(contenders(session)))
+        self.follow(self._arrange, lambda: len(contenders(session)))
 
     def _arrange(self) -> None:
         wanted = len(contenders(self._session))

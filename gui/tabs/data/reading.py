@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QPlainTextEdit, QWidget
 from engine.core.options import Options, Value
 from engine.data.provenance import Provenance
 from engine.readers.choices import ENCODING, HEADER_ROW, MATRIX, SEPARATOR, SHEET
-from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.tabs.shared.tab import Opening
-from gui.widgets.controls import STRETCH, Card, button, column, label, row
+from gui.widgets.controls import button, label
+from gui.widgets.layout import STRETCH, Card, Panel, column, row
 from gui.widgets.option_form import OptionForm
 
 _PARTS = (SHEET.name, MATRIX.name)  # these choose the data, and the rest say how to read it
@@ -41,12 +41,12 @@ def _form(source: Provenance, on_change: Callable[[str, Value], None]) -> Option
     return form
 
 
-class ReadingStrip(QWidget):
+class ReadingStrip(Panel):
     """Takes no room for data that offer no choices. `on_read` follows a reading that it began."""
 
     def __init__(self, session: Session, opener: Opening, on_read: Callable[[], None]) -> None:
-        super().__init__()
-        self._session, self._opener, self._on_read = session, opener, on_read
+        super().__init__(session)
+        self._opener, self._on_read = opener, on_read
         self._asked: Options | None = None
         self._shape: object = []
         self.form: OptionForm | None = None
@@ -55,11 +55,11 @@ class ReadingStrip(QWidget):
         heading = row(label("READ AS", "heading"), STRETCH, self.reset)
         heading.addStrut(26)
         self._content = column(heading, spacing=0)
-        self.card = Card()
+        self.card = Card(session)
         self.card.stack(row(4, self._content, 4, spacing=0), 2)
         self._room = column(self.card)
         self.setLayout(self._room)
-        Follower(self, session, self._show, lambda: self._source)
+        self.follow(self._show, lambda: self._source)
         # Queued, so that it follows the window's own turn to the tab that suits the data.
         session.opened.connect(self._welcome, Qt.ConnectionType.QueuedConnection)
 

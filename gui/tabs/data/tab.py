@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,13 @@ from engine.core.arrays import Floats
 from engine.core.wording import number, percent
 from engine.data.dataset import Column, Dataset, Role
 from engine.data.imputation import gap_shares
-from gui.model.follow import Follower
 from gui.model.session import Session
-from gui.plots.paint import MIDDLE, draw_text, use_fill, use_text
+from gui.plots.paint import use_fill
+from gui.plots.text import MIDDLE, draw_text, use_text
 from gui.tabs.data.reading import ReadingStrip
 from gui.tabs.shared.tab import Opening
-from gui.widgets.controls import STRETCH, Card, boxed, button, column, label, row
-from gui.widgets.layout import ACROSS, Split
+from gui.widgets.controls import button, label
+from gui.widgets.layout import ACROSS, STRETCH, Card, Split, boxed, column, row
 from gui.widgets.table import Index, ItemRole, TableModel, fit_columns, holds, make_table
 
 NAME, ROLE, CONTENT, GAPS = range(4)
@@ -101,10 +102,8 @@ class RoleSwitch(QStyledItemDelegate):
         track = cell.adjusted(4, 3, -4, -3)
         starts = track.left() + track.width() * np.cumsum((0, *SEGMENT_SHARES))
         return {
-            role: QRectF(
-                starts[order], track.top(), starts[order + 1] - starts[order], track.height()
-            )
-            for order, role in enumerate(Role)
+            role: QRectF(left, track.top(), right - left, track.height())
+            for role, (left, right) in zip(Role, pairwise(starts), strict=True)
         }
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
@@ -143,8 +142,7 @@ class RoleSwitch(QStyledItemDelegate):
 
 class ColumnsPanel(Card):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.model = ColumnsModel(session)
         self.table = make_table(self.model, "Columns")
         self.table.setItemDelegateForColumn(ROLE, RoleSwitch(session, self.model))
@@ -155,14 +153,11 @@ class ColumnsPanel(Card):
         self.scope = label(look="muted")
         self.bulk = {role: button(role.capitalize(), partial(self._assign, role)) for role in Role}
         self.table.selectionModel().selectionChanged.connect(self._name_scope)
-        self.stack(
-            row(4, label("COLUMNS", "heading"), 12, self.filter),
-            self.table,
-            row(4, self.scope, STRETCH, *self.bulk.values()),
-        )
-        Follower(self, session, self.filter.clear, lambda: session.dataset)
-        Follower(self, session, self._load, lambda: session.dataset)
-        Follower(self, session, self._count_gaps)
+        top = row(4, label("COLUMNS", "heading"), 12, self.filter)
+        self.stack(top, self.table, row(4, self.scope, STRETCH, *self.bulk.values()))
+        self.follow(self.filter.clear, lambda: session.dataset)
+        self.follow(self._load, lambda: session.dataset)
+        self.follow(self._count_gaps)
 
     def _count_gaps(self) -> None:
         shares = None
@@ -189,10 +184,8 @@ class ColumnsPanel(Card):
         ]
 
     def _name_scope(self) -> None:
-        selected = len(self._selected())
-        which = (
-            f"the {selected:,} selected" if selected else f"all {len(self.model.shown):,} listed"
-        )
+        selected, listed = len(self._selected()), len(self.model.shown)
+        which = f"the {selected:,} selected" if selected else f"all {listed:,} listed"
         self.scope.setText(f"Set {which} to")
 
     def _assign(self, role: Role) -> None:
@@ -260,8 +253,7 @@ class PreviewModel(TableModel):
 
 class PreviewPanel(Card):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.model = PreviewModel(session)
         self.table = make_table(self.model, "Preview of the rows")
         self.table.setSelectionMode(self.table.SelectionMode.NoSelection)
@@ -269,8 +261,8 @@ class PreviewPanel(Card):
         heading = row(4, label("ROWS", "heading"))
         heading.addStrut(26)
         self.stack(heading, self.table, row(self.key, margin=4))
-        Follower(self, session, self._load, lambda: session.dataset)
-        Follower(self, session, self.table.viewport().update)
+        self.follow(self._load, lambda: session.dataset)
+        self.follow(self.table.viewport().update)
 
     def _load(self) -> None:
         self.model.load()

@@ -7,7 +7,6 @@ from typing import Annotated
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF
-from PySide6.QtWidgets import QWidget
 
 from engine.analysis.covariance import covariance
 from engine.core.arrays import Floats
@@ -17,7 +16,6 @@ from engine.methods.result import Result
 from gui.model.analyses import loadings_verdict
 from gui.model.derive import Derived
 from gui.model.descriptions import describe_loadings
-from gui.model.follow import Follower
 from gui.model.looks import Kept
 from gui.model.session import Session
 from gui.plots.bars import Bars, BarsView
@@ -26,7 +24,8 @@ from gui.plots.export import export_button
 from gui.plots.heat_map import Cells, HeatMap
 from gui.plots.view import PlotView
 from gui.tabs.shared.panels import PlotChoice
-from gui.widgets.controls import STRETCH, Segmented, as_tooltip, column, label, row
+from gui.widgets.controls import Segmented, as_tooltip, label
+from gui.widgets.layout import STRETCH, Panel, row
 
 MAX_SMOOTH_POINTS = 1500
 
@@ -169,12 +168,8 @@ class LoadingsPanel(PlotChoice):
         super().__init__(
             session, "explore.loadings-form", "bars curves heat-map", FORMS, below=(self.verdict,)
         )
-        Follower(
-            self, session, self._suit_the_data, lambda: session.linear and session.linear.columns
-        )
-        Follower(
-            self,
-            session,
+        self.follow(self._suit_the_data, lambda: session.linear and session.linear.columns)
+        self.follow(
             self._judge,
             lambda: (loadings_verdict(session), session.shown_components, session.linear),
         )
@@ -197,16 +192,14 @@ class LoadingsPanel(PlotChoice):
         self.verdict.setToolTip(as_tooltip("\n".join(basis)))
 
 
-class CovariancePanel(QWidget):
+class CovariancePanel(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self.view = CovarianceView(session)
         self.kind = Segmented({True: "Correlation", False: "Covariance"})
         self.kind.chosen.connect(
             lambda correlation: session.show(LoadingsLook, correlation=correlation)
         )
         self.export = export_button(session, lambda: self.view)
-        self.setLayout(column(row(self.kind, STRETCH, self.export), self.view, margin=8))
-        Follower(
-            self, session, lambda: self.kind.set_value(session.looks[LoadingsLook].correlation)
-        )
+        self.stack(row(self.kind, STRETCH, self.export), self.view)
+        self.follow(lambda: self.kind.set_value(session.looks[LoadingsLook].correlation))

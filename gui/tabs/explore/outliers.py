@@ -15,15 +15,16 @@ from engine.methods.result import Result
 from gui.model.analyses import finding_outliers, projected_rows
 from gui.model.colouring import Colouring
 from gui.model.derive import Derived
-from gui.model.follow import Follower, Same
+from gui.model.follow import Same
 from gui.model.session import Session
 from gui.plots.bars import Bars, BarsView
 from gui.plots.camera import Lens
 from gui.plots.cloud import Cloud, make_cloud, without_groups
 from gui.plots.cloud_view import CloudView
 from gui.plots.frame import draw_frame, inner_rect
-from gui.plots.legend import draw_legend
-from gui.plots.paint import draw_caption, pen
+from gui.plots.paint import pen
+from gui.plots.points import draw_legend
+from gui.plots.text import draw_caption
 from gui.tabs.shared.panels import PlotChoice
 from gui.widgets.controls import button, label
 
@@ -157,7 +158,7 @@ class OutliersPanel(PlotChoice):
         super().__init__(
             session, "explore.outliers-form", "t-and-q causes", forms, (self.select,), (self.notes,)
         )
-        Follower(self, session, self._update, lambda: finding_outliers(session).state)
+        self.follow(self._update, lambda: finding_outliers(session).state)
 
     def _update(self) -> None:
         latest = finding_outliers(self._session).value

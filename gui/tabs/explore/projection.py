@@ -5,14 +5,14 @@ from functools import partial
 from PySide6.QtWidgets import QToolButton
 
 from gui.model.analyses import projected_rows
-from gui.model.follow import Follower
 from gui.model.looks import swapped_in
 from gui.model.session import Session
 from gui.plots.cloud import Cloud, gather
 from gui.plots.cloud_view import ScoresView
 from gui.plots.export import export_button
 from gui.tabs.shared.panels import ColourPicker, reset_tool
-from gui.widgets.controls import STRETCH, Card, Picker, Segmented, boxed, column, label, row, tool
+from gui.widgets.controls import Picker, Segmented, label, tool
+from gui.widgets.layout import STRETCH, Card, boxed, column, row
 
 OVERLAYS = {
     "ellipses": "Group ellipses",
@@ -52,8 +52,7 @@ class ProjectionView(ScoresView):
 
 class ProjectionPanel(Card):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         view = self.view = ProjectionView(session)
         self.space = Segmented({False: "2D", True: "3D"}, on_choice=session.set_three_d)
         self.pickers = [
@@ -96,13 +95,11 @@ class ProjectionPanel(Card):
         colour = (self._colour_caption, self.colour)
         top = row(self.space, 2, *self._axes, STRETCH, *colour, self.export)
         self.stack(top, row(tools, view, spacing=2))
-        Follower(
-            self,
-            session,
+        self.follow(
             self._list_components,
             lambda: session.result and (session.result.prefix, session.result.n_components),
         )
-        Follower(self, session, self._update)
+        self.follow(self._update)
 
     def _list_components(self) -> None:
         if result := self._session.result:

@@ -16,7 +16,7 @@ from PySide6.QtCore import (
     Qt,
 )
 from PySide6.QtGui import QColor, QGuiApplication, QKeySequence, QMouseEvent, QShortcut
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QCheckBox
 
 from engine.core.arrays import Floats, Ints
 from engine.core.errors import InputError
@@ -29,9 +29,10 @@ from engine.writers.csv_file import Cells, as_text
 from engine.writers.tables import TABLES
 from gui.model.colouring import Colouring
 from gui.model.descriptions import label_columns
-from gui.model.follow import Follower, Same
+from gui.model.follow import Same
 from gui.model.session import Session
-from gui.widgets.controls import STRETCH, button, column, label, row
+from gui.widgets.controls import button, label
+from gui.widgets.layout import STRETCH, Panel, row
 from gui.widgets.table import ItemRole, TableModel, fit_columns, holds, make_table
 from gui.widgets.view_state import keep_control
 
@@ -97,13 +98,10 @@ class RowsModel(TableModel):
         self.rows, self._result, self._colouring = rows, session.result, session.colouring
         self._palette = self._colouring.palette(session.theme) if self._colouring else np.empty(0)
         self._scores.cache_clear()
-        self._labels = (
-            label_columns(session.result.dataset, session.result.recipe.roles)
-            if session.result
-            else []
-        )
-        if session.result and session.result.cluster_column:
-            self._labels.append(session.result.cluster_column)
+        result = session.result
+        self._labels = label_columns(result.dataset, result.recipe.roles) if result else []
+        if result and result.cluster_column:
+            self._labels.append(result.cluster_column)
         self._k = session.kept
         self.reshape(len(rows), 1 + len(self._labels) + session.kept)
 
@@ -139,19 +137,16 @@ class RowsModel(TableModel):
         score = self._scores(own)[column - 1 - len(self._labels)]
         variance = self._result.variances[column - 1 - len(self._labels)]
         decimals = 3 - int(np.log10(variance or 1) // 2)
-        return (
-            f"{score:.{max(decimals, 0)}f}".replace("-", "−")
-            if -4 < decimals < 8
-            else number(score, 4)
-        )
+        if -4 < decimals < 8:
+            return f"{score:.{max(decimals, 0)}f}".replace("-", "−")
+        return number(score, 4)
 
 
-class RowsPanel(QWidget):
+class RowsPanel(Panel):
     """The model paints the selection: Qt's own list of ranges would choke on a large lasso."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self._own_selection: Ints | None = None
         self._selecting = False
         self.model = RowsModel(session)
@@ -169,14 +164,11 @@ class RowsPanel(QWidget):
         keys.setContext(Qt.ShortcutContext.WidgetShortcut)
         keys.activated.connect(copy)
         top = row(4, self.only_selected, STRETCH, self.footnote, self.copy)
-        self.setLayout(column(top, self.table, margin=8))
-        Follower(
-            self,
-            session,
-            self._load,
-            lambda: (session.result, session.kept, session.colouring, session.theme),
+        self.stack(top, self.table)
+        self.follow(
+            self._load, lambda: (session.result, session.kept, session.colouring, session.theme)
         )
-        Follower(self, session, self._selected_elsewhere, lambda: Same(session.selected))
+        self.follow(self._selected_elsewhere, lambda: Same(session.selected))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Tell Qt of a selected row as it is Ctrl+clicked, so that the click takes it out."""

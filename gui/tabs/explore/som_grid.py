@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
-from PySide6.QtWidgets import QToolTip, QWidget
+from PySide6.QtWidgets import QToolTip
 
 from engine.core.arrays import Floats, Ints
 from engine.core.wording import count, number
@@ -15,24 +15,13 @@ from gui.model.colouring import NO_VALUE, Colouring, blend
 from gui.model.follow import Same
 from gui.model.session import Session
 from gui.plots.export import export_button
-from gui.plots.legend import draw_legend
-from gui.plots.paint import (
-    END,
-    MIDDLE,
-    colour_bar_width,
-    draw_caption,
-    draw_colour_bar,
-    draw_text,
-    pen,
-    round_step,
-    ticks,
-    tint,
-    use_fill,
-    use_text,
-)
-from gui.plots.points import draw_marker, key_points
+from gui.plots.paint import pen, tint, use_fill
+from gui.plots.points import draw_legend, draw_marker, key_points
+from gui.plots.scales import colour_bar_width, draw_colour_bar, round_step, ticks
+from gui.plots.text import END, MIDDLE, draw_caption, draw_text, use_text
 from gui.plots.view import PaintedView
-from gui.widgets.controls import STRETCH, column, label, row
+from gui.widgets.controls import label
+from gui.widgets.layout import STRETCH, Panel, row
 
 LARGEST_MARK = 0.42  # a radius, in cells
 SMALLEST_SHOWN_PX = 0.9
@@ -248,12 +237,12 @@ def _caption(hits: Hits) -> str:
     return f"{text} Colour: the {'mean of' if colouring.span else 'commonest'} {colouring.title}."
 
 
-class UnitGridPanel(QWidget):
+class UnitGridPanel(Panel):
     """The grid of a self-organising map."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self.view = UnitGridView(session)
         self.export = export_button(session, lambda: self.view)
         hint = label("Click or drag over cells to select their rows.", "caption")
-        self.setLayout(column(row(hint, STRETCH, self.export), self.view, margin=8))
+        self.stack(row(hint, STRETCH, self.export), self.view)

@@ -11,8 +11,7 @@ from gui.tabs.explore.projection import ProjectionPanel
 from gui.tabs.explore.rows import RowsPanel
 from gui.tabs.shared.scree import ScreePanel
 from gui.tabs.shared.tab import ResultTab
-from gui.widgets.controls import boxed, column
-from gui.widgets.layout import ACROSS, DOWN, Split
+from gui.widgets.layout import ACROSS, DOWN, Split, boxed, column
 from gui.widgets.lazy import lazy_import
 from gui.widgets.view_state import keep_control
 

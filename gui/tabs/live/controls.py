@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSpinBox
 
 from engine.core.errors import InputError
 from engine.core.wording import count
@@ -16,22 +16,12 @@ from engine.live.stream import Stream
 from gui.audio.devices import Device, input_devices
 from gui.audio.live_input import SoundInput
 from gui.model.derive import explain
-from gui.model.follow import Follower, on_show
+from gui.model.follow import on_show
 from gui.model.session import Session
 from gui.tabs.live.state import LiveFeed
 from gui.tabs.shared.tab import Opening
-from gui.widgets.controls import (
-    STRETCH,
-    Card,
-    Picker,
-    Segmented,
-    apply_on_enter,
-    boxed,
-    button,
-    column,
-    label,
-    row,
-)
+from gui.widgets.controls import Picker, Segmented, apply_on_enter, button, label
+from gui.widgets.layout import STRETCH, Card, Panel, boxed, column, row
 from gui.widgets.view_state import keep_control
 
 KINDS = {"replay": "Replay", "simulation": "Simulation", "sound": "Sound input", "lsl": "LSL"}
@@ -58,14 +48,13 @@ def describe(n_channels: int, rate_hz: float) -> str:
     return f"{count(n_channels, 'channel')} at {rate_hz:,g} Hz"
 
 
-class SourceChoice(QWidget):
+class SourceChoice(Panel):
     """`source` makes what is chosen. If nothing can be, `hindrance` says why."""
 
     changed = Signal()
 
     def __init__(self, session: Session, opener: Opening) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.hindrance = ""
         self._makers: list[Callable[[], Source]] = []
         self._devices: list[Device] = []
@@ -81,7 +70,7 @@ class SourceChoice(QWidget):
         timed = dataset and (dataset.signal or dataset.trials is not None)
         self.kind.set_value("replay" if timed else "simulation")
         self._list()
-        Follower(self, session, self._follow_data, lambda: (session.dataset, session.recipe))
+        self.follow(self._follow_data, lambda: (session.dataset, session.recipe))
 
     def source(self) -> Source:
         """Raises `InputError` if the choice cannot be streamed."""
@@ -155,8 +144,8 @@ class SourceChoice(QWidget):
 
 class LiveControls(Card):
     def __init__(self, session: Session, opener: Opening, feed: LiveFeed) -> None:
-        super().__init__()
-        self._session, self._opener, self._feed = session, opener, feed
+        super().__init__(session)
+        self._opener, self._feed = opener, feed
         self.choice = SourceChoice(session, opener)
         self.start = button("Start", self._start_or_stop, "primary")
         self.pause = button("Pause", self._pause, tip="Hold the picture and the capture")
@@ -191,7 +180,7 @@ class LiveControls(Card):
         feed.switched.connect(self._tell)
         self.choice.changed.connect(self._suit_source)
         self._suit_source()
-        Follower(self, session, self._tell, lambda: session.theme)
+        self.follow(self._tell, lambda: session.theme)
 
     def _suit_source(self) -> None:
         recipe, replay = self._session.recipe, self.choice.kind.value == "replay"
@@ -252,9 +241,8 @@ class LiveControls(Card):
         troubled = bool(flowing and stream and stream.problem)
         self.status.setText(self._sentence())
         theme = self._session.theme
-        if (style := f"color: {theme.warning if troubled else theme.muted}") != (
-            self.status.styleSheet()
-        ):
+        style = f"color: {theme.warning if troubled else theme.muted}"
+        if style != self.status.styleSheet():
             self.status.setStyleSheet(style)
         texts = ["–"] * len(METRICS)
         if stream:
@@ -270,10 +258,8 @@ class LiveControls(Card):
     def _sentence(self) -> str:
         stream = self._feed.stream
         if not (stream and stream.running):
-            kept = "Stopped." + " The capture is kept until you start again." * (
-                not self._feed.take
-            )
-            return self.choice.hindrance or (kept if stream else "Ready to start.")
+            kept = "" if self._feed.take else " The capture is kept until you start again."
+            return self.choice.hindrance or (f"Stopped.{kept}" if stream else "Ready to start.")
         if stream.paused:
             return "Paused. Nothing is captured until you resume."
         source = stream.source

@@ -13,26 +13,20 @@ from engine.core.arrays import Floats, Ints, Numbers
 from engine.core.wording import number
 from engine.data.images import Shape, possible_shapes, shape_text, strongest_colour
 from engine.data.spectra import spectral_axis
-from gui.model.follow import Follower, Same
+from gui.model.follow import Same
 from gui.model.session import Session
 from gui.plots.chart import ChartView, make_plot
 from gui.plots.export import export_button
-from gui.plots.paint import (
-    END,
-    MIDDLE,
+from gui.plots.paint import draw_line, use_fill
+from gui.plots.scales import (
     colour_bar_width,
     draw_colour_bar,
-    draw_line,
-    draw_text,
     round_step,
     shaded_image,
-    shorten,
-    text_width,
     tick_text,
     ticks,
-    use_fill,
-    use_text,
 )
+from gui.plots.text import END, MIDDLE, draw_text, shorten, text_width, use_text
 from gui.plots.thumbnails import as_image, session_pixels
 from gui.plots.tiles import Tile, TileView
 from gui.plots.view import PaintedView, PlotView
@@ -48,15 +42,14 @@ from gui.tabs.shared.rebuilding import (
 )
 from gui.widgets.controls import (
     CENTRED,
-    Card,
     ElidedLabel,
     Picker,
     Segmented,
     apply_on_enter,
     label,
-    row,
     tool,
 )
+from gui.widgets.layout import Card, row
 from gui.widgets.view_state import keep_control
 
 MAX_SMOOTH_POINTS = 1000
@@ -122,14 +115,10 @@ class RebuiltCurves(ChartView):
             curve.setData(self._places[rising], values[rising], pen=line, antialias=smooth)
         for curve in (self.noisy, self.noise):
             curve.setVisible(trial.noisy_error > 0)
-        self.set_key(
-            [
-                (f"Row {trial.row + 1:,}", colours.original),
-                *([("Noisy", colours.noisy)] if trial.noisy_error else []),
-                (f"Rebuilt, K = {rebuilt.k:,}", colours.rebuilt),
-                ("Rebuilt − original", colours.difference),
-            ]
-        )
+        noisy = [("Noisy", colours.noisy)] if trial.noisy_error else []
+        key = [(f"Row {trial.row + 1:,}", colours.original), *noisy]
+        key.append((f"Rebuilt, K = {rebuilt.k:,}", colours.rebuilt))
+        self.set_key([*key, ("Rebuilt − original", colours.difference)])
 
     def describe(self, position: QPointF) -> str:
         if not (rebuilt := rebuilt_of(self.session)):
@@ -159,21 +148,15 @@ class RebuiltImages(TileView):
         shown = [("Original", trial.original, f"Row {trial.row + 1:,}")]
         if trial.noisy_error:
             shown.append(("Noisy", trial.noisy, f"Error {error_text(result, trial.noisy_error)}"))
-        shown.append(
-            (
-                f"Rebuilt, K = {rebuilt.k:,}",
-                rebuilt.values,
-                f"Error {error_text(result, rebuilt.error)}",
-            )
-        )
+        error = f"Error {error_text(result, rebuilt.error)}"
+        shown.append((f"Rebuilt, K = {rebuilt.k:,}", rebuilt.values, error))
         pictures = {title: pixels.of_fitted(slots, values, trial.row) for title, values, _ in shown}
         tiles = [Tile(as_image(pictures[title], span), title, detail) for title, _, detail in shown]
         difference = pixels.of_fitted(slots, rebuilt.difference)
         # One scale for every K, so that the difference is seen to fade.
         self._reach = (span[1] - span[0]) / 2
-        shades = shaded_image(
-            strongest_colour(difference) / self._reach / 2 + 0.5, self.theme.poles
-        )
+        levels = strongest_colour(difference) / self._reach / 2 + 0.5
+        shades = shaded_image(levels, self.theme.poles)
         self._pictures = {**pictures, "Difference": difference}
         self.set_tiles([*tiles, Tile(shades, "Difference", "Rebuilt − original")])
 
@@ -260,16 +243,12 @@ class RebuiltTable(PaintedView):
         per_deviation = area.width() / 2 / reach
         for tick in ticks(-reach, reach, max(1, round_step(2.5 * theme.text_px / per_deviation))):
             x = area.center().x() + tick * per_deviation
-            draw_line(
-                painter,
-                QLineF(x, area.top(), x, area.bottom()),
-                theme.grid if tick else theme.faint,
-            )
+            colour = theme.grid if tick else theme.faint
+            draw_line(painter, QLineF(x, area.top(), x, area.bottom()), colour)
             use_text(painter, theme.font(step=-1), theme.muted)
             draw_text(painter, x, area.bottom() + theme.text_px * 0.9, tick_text(tick), MIDDLE)
-        for y, xs in zip(
-            self._middles(), area.center().x() + places.T * per_deviation, strict=True
-        ):
+        across = area.center().x() + places.T * per_deviation
+        for y, xs in zip(self._middles(), across, strict=True):
             draw_line(painter, QLineF(area.left(), y, area.right(), y), theme.grid)
             draw_line(painter, QLineF(xs[0], y, xs[-1], y), series_colours(theme).difference, 2)
             painter.setPen(Qt.PenStyle.NoPen)
@@ -308,8 +287,7 @@ FORMS: dict[type[PlotView], str] = {
 
 class RebuiltRowPanel(Card):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self._views: dict[type[PlotView], PlotView] = {}
         self._stack = QStackedWidget()
         self._shapes: list[Shape] = []
@@ -329,23 +307,17 @@ class RebuiltRowPanel(Card):
         keep_control(session, "reconstruct.form", self.form, "image curve table")
         self.export = export_button(session, lambda: self.view)
         stepping = row(self.previous, self.number, self.next, spacing=2)
-        tools = row(4, label("Row", "muted"), stepping, (self.name, 1), self.shape, self.form)
-        tools.addWidget(self.export)
-        self.stack(tools, self._stack)
-        Follower(
-            self,
-            session,
+        which = (label("Row", "muted"), stepping, (self.name, 1))
+        self.stack(row(4, *which, self.shape, self.form, self.export), self._stack)
+        self.follow(
             self._suit_the_data,
             lambda: (
                 Same(session.principal and session.principal.preprocessed),
                 session.display.image_shape,
             ),
         )
-        Follower(
-            self,
-            session,
-            self._name_row,
-            lambda: (session.principal, shown_row(session), Same(session.selected)),
+        self.follow(
+            self._name_row, lambda: (session.principal, shown_row(session), Same(session.selected))
         )
 
     @property

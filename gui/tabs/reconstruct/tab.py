@@ -30,21 +30,9 @@ from gui.tabs.shared.rebuilding import (
 )
 from gui.tabs.shared.scree import KControl
 from gui.tabs.shared.tab import Opening, ResultTab
-from gui.widgets.controls import (
-    CENTRED,
-    STRETCH,
-    Card,
-    boxed,
-    button,
-    column,
-    form_grid,
-    label,
-    row,
-    set_quietly,
-    slider,
-)
+from gui.widgets.controls import CENTRED, button, label, set_quietly, slider
 from gui.widgets.files import ask_for_folder, ask_to_save, export_name, write_in_background
-from gui.widgets.layout import ACROSS, DOWN, Split
+from gui.widgets.layout import ACROSS, DOWN, STRETCH, Card, Split, boxed, column, form_grid, row
 from gui.widgets.lazy import Lazy
 from gui.widgets.view_state import keep_control
 
@@ -90,13 +78,9 @@ class RebuildErrors(ChartView):
         level = [trial.noisy_error] * 2
         self.noise.setData([0, len(trial.errors) - 1], level, pen=self.line(colours.noisy, 1.5))
         self.noise.setVisible(trial.noisy_error > 0)
-        self.set_key(
-            [
-                ("All rows, from the discarded eigenvalues", self.theme.group(2)),
-                (f"Row {trial.row + 1:,} rebuilt", colours.rebuilt),
-                *([("Noisy", colours.noisy)] if trial.noisy_error else []),
-            ]
-        )
+        overall = ("All rows, from the discarded eigenvalues", self.theme.group(2))
+        noisy = [("Noisy", colours.noisy)] if trial.noisy_error else []
+        self.set_key([overall, (f"Row {trial.row + 1:,} rebuilt", colours.rebuilt), *noisy])
 
     def _draw_mark(self) -> None:
         self.mark.setPen(self.line(self.theme.text, dashed=True))
@@ -129,8 +113,7 @@ class RebuildErrors(ChartView):
 
 class RebuildControls(Card):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.view = RebuildErrors(session)
         self.export = export_button(session, lambda: self.view)
         self.slider = KControl(session)
@@ -157,11 +140,9 @@ class RebuildControls(Card):
         controls = boxed(column(*grids, STRETCH, row(self.table, self.images)))
         controls.setFixedWidth(300)
         self.stack(row(self.view, column(self.export, STRETCH), 8, controls, 4, spacing=0))
-        Follower(self, session, self._tell, lambda: rebuilt_of(session))
-        Follower(self, session, self._show_noise, lambda: session.looks[ReconstructLook].noise)
-        Follower(
-            self,
-            session,
+        self.follow(self._tell, lambda: rebuilt_of(session))
+        self.follow(self._show_noise, lambda: session.looks[ReconstructLook].noise)
+        self.follow(
             lambda: self.images.setVisible(session_pixels(session) is not None),
             lambda: (session.principal, session.display.image_shape),
         )
@@ -215,23 +196,13 @@ class ReconstructTab(ResultTab):
         self.details.addTab(self.walk, "Walk")
         self.details.addTab(self.nearest, "Nearest")
         keep_control(session, "reconstruct.details", self.details, "components walk nearest")
-        self.offer = boxed(
-            row(
-                6,
-                label("With images:", "muted"),
-                button("Open a folder…", opener.ask_folder, "link"),
-                button("Try Digits", lambda: opener.open_sample(sample("digits")), "link"),
-                STRETCH,
-                margin=6,
-                spacing=4,
-            )
-        )
+        folder = button("Open a folder…", opener.ask_folder, "link")
+        digits = button("Try Digits", lambda: opener.open_sample(sample("digits")), "link")
+        offer = row(6, label("With images:", "muted"), folder, digits, STRETCH, margin=6, spacing=4)
+        self.offer = boxed(offer)
         details = boxed(column(self.details, self.offer, margin=1, spacing=0), "card")
         top = Split("reconstruct across", ACROSS, (self.row, 680), (details, 350))
-        super().__init__(
-            session,
-            Split("reconstruct down", DOWN, (top, 430), (self.controls, 180)),
-        )
+        super().__init__(session, Split("reconstruct down", DOWN, (top, 430), (self.controls, 180)))
         Follower(self, session, self._suit, lambda: (session.result, session.display.image_shape))
 
     def lack(self) -> str:

@@ -11,35 +11,18 @@ from engine.core.wording import number
 from engine.signals.joint import Step, joint_steps
 from engine.signals.rooms import RoomUnmixing
 from engine.signals.separation import ARBITRARY, Separation
-from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.plots.camera import Camera, Lens
 from gui.plots.export import export_button
 from gui.plots.heat_map import Cells, HeatMap
 from gui.plots.overlays import draw_arrow
-from gui.plots.paint import (
-    MIDDLE,
-    draw_border,
-    draw_caption,
-    draw_text,
-    shorten,
-    text_width,
-    use_text,
-)
+from gui.plots.paint import draw_border
 from gui.plots.points import Points, plain_points
+from gui.plots.text import MIDDLE, draw_caption, draw_text, shorten, text_width, use_text
 from gui.plots.view import PaintedView
 from gui.tabs.separate.state import SeparateLook, recorded, separation_of
-from gui.widgets.controls import (
-    STRETCH,
-    ElidedLabel,
-    Picker,
-    Segmented,
-    boxed,
-    column,
-    label,
-    row,
-    slider,
-)
+from gui.widgets.controls import ElidedLabel, Picker, Segmented, label, slider
+from gui.widgets.layout import STRETCH, Panel, boxed, column, row
 
 BOX = np.array([[-1.0] * 3, [1.0] * 3])
 ARROW_REACH = 0.88
@@ -51,11 +34,8 @@ SCORE_WORDS = (
 
 def shown_pair(session: Session, n_channels: int) -> tuple[int, int]:
     """The first two channels, if one of those chosen has gone."""
-    return (
-        session.looks[SeparateLook].pair
-        if max(session.looks[SeparateLook].pair) < n_channels
-        else (0, 1)
-    )
+    pair = session.looks[SeparateLook].pair
+    return pair if max(pair) < n_channels else (0, 1)
 
 
 class JointScatter(PaintedView):
@@ -96,21 +76,17 @@ class JointScatter(PaintedView):
             return
         if not self.print_ratio:  # on paper the words would take the room of the plots
             rect = draw_caption(painter, rect, self._caption, theme)
-        x = rect.left() + 4
+        x, y = rect.left() + 4, rect.bottom() - em
         keys = (("PCA directions", theme.group(4)), ("ICA directions", theme.accent))
         for text, colour in keys[: 1 + any(step.ica.size for step, _ in self.steps)]:
-            draw_arrow(
-                painter, QLineF(x, rect.bottom() - em, x + 20, rect.bottom() - em), colour, 2
-            )
+            draw_arrow(painter, QLineF(x, y, x + 20, y), colour, 2)
             font = use_text(painter, theme.font(step=-1), theme.text)
-            draw_text(painter, x + 25, rect.bottom() - em, text)
+            draw_text(painter, x + 25, y, text)
             x += text_width(font, text) + 40
 
         def side_with(columns: int) -> float:
-            lines = math.ceil(4 / columns)
-            return min(
-                rect.width() / columns - 1.7 * em, (rect.height() - 2 * em) / lines - 3.4 * em
-            )
+            height = (rect.height() - 2 * em) / math.ceil(4 / columns)
+            return min(rect.width() / columns - 1.7 * em, height - 3.4 * em)
 
         columns = max((1, 2, 4), key=side_with)
         side = max(side_with(columns), 10)
@@ -178,20 +154,14 @@ class MixingMatrix(HeatMap):
         self.set_cells(Cells(matrix, rows, columns, reach, caption, signed=signed))
 
 
-class ScatterPanel(QWidget):
+class ScatterPanel(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.view = JointScatter(session)
         self.pickers = [Picker(f"Channel on the {axis} axis", 6, self._pick) for axis in "XY"]
-        top = row(
-            label("X", "muted"), self.pickers[0], label("Y", "muted"), self.pickers[1], STRETCH
-        )
-        top.addWidget(export_button(session, lambda: self.view))
-        self.setLayout(column(top, self.view, margin=8))
-        Follower(
-            self, session, self._list, lambda: (recorded(session), session.looks[SeparateLook].pair)
-        )
+        axes = (label("X", "muted"), self.pickers[0], label("Y", "muted"), self.pickers[1])
+        self.stack(row(*axes, STRETCH, export_button(session, lambda: self.view)), self.view)
+        self.follow(self._list, lambda: (recorded(session), session.looks[SeparateLook].pair))
 
     def _list(self) -> None:
         if inputs := recorded(self._session):
@@ -207,10 +177,9 @@ class ScatterPanel(QWidget):
         self._session.show(SeparateLook, pair=before[::-1] if across == up else (across, up))
 
 
-class MatricesPanel(QWidget):
+class MatricesPanel(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.view = MixingMatrix(session)
         self.kind = Segmented({False: "Mixing", True: "Unmixing"})
         self.kind.chosen.connect(lambda unmixing: session.show(SeparateLook, unmixing=unmixing))
@@ -218,15 +187,8 @@ class MatricesPanel(QWidget):
         self.hertz = label(look="muted", minimumWidth=64)
         self._tuner = boxed(row(label("Frequency", "muted"), self.frequency, self.hertz))
         top = row(self.kind, STRETCH, export_button(session, lambda: self.view))
-        self.setLayout(
-            column(top, self._tuner, self.view, label(ARBITRARY, "caption", wrap=True), margin=8)
-        )
-        Follower(
-            self,
-            session,
-            self._update,
-            lambda: (separation_of(session), session.looks[SeparateLook]),
-        )
+        self.stack(top, self._tuner, self.view, label(ARBITRARY, "caption", wrap=True))
+        self.follow(self._update, lambda: (separation_of(session), session.looks[SeparateLook]))
 
     def _tune(self, hertz: int) -> None:
         self._session.show(SeparateLook, frequency_hz=hertz)
@@ -242,17 +204,16 @@ class MatricesPanel(QWidget):
             self.hertz.setText(f"{self.frequency.value():,} Hz")
 
 
-class ScoresPanel(QWidget):
+class ScoresPanel(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.table = QWidget()
         self.words = label(look="caption", wrap=True)
         self.amari = label(look="strong")
         self.amari.setToolTip("0 if the unmixing matrix undoes the true mixing matrix exactly")
         self._layout = column(self.table, self.amari, self.words, STRETCH, margin=14, spacing=14)
         self.setLayout(self._layout)
-        Follower(self, session, self._update, lambda: (session.dataset, separation_of(session)))
+        self.follow(self._update, lambda: (session.dataset, separation_of(session)))
 
     def _update(self) -> None:
         separation, dataset = separation_of(self._session), self._session.dataset
@@ -274,25 +235,20 @@ class ScoresPanel(QWidget):
         grid.setSpacing(10)
         grid.setHorizontalSpacing(16)
         grid.setColumnStretch(0, 1)
-        lines = (
-            [("Voice", "Source", "SDR", "SIR", "Gain")] if separation and separation.scores else []
-        )
-        for each in separation.scores if separation else ():
-            sdr, sir, gain = (
-                f"{value:.1f}".replace("-", "−")
-                for value in (each.sdr_db, each.sir_db, each.sdr_gain_db)
-            )
-            lines.append(
-                (each.name, "none", "", "", "")
-                if each.estimate is None
-                else (each.name, str(each.estimate + 1), sdr, sir, gain)
-            )
+        scores = separation.scores if separation else ()
+        lines = [["Voice", "Source", "SDR", "SIR", "Gain"]] if scores else []
+        for each in scores:
+            if each.estimate is None:
+                lines.append([each.name, "none", "", "", ""])
+            else:
+                levels_db = (each.sdr_db, each.sir_db, each.sdr_gain_db)
+                texts = (f"{value:.1f}".replace("-", "−") for value in levels_db)
+                lines.append([each.name, str(each.estimate + 1), *texts])
         for line, (name, *figures) in enumerate(lines):
-            first = ElidedLabel("" if line else "muted")
+            look = "" if line else "muted"
+            first = ElidedLabel(look)
             first.setText(name)
             grid.addWidget(first, line, 0)
             for place, text in enumerate(figures, 1):
-                grid.addWidget(
-                    label(text, "" if line else "muted"), line, place, Qt.AlignmentFlag.AlignRight
-                )
+                grid.addWidget(label(text, look), line, place, Qt.AlignmentFlag.AlignRight)
         return boxed(grid)

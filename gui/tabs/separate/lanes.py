@@ -13,23 +13,9 @@ from engine.core.wording import number
 from engine.signals.trace import Trace
 from gui.model.session import Session
 from gui.model.theme import Theme
-from gui.plots.paint import (
-    END,
-    MIDDLE,
-    START,
-    draw_line,
-    draw_text,
-    pen,
-    round_step,
-    shaded_image,
-    shorten,
-    text_box,
-    tick_text,
-    ticks,
-    tint,
-    use_fill,
-    use_text,
-)
+from gui.plots.paint import draw_line, pen, tint, use_fill
+from gui.plots.scales import round_step, shaded_image, tick_text, ticks
+from gui.plots.text import END, MIDDLE, START, draw_text, shorten, text_box, use_text
 from gui.plots.view import PaintedView
 from gui.tabs.separate.state import LaneForm, SeparateLook
 

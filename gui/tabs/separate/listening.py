@@ -22,7 +22,6 @@ from engine.writers.separation import (
 from gui.audio.devices import SoundError, output_devices
 from gui.audio.player import Player
 from gui.model.derive import CANCELLED
-from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.model.theme import icon
 from gui.plots.export import ask_to_export
@@ -48,17 +47,16 @@ from gui.tabs.separate.state import (
 )
 from gui.widgets.clock import FrameClock
 from gui.widgets.controls import (
-    Card,
     ElidedLabel,
     Segmented,
     as_caption,
     button,
     label,
     leave_number_box,
-    row,
     tool,
 )
 from gui.widgets.files import ask_for_folder, ask_to_write, export_name, write_in_background
+from gui.widgets.layout import Card, Panel, row
 
 LISTEN = "Then Space plays, and the number keys switch between them."
 CLEAN = "Then remove those that you do not want, such as blinks."
@@ -69,10 +67,9 @@ def clock_text(seconds: float) -> str:
     return f"{minutes}:{tenths / 10:04.1f}"
 
 
-class Transport(QWidget):
+class Transport(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.player = Player()
         self._device: int | None = None
         self.play = tool(session, "play", "Play or pause (Space)", self.toggle)
@@ -99,14 +96,12 @@ class Transport(QWidget):
         session.playhead.halted.connect(self.player.pause)
         session.playhead.moved.connect(self._show_time)
         session.closing.connect(self.player.close)
-        Follower(self, session, self._load, self._heard)
-        Follower(
-            self,
-            session,
+        self.follow(self._load, self._heard)
+        self.follow(
             lambda: self.player.set_loop(session.looks[SeparateLook].loop_s),
             lambda: session.looks[SeparateLook].loop_s,
         )
-        Follower(self, session, self._show_state)
+        self.follow(self._show_state)
 
     def toggle(self) -> None:
         leave_number_box()
@@ -331,8 +326,7 @@ def ask_to_save_cleaned(session: Session, parent: QWidget) -> None:
 
 class ListeningPanel(Card):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.transport = Transport(session)
         self.key = ElidedLabel("muted")
         self.channels, self.sources = ChannelLanes(session), SourceLanes(session)
@@ -359,7 +353,7 @@ class ListeningPanel(Card):
         halves.setSizes([450, 550])
         top = row((self.transport, 1), (self.key, 1), self.form, self.export)
         self.stack(top, halves)
-        Follower(self, session, self._update)
+        self.follow(self._update)
 
     def _update(self) -> None:
         session, separation = self._session, separation_of(self._session)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter
-from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
@@ -16,33 +16,22 @@ from engine.readers import SOUND_SUFFIXES
 from engine.samples import stage_party
 from engine.samples.party import Party, built_in_voices, random_mixing, read_voice
 from engine.signals.room_simulation import Room, default_room
-from gui.model.follow import Follower
 from gui.model.session import Session
-from gui.plots.paint import (
-    MIDDLE,
-    draw_border,
-    draw_caption,
-    draw_text,
-    pen,
-    ticks,
-    use_fill,
-    use_text,
-)
+from gui.plots.paint import draw_border, pen, use_fill
+from gui.plots.scales import ticks
+from gui.plots.text import MIDDLE, draw_caption, draw_text, use_text
 from gui.plots.view import PaintedView
 from gui.widgets.controls import (
     CENTRED,
-    STRETCH,
     Segmented,
     apply_on_enter,
-    boxed,
     button,
-    column,
     label,
-    row,
     set_quietly,
     slider,
 )
 from gui.widgets.files import ask_to_open
+from gui.widgets.layout import STRETCH, Panel, boxed, column, row
 
 WALL_GAP_M = 0.15
 GRAB_PX = 14
@@ -113,9 +102,8 @@ class RoomPlan(PaintedView):
             use_fill(painter, theme.accent if speaker else theme.text, pen(theme.surface))
             reach = theme.text_px * (0.95 if speaker else 0.58)
             corner = reach if speaker else 2
-            painter.drawRoundedRect(
-                QRectF(spot, spot).adjusted(-reach, -reach, reach, reach), corner, corner
-            )
+            box = QRectF(spot, spot).adjusted(-reach, -reach, reach, reach)
+            painter.drawRoundedRect(box, corner, corner)
             use_text(painter, theme.font(bold=True, step=0 if speaker else -3), theme.surface)
             name = chr(ord("A") + index) if speaker else str(index - n_speakers + 1)
             draw_text(painter, spot.x(), spot.y(), name, MIDDLE)
@@ -134,9 +122,8 @@ class RoomPlan(PaintedView):
             shapes = Qt.CursorShape
             self.viewport().setCursor(shapes.OpenHandCursor if over else shapes.ArrowCursor)
             return
-        offset = (
-            (event.position() - self._floor.bottomLeft()) * room.size_m[0] / self._floor.width()
-        )
+        from_corner = event.position() - self._floor.bottomLeft()
+        offset = from_corner * room.size_m[0] / self._floor.width()
         x, y = (
             round(min(max(value, WALL_GAP_M), size - WALL_GAP_M), 2)
             for value, size in zip((offset.x(), -offset.y()), room.size_m, strict=True)
@@ -154,10 +141,9 @@ class RoomPlan(PaintedView):
             change_party(self.session, replace(party, room=self.room))
 
 
-class PartyPanel(QWidget):
+class PartyPanel(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self._draws = 0
         self.voices = Segmented({count: str(count) for count in COUNTS})
         self.microphones = Segmented({count: str(count) for count in COUNTS})
@@ -210,7 +196,7 @@ class PartyPanel(QWidget):
         counts = row(*voices, STRETCH, label("Mics", "muted"), self.microphones, spacing=4)
         mixing = (self.kind, self._room, self._matrix)
         self.setLayout(column(counts, self.names, row(self.own, STRETCH), *mixing, margin=10))
-        Follower(self, session, self._update, lambda: (session.dataset, is_mixing(session)))
+        self.follow(self._update, lambda: (session.dataset, is_mixing(session)))
 
     def _cell(self) -> QDoubleSpinBox:
         cell = QDoubleSpinBox(minimum=-9.99, maximum=9.99, singleStep=0.1)
@@ -258,9 +244,8 @@ class PartyPanel(QWidget):
             if len(clips) > COUNTS[-1]:
                 raise InputError(f"The party has room for {COUNTS[-1]} voices, not {len(clips)}.")
             present = [read_voice(path, progress) for path in clips] + list(before.voices)
-            spare = [
-                each for each in built_in_voices() if each.name not in {v.name for v in present}
-            ]
+            taken = {each.name for each in present}
+            spare = [each for each in built_in_voices() if each.name not in taken]
             voices = tuple((present + spare)[:n_voices])
             if not in_room:
                 return Party(voices, random_mixing(n_microphones, n_voices, seed), None)
@@ -278,9 +263,8 @@ class PartyPanel(QWidget):
 
     def _edit_matrix(self) -> None:
         shape = (self.microphones.value, self.voices.value)
-        self._change(
-            mixing=np.reshape([self.cells[place].value() for place in np.ndindex(shape)], shape)
-        )
+        values = [self.cells[place].value() for place in np.ndindex(shape)]
+        self._change(mixing=np.reshape(values, shape))
 
     def _randomise(self) -> None:
         self._draws += 1

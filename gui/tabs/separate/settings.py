@@ -2,31 +2,25 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
-
 from engine.signals.separation import OPTIONS
-from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.tabs.separate.state import channels_changed, separating, set_option, start_separating
 from gui.tabs.shared.settings import Outcome
-from gui.widgets.controls import button, column
+from gui.widgets.controls import button
+from gui.widgets.layout import Panel, column
 from gui.widgets.option_form import OptionForm
 
 
-class SeparationSettings(QWidget):
+class SeparationSettings(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.separate = button("Separate", partial(start_separating, session), "primary")
         self.separate.setMinimumHeight(32)
         self.status = Outcome()
         self.form = OptionForm(OPTIONS, partial(set_option, session))
         self.setLayout(column(self.separate, self.status, 2, self.form))
-        Follower(
-            self,
-            session,
-            self._update,
-            lambda: (session.document, separating(session).state, session.theme),
+        self.follow(
+            self._update, lambda: (session.document, separating(session).state, session.theme)
         )
 
     def _update(self) -> None:

@@ -1,5 +1,7 @@
 """The ICA tab: a recording, its sources, and why they came apart."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from engine.samples import sample
@@ -9,8 +11,8 @@ from gui.tabs.separate.diagnostics import MatricesPanel, ScatterPanel, ScoresPan
 from gui.tabs.separate.listening import ListeningPanel
 from gui.tabs.separate.party import PartyPanel, party_of
 from gui.tabs.shared.tab import Notice, Opening
-from gui.widgets.controls import boxed, button, column
-from gui.widgets.layout import ACROSS, Split
+from gui.widgets.controls import button
+from gui.widgets.layout import ACROSS, Split, boxed, column
 from gui.widgets.view_state import keep_control
 
 
@@ -20,14 +22,9 @@ class SeparateTab(QStackedWidget):
         self._session = session
         self._party_name = ""
         self.back = button("Back to the recording", session.leave_trials, "primary")
-        self.notice = Notice(
-            self.back,
-            button(
-                "Try the cocktail party", lambda: opener.open_sample(sample("party")), "primary"
-            ),
-            button("Open a recording…", opener.ask),
-            button("Record…", opener.record),
-        )
+        party = partial(opener.open_sample, sample("party"))
+        others = (button("Open a recording…", opener.ask), button("Record…", opener.record))
+        self.notice = Notice(self.back, button("Try the cocktail party", party, "primary"), *others)
         self.notice.tell(
             "This tab needs a recording",
             "Open sound from two or more microphones, or an EDF or BDF file. For the independent "

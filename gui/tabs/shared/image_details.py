@@ -6,17 +6,17 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtWidgets import QScrollArea
 
 from engine.analysis.reconstruction import walk
 from engine.core.arrays import Floats
 from engine.core.wording import number, percent
 from engine.methods.result import Result
 from gui.model.descriptions import row_summary
-from gui.model.follow import Follower, Same
+from gui.model.follow import Same
 from gui.model.session import Session
 from gui.plots.export import export_button
-from gui.plots.paint import END, draw_caption, draw_text, shorten, use_text
+from gui.plots.text import END, draw_caption, draw_text, shorten, use_text
 from gui.plots.thumbnails import as_image, session_pixels
 from gui.plots.tiles import Tile, TileView
 from gui.tabs.shared.rebuilding import (
@@ -27,20 +27,8 @@ from gui.tabs.shared.rebuilding import (
     show_row,
     shown_row,
 )
-from gui.widgets.controls import (
-    RIGHT,
-    STRETCH,
-    Segmented,
-    boxed,
-    button,
-    column,
-    form_grid,
-    label,
-    row,
-    set_quietly,
-    slider,
-    tool,
-)
+from gui.widgets.controls import RIGHT, Segmented, button, label, set_quietly, slider, tool
+from gui.widgets.layout import STRETCH, Panel, boxed, form_grid, row
 
 PER_PAGE = 12
 MAX_WALKED = 50
@@ -53,11 +41,8 @@ def page_count(result: Result) -> int:
 
 
 def shown_page(session: Session) -> int:
-    return (
-        min(session.looks[ReconstructLook].page, page_count(session.linear) - 1)
-        if session.linear
-        else 0
-    )
+    last = page_count(session.linear) - 1 if session.linear else 0
+    return min(session.looks[ReconstructLook].page, last)
 
 
 class ComponentImages(TileView):
@@ -96,14 +81,10 @@ class ComponentImages(TileView):
             reach = float(np.abs(axis).max())
             span = (-reach if result.method.centres else 0, reach)
             image = as_image(pixels.of_fitted(data.matrix.slots, axis), span)
-            share = (
-                percent(float(result.explained_variance_ratio[index]))
-                if result.has_explained_variance
-                else ""
-            )
-            tiles.append(
-                Tile(image, result.component_name(index), share, index >= self.session.kept)
-            )
+            share, name = "", result.component_name(index)
+            if result.has_explained_variance:
+                share = percent(float(result.explained_variance_ratio[index]))
+            tiles.append(Tile(image, name, share, index >= self.session.kept))
         zero = "mid grey" if result.method.centres else "black"
         faded = " Those beyond K are faded." if tiles[-1].faded else ""
         self.set_tiles(tiles, f"In a component, {zero} is zero.{faded}")
@@ -193,11 +174,8 @@ class WalkedImage(TileView):
         return session.derive("walk", key, lambda _: (walk(*key), rest)).value
 
     def _update(self) -> None:
-        result, walked, pixels = (
-            self.session.principal,
-            self._walked(),
-            session_pixels(self.session),
-        )
+        session = self.session
+        result, walked, pixels = session.principal, self._walked(), session_pixels(session)
         if not (result and pixels):
             self.set_tiles(())
         elif walked and len(walked[0]) == len(result.columns):
@@ -205,18 +183,17 @@ class WalkedImage(TileView):
             self.set_tiles([Tile(as_image(picture, pixels.span), "")])
 
 
-class ComponentsPanel(QWidget):
+class ComponentsPanel(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.view = ComponentImages(session)
         self.previous = tool(session, "previous", "Earlier components", lambda: self._turn(-1))
         self.next = tool(session, "next", "Later components", lambda: self._turn(1))
         self.page = label(look="muted")
         self.export = export_button(session, lambda: self.view)
         tools = row(self.previous, self.page, self.next, STRETCH, self.export)
-        self.setLayout(column(tools, self.view, margin=8, spacing=2))
-        Follower(self, session, self._update, lambda: (session.linear, shown_page(session)))
+        self.stack(tools, self.view, spacing=2)
+        self.follow(self._update, lambda: (session.linear, shown_page(session)))
 
     def _turn(self, offset: int) -> None:
         self._session.show(ReconstructLook, page=shown_page(self._session) + offset)
@@ -231,10 +208,9 @@ class ComponentsPanel(QWidget):
             self.next.setEnabled(page + 1 < pages)
 
 
-class WalkPanel(QWidget):
+class WalkPanel(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.view = WalkedImage(session)
         self.start = Segmented({False: "From the mean", True: "From this row"})
         self.start.chosen.connect(
@@ -255,10 +231,8 @@ class WalkPanel(QWidget):
         scroller = QScrollArea(widgetResizable=True)
         scroller.setWidget(boxed(grid, "scrolled"))
         top = row(self.start, self.reset, STRETCH, self.export)
-        self.setLayout(column(top, (self.view, 5), (scroller, 4), margin=8))
-        Follower(
-            self, session, self._update, lambda: (session.principal, session.looks[ReconstructLook])
-        )
+        self.stack(top, (self.view, 5), (scroller, 4))
+        self.follow(self._update, lambda: (session.principal, session.looks[ReconstructLook]))
 
     def _walk(self) -> None:
         steps = tuple(each.value() / TICKS_PER_DEVIATION for each in self.sliders)
@@ -279,10 +253,10 @@ class WalkPanel(QWidget):
             value.setText(f"{step:+.1f} SD".replace("-", "−") if step else "0 SD")
 
 
-class NearestPanel(QWidget):
+class NearestPanel(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(session)
         self.view = NearestRows(session)
         self.export = export_button(session, lambda: self.view)
         tools = row(4, label("Click a row to select it", "muted"), STRETCH, self.export, spacing=0)
-        self.setLayout(column(tools, self.view, margin=8, spacing=2))
+        self.stack(tools, self.view, spacing=2)

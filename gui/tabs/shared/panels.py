@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QStackedWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QStackedWidget, QToolButton
 
 from engine.data.dataset import Role
 from gui.model.colouring import ColourChoice
@@ -12,7 +12,8 @@ from gui.model.session import Session
 from gui.plots.export import export_button
 from gui.plots.stage import Stage
 from gui.plots.view import PlotView
-from gui.widgets.controls import STRETCH, Part, Picker, Segmented, column, row, tool
+from gui.widgets.controls import Picker, Segmented, tool
+from gui.widgets.layout import STRETCH, Panel, Part, row
 from gui.widgets.view_state import keep_control
 
 LABEL = Role.LABEL  # looked up once, as there may be 100,000 columns
@@ -57,7 +58,7 @@ class ColourPicker(Picker):
         self._session.show(colour_by=self._choices[index], hidden=frozenset())
 
 
-class PlotChoice(QWidget):
+class PlotChoice(Panel):
     """`extras` go between the switch and the export button, and `below` under the plot."""
 
     turned = Signal()
@@ -71,15 +72,14 @@ class PlotChoice(QWidget):
         extras: tuple[Part, ...] = (),
         below: tuple[Part, ...] = (),
     ) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self._views: dict[type[PlotView], PlotView] = {}
         self._stack = QStackedWidget()
         self.form = Segmented(forms, on_choice=self.show_form)
         keep_control(session, view_id, self.form, form_ids)
         self.export = export_button(session, lambda: self.view)
         top = row(self.form, STRETCH, *extras, self.export)
-        self.setLayout(column(top, (self._stack, 1), *below, margin=8))
+        self.stack(top, (self._stack, 1), *below)
         on_show(self, self._show_chosen)
 
     @property

@@ -17,19 +17,10 @@ from gui.model.session import Session
 from gui.model.theme import LIGHT, Theme
 from gui.plots.chart import ChartView
 from gui.plots.export import export_button
-from gui.plots.paint import MIDDLE, draw_text, paint_safely, pen, text_width, tint, use_text
-from gui.widgets.controls import (
-    CENTRED,
-    STRETCH,
-    Card,
-    ElidedLabel,
-    Segmented,
-    boxed,
-    button,
-    column,
-    label,
-    row,
-)
+from gui.plots.paint import paint_safely, pen, tint
+from gui.plots.text import MIDDLE, draw_text, text_width, use_text
+from gui.widgets.controls import CENTRED, ElidedLabel, Segmented, button, label
+from gui.widgets.layout import STRETCH, Card, boxed, column, row
 
 GAP_PX = 3
 FIRST_SHOWN = 40
@@ -232,15 +223,12 @@ class ScreeView(ChartView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """The left button moves K from anywhere, as a thin line is hard to hit; the middle pans."""
+        left = event.button() == Qt.MouseButton.LeftButton
         mark = self.marks.mark_at(event.position())
-        if mark and event.button() == Qt.MouseButton.LeftButton:
-            self._dragging = False
+        self._dragging = left and not mark and bool(self.session.principal)
+        if left and mark:
             self.session.set_k(mark.x)
-            return
-        self._dragging = event.button() == Qt.MouseButton.LeftButton and bool(
-            self.session.principal
-        )
-        if self._dragging:
+        elif self._dragging:
             self.mouseMoveEvent(event)
         else:
             super().mousePressEvent(event)
@@ -283,8 +271,7 @@ class KControl(QSlider):
 
 class ScreePanel(Card):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.view = ScreeView(session)
         self.slider = KControl(session)
         self.targets = Segmented({each: f"{100 * each:.0f} %" for each in TARGETS})
@@ -295,20 +282,13 @@ class ScreePanel(Card):
         self.summary = label(look="strong")
         self.more = button("Compute more components", self._compute_more, "link")
         self.export = export_button(session, lambda: self.view)
-        controls = boxed(
-            column(
-                row(label("COMPONENTS KEPT", "heading"), STRETCH, self.export),
-                row(label("K", "strong"), self.slider, self.slider.box, spacing=8),
-                self.summary,
-                row(label("Target", "muted"), self.targets, spacing=8),
-                self.more,
-                STRETCH,
-                spacing=8,
-            )
-        )
+        heading = row(label("COMPONENTS KEPT", "heading"), STRETCH, self.export)
+        k = row(label("K", "strong"), self.slider, self.slider.box, spacing=8)
+        target = row(label("Target", "muted"), self.targets, spacing=8)
+        controls = boxed(column(heading, k, self.summary, target, self.more, STRETCH, spacing=8))
         controls.setFixedWidth(236)
         self.stack(row(self.view, controls, 4, spacing=14))
-        Follower(self, session, self._update, lambda: (session.principal, session.recipe))
+        self.follow(self._update, lambda: (session.principal, session.recipe))
 
     def _update(self) -> None:
         result, recipe, k = self._session.principal, self._session.recipe, self._session.k
@@ -331,8 +311,7 @@ class ComponentsStrip(Card):
     """In place of the scree plot, for a method whose K does not count principal components."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.slider = KControl(session)
         self.slider.setFixedWidth(180)
         self.summary = ElidedLabel("strong")
@@ -340,7 +319,7 @@ class ComponentsStrip(Card):
         k = (label("K", "strong"), self.slider, self.slider.box)
         self.stack(row(4, *k, 8, (self.summary, 1), row(self.time, 4), spacing=8))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        Follower(self, session, self._update, lambda: session.result)
+        self.follow(self._update, lambda: session.result)
 
     def _update(self) -> None:
         if not (result := self._session.result):

@@ -14,10 +14,10 @@ from engine.data.recipe import MAX_GAPS, Missing, Scale
 from engine.methods.method import GROUPS
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
-from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.model.theme import Theme
-from gui.widgets.controls import RIGHT, Picker, Segmented, boxed, column, label, row
+from gui.widgets.controls import RIGHT, Picker, Segmented, label
+from gui.widgets.layout import Panel, boxed, column, row
 from gui.widgets.option_form import OptionForm
 
 
@@ -32,14 +32,14 @@ class MethodPicker(Picker):
         self.setCurrentIndex(list(METHODS).index(name))
 
 
-class MethodOptions(QWidget):
+class MethodOptions(Panel):
     """Holds the `form` of one method at a time."""
 
     def __init__(
         self, session: Session, on_change: Callable[[str, Value], None], in_sight: int = 2
     ) -> None:
-        super().__init__()
-        self._session, self._on_change, self._in_sight = session, on_change, in_sight
+        super().__init__(session)
+        self._on_change, self._in_sight = on_change, in_sight
         self._declared: tuple[Option, ...] = ()
         self.form: OptionForm | None = None
         self._layout = column()
@@ -120,10 +120,9 @@ def _may_have_gaps(result: Result) -> bool:
     return bool(len(result.filled_rows)) or result.preprocessed.data.shape != whole
 
 
-class FitSettings(QWidget):
+class FitSettings(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.scale = scale_choice(session)
         self.gaps = Segmented(
             {Missing.FILL: "Fill gaps", Missing.DROP: "Drop rows"},
@@ -154,9 +153,7 @@ class FitSettings(QWidget):
         )
         self.setLayout(layout)
         self.max_gaps.hide()
-        Follower(
-            self,
-            session,
+        self.follow(
             self._update,
             lambda: (
                 session.recipe,

@@ -16,7 +16,8 @@ from gui.model.derive import CANCELLED
 from gui.model.document import Take
 from gui.model.follow import Follower
 from gui.model.session import Session
-from gui.widgets.controls import CENTRED, STRETCH, button, column, label, row
+from gui.widgets.controls import CENTRED, button, label
+from gui.widgets.layout import STRETCH, column, row
 
 
 class Opening(Protocol):

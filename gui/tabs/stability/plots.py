@@ -18,9 +18,10 @@ from gui.plots.chart import ChartView
 from gui.plots.frame import draw_frame, inner_rect
 from gui.plots.heat_map import Cells, HeatMap
 from gui.plots.overlays import draw_arrow
-from gui.plots.paint import MIDDLE, draw_caption, draw_text, pen, tint, use_fill, use_text
+from gui.plots.paint import pen, tint, use_fill
 from gui.plots.points import Points, plain_points
 from gui.plots.stage import Stage
+from gui.plots.text import MIDDLE, draw_caption, draw_text, use_text
 from gui.plots.whiskers import Whiskers, WhiskersView
 from gui.tabs.stability.state import Probe, StabilityLook, probing, read_probe, sweeping
 
@@ -102,13 +103,11 @@ class AxisFan(Stage):
         for axis in range(count):
             tips = lens.project(fan[:, axis].T * lengths[axis])
             painter.setPen(pen(tint(theme.group(axis), 0.3)))
-            painter.drawLines(
-                [QLineF(origin * 2 - QPointF(x, y), QPointF(x, y)) for x, y, _ in tips.T]
-            )
+            ends = (QPointF(x, y) for x, y, _ in tips.T)
+            painter.drawLines([QLineF(origin * 2 - end, end) for end in ends])
         for axis in range(count):
-            line = QLineF(
-                origin, QPointF(*lens.project(np.eye(3)[:, [axis]] * lengths[axis])[:2, 0])
-            )
+            tip = lens.project(np.eye(3)[:, [axis]] * lengths[axis])[:2, 0]
+            line = QLineF(origin, QPointF(*tip))
             draw_arrow(painter, line, theme.group(axis), theme.text_px / 4.5)
             line.setLength(line.length() + 1.3 * theme.text_px)
             use_text(painter, theme.font(bold=True), theme.text)
@@ -123,11 +122,8 @@ class AxisFan(Stage):
         stretch = np.where(own.any(axis=0), lengths, (own @ lengths).mean())[:, None]
         for order, pair in enumerate([own, *perturbed]):
             x, y, _ = lens.project(stretch * (pair.T @ circle))
-            use_fill(
-                painter,
-                None if order else tint(self.theme.accent, 0.09),
-                pen(tint(self.theme.accent, 0.3 if order else 0.9)),
-            )
+            rim = pen(tint(self.theme.accent, 0.3 if order else 0.9))
+            use_fill(painter, None if order else tint(self.theme.accent, 0.09), rim)
             painter.drawPath(pg.arrayToQPath(x, y))
 
 
@@ -165,14 +161,9 @@ class AngleSweep(ChartView):
         key = []
         for axis in range(min(len(WIDTHS), sweep.axis_angles_deg.shape[1])):
             key.append((result.component_name(axis), theme.group(axis)))
-            self._add(
-                sweep.sizes,
-                sweep.axis_angles_deg[:, axis],
-                sweep.predicted_axis_deg[:, axis],
-                key[-1][1],
-                # Tied axes turn alike, so each line is thinner than the one that it may cover.
-                width=WIDTHS[axis],
-            )
+            angles = (sweep.axis_angles_deg[:, axis], sweep.predicted_axis_deg[:, axis])
+            # Tied axes turn alike, so each line is thinner than the one that it may cover.
+            self._add(sweep.sizes, *angles, theme.group(axis), width=WIDTHS[axis])
         if sweep.k < len(result.columns):
             key.append((f"Top {sweep.k} subspace", theme.text))
             angles = (sweep.subspace_angles_deg, sweep.predicted_subspace_deg)

@@ -10,7 +10,6 @@ from engine.core.wording import count, number
 from engine.data.dataset import Role
 from engine.samples import PlaneSample, plane_sample
 from gui.model.derive import CANCELLED
-from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.plots.export import export_button
 from gui.tabs.shared.panels import PlotChoice, reset_tool, spin_tool
@@ -25,20 +24,8 @@ from gui.tabs.stability.plots import (
     LoadingIntervals,
 )
 from gui.tabs.stability.state import PROBE_SLOTS, StabilityLook, probing, sweeping, trial_column
-from gui.widgets.controls import (
-    STRETCH,
-    Card,
-    Picker,
-    Segmented,
-    boxed,
-    button,
-    column,
-    label,
-    row,
-    set_quietly,
-    slider,
-)
-from gui.widgets.layout import ACROSS, DOWN, Split
+from gui.widgets.controls import Picker, Segmented, button, label, set_quietly, slider
+from gui.widgets.layout import ACROSS, DOWN, STRETCH, Card, Split, boxed, column, row
 
 STEPS_PER_DECADE = 10
 DECIMALS = (-3, 8)
@@ -52,8 +39,7 @@ KIND_TIPS = (
 
 class PerturbationPanel(Card):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.kind = Segmented(KINDS, KIND_TIPS, on_choice=lambda kind: self._change(kind=kind))
         self.amount = slider("Size of the perturbation", self._set_amount)
         self.reading = label(look="muted", minimumWidth=176)
@@ -77,15 +63,9 @@ class PerturbationPanel(Card):
         words = boxed(column(STRETCH, self.verdict, self.basis, STRETCH, spacing=3))
         words.setMinimumHeight(54)  # a verdict of two lines moves nothing
         self.stack(self._controls, row((words, 1), self.again, margin=4))
-        Follower(
-            self, session, self._list_labels, lambda: (session.principal, trial_column(session))
-        )
-        Follower(
-            self, session, self._show_settings, lambda: session.looks[StabilityLook].perturbation
-        )
-        Follower(
-            self,
-            session,
+        self.follow(self._list_labels, lambda: (session.principal, trial_column(session)))
+        self.follow(self._show_settings, lambda: session.looks[StabilityLook].perturbation)
+        self.follow(
             self._show_verdict,
             lambda: (probing(session).value, probing(session).problem, session.kept),
         )
@@ -126,11 +106,11 @@ class PerturbationPanel(Card):
                 self.amount.setRange(-8 * STEPS_PER_DECADE, 0)
                 self.amount.setValue(round(math.log10(chosen.size) * STEPS_PER_DECADE))
         places = f"to {count(chosen.decimals, 'decimal')}"
+        if chosen.decimals < 0:
+            places = f"to the nearest {10**-chosen.decimals:,}"
         readings = {
             "noise": f"{number(chosen.size, 2)} of each deviation",
-            "rounding": places
-            if chosen.decimals >= 0
-            else f"to the nearest {10**-chosen.decimals:,}",
+            "rounding": places,
             "resampling": "drawn with replacement",
         }
         self.reading.setText(readings[chosen.kind])
@@ -143,9 +123,8 @@ class PerturbationPanel(Card):
         self.again.setVisible(latest.problem == CANCELLED)
         basis = ""
         if stability:
-            replicates = count(stability.n_replicates, "replicate") + " so far" * (
-                not stability.finished
-            )
+            so_far = "" if stability.finished else " so far"
+            replicates = count(stability.n_replicates, "replicate") + so_far
             source = f"From {replicates}, by {stability.perturbation.description}."
             basis = " ".join([source, *stability.notes])
         self.basis.setText(basis)
@@ -155,8 +134,7 @@ class FanPanel(Card):
     """The plane sample also gets the slider for its gap here."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.view = AxisFan(session)
         self.view.setStatusTip("Drag to orbit, right-drag to pan, scroll to zoom")
         self.gap = slider("Gap between the first two eigenvalues", self._set_gap, maximum=90)
@@ -167,7 +145,7 @@ class FanPanel(Card):
         self.spin = spin_tool(self.view, "Rotate by itself")
         tools = (reset_tool(self.view), self.spin, export_button(session, lambda: self.view))
         self.stack(row(4, (self._gap_row, 6), STRETCH, *tools), self.view)
-        Follower(self, session, self._update, lambda: session.dataset)
+        self.follow(self._update, lambda: session.dataset)
 
     def _set_gap(self, percent: int) -> None:
         self._session.remake("Change Gap", lambda _: plane_sample(percent / 100), PROBE_SLOTS)
@@ -189,7 +167,7 @@ class AnglesPanel(PlotChoice):
             session, "stability.angles-form", "angles against-noise", forms, below=(self.notes,)
         )
         self.turned.connect(self._update)
-        Follower(self, session, self._update)
+        self.follow(self._update)
 
     def _update(self) -> None:
         sweep = sweeping(self._session).ready if self.form.value is AngleSweep else None
@@ -211,20 +189,13 @@ class IntervalsPanel(PlotChoice):
             session, "stability.intervals-form", "eigenvalues loadings mixing", forms, (self.axis,)
         )
         self.turned.connect(self._update)
-        Follower(
-            self,
-            session,
-            self._update,
-            lambda: (self._names(), session.looks[StabilityLook].probed_axis),
-        )
+        self.follow(self._update, lambda: (self._names(), session.looks[StabilityLook].probed_axis))
 
     def _names(self) -> list[str]:
         probe = probing(self._session).value
-        return (
-            [probe.result.component_name(each) for each in range(probe.stability.n_axes)]
-            if probe
-            else []
-        )
+        if not probe:
+            return []
+        return [probe.result.component_name(each) for each in range(probe.stability.n_axes)]
 
     def _update(self) -> None:
         self.axis.setVisible(self.form.value is LoadingIntervals)

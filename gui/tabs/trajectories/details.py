@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtWidgets import QScrollArea
 
 from engine.core.options import Option
 from engine.core.wording import count
@@ -27,7 +27,8 @@ from gui.tabs.trajectories.state import (
     set_latent_option,
 )
 from gui.tabs.trajectories.time_plots import LatentTimes, TrialRaster
-from gui.widgets.controls import STRETCH, ElidedLabel, boxed, button, column, label, row, tool
+from gui.widgets.controls import ElidedLabel, button, label, tool
+from gui.widgets.layout import STRETCH, Panel, boxed, column, row
 from gui.widgets.option_form import OptionForm
 
 
@@ -53,10 +54,9 @@ class DimensionPlot(WhiskersView):
         )
 
 
-class TimePanel(QWidget):
+class TimePanel(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.latents, self.raster = LatentTimes(session), TrialRaster(session)
         self.name = ElidedLabel("strong")
         self.previous = tool(session, "previous", "Previous trial", partial(self._step, -1))
@@ -66,12 +66,8 @@ class TimePanel(QWidget):
         first = row(4, self.caption, STRETCH, export_button(session, lambda: self.latents))
         trial = (self.previous, self.next, (self.name, 1), self.exclude)
         second = row(*trial, export_button(session, lambda: self.raster), spacing=2)
-        self.setLayout(
-            column(first, (self.latents, 3), second, (self.raster, 2), margin=8, spacing=2)
-        )
-        Follower(
-            self,
-            session,
+        self.stack(first, (self.latents, 3), second, (self.raster, 2), spacing=2)
+        self.follow(
             self._update,
             lambda: (session.document, Same(session.selected), fitting_latents(session).ready),
         )
@@ -80,9 +76,8 @@ class TimePanel(QWidget):
         document = self._session.document
         if not (document and document.dataset.trials):
             return False
-        return inspected_trial(self._session) in trials_holding(
-            document.dataset, document.recipe.excluded
-        )
+        excluded = trials_holding(document.dataset, document.recipe.excluded)
+        return inspected_trial(self._session) in excluded
 
     def _update(self) -> None:
         if (dataset := self._session.dataset) and dataset.trials:
@@ -95,10 +90,8 @@ class TimePanel(QWidget):
 
     def _step(self, offset: int) -> None:
         if (dataset := self._session.dataset) and dataset.trials:
-            select_trials(
-                self._session,
-                np.array([(inspected_trial(self._session) + offset) % len(dataset.trials)]),
-            )
+            trial = (inspected_trial(self._session) + offset) % len(dataset.trials)
+            select_trials(self._session, np.array([trial]))
 
     def _toggle_excluded(self) -> None:
         session, restoring = self._session, self._is_excluded()
@@ -148,29 +141,23 @@ class BinningPanel(QScrollArea):
         self.setWidget(boxed(column(self.form, words, STRETCH, margin=14, spacing=10), "scrolled"))
 
 
-class DimensionPanel(QWidget):
+class DimensionPanel(Panel):
     """Cross-validation is slow, so it runs only while this page is in sight."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.view = DimensionPlot(session)
         self.adopt = button("", self._adopt)
         self.words = label(look="caption", wrap=True)
         top = row(self.adopt, STRETCH, export_button(session, lambda: self.view))
-        self.setLayout(column(top, (self.view, 1), self.words, margin=8))
-        Follower(self, session, self._update, lambda: cross_validating(session).state)
+        self.stack(top, (self.view, 1), self.words)
+        self.follow(self._update, lambda: cross_validating(session).state)
 
     def _update(self) -> None:
         latest = cross_validating(self._session)
         found = latest.ready
-        self.adopt.setText(
-            f"Use {count(int(found.best), 'latent')}"
-            if found
-            else "Cross-validating…"
-            if latest.pending
-            else "No answer"
-        )
+        waiting = "Cross-validating…" if latest.pending else "No answer"
+        self.adopt.setText(f"Use {count(int(found.best), 'latent')}" if found else waiting)
         self.adopt.setEnabled(found is not None)
         self.words.setText(" ".join(found.notes) if found else latest.problem)
 
@@ -179,21 +166,17 @@ class DimensionPanel(QWidget):
             set_latent_option(self._session, "k", int(found.best))
 
 
-class LatentSettings(QWidget):
+class LatentSettings(Panel):
     """The sidebar's controls for trajectories."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.scale = scale_choice(session)
         self.form = OptionForm(OPTIONS, partial(set_latent_option, session))
         self.status = Outcome()
         self.setLayout(column(label("LATENTS", "heading"), self.scale, self.form, self.status))
-        Follower(
-            self,
-            session,
-            self._update,
-            lambda: (session.document, fitting_latents(session).state, session.theme),
+        self.follow(
+            self._update, lambda: (session.document, fitting_latents(session).state, session.theme)
         )
 
     def _update(self) -> None:

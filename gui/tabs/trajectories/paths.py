@@ -28,11 +28,10 @@ class Bundle:
     def epochs(self, times_s: Floats) -> Ints:
         """(n, n_times) colour codes: 1 before the first event, 2 after it, and so on."""
         numbers = np.arange(2, len(self.events) + 2)[:, None, None]
-        return np.asarray(
-            np.where(times_s >= self.events[..., None], numbers, 1).max(axis=0, initial=1)
-        )
+        reached = np.where(times_s >= self.events[..., None], numbers, 1)
+        return np.asarray(reached.max(axis=0, initial=1))
 
-    def only(self, keep: Bools | Ints) -> "Bundle":
+    def only(self, keep: Bools | Ints | slice) -> "Bundle":
         return Bundle(self.values[:, keep], self.codes[keep], self.events[:, keep])
 
 
@@ -56,9 +55,8 @@ class Paths:
         """`values` (..., n_times) at `seconds` (m,), held at the grid's ends: (..., m)."""
         places = np.interp(seconds, self.times_s, np.arange(len(self.times_s)))
         before, after = np.floor(places).astype(np.intp), np.ceil(places).astype(np.intp)
-        return np.asarray(
-            values[..., before] + (places - before) * (values[..., after] - values[..., before])
-        )
+        first, last = values[..., before], values[..., after]
+        return np.asarray(first + (places - before) * (last - first))
 
 
 def lay_out(latents: Latents) -> Paths:
@@ -72,9 +70,8 @@ def lay_out(latents: Latents) -> Paths:
     def on_grid(lines: list[tuple[Floats, Floats]]) -> Floats:
         grid = np.full((latents.values.shape[1], len(lines), len(times_s)), np.nan)
         for order, (own_times_s, values) in enumerate(lines):
-            places, rest = np.divmod(
-                np.rint((own_times_s - first_s) / trials.bin_s).astype(np.intp), step
-            )
+            bins = np.rint((own_times_s - first_s) / trials.bin_s).astype(np.intp)
+            places, rest = np.divmod(bins, step)
             grid[:, order, places[rest == 0]] = values[rest == 0].T
         return grid
 
@@ -89,31 +86,19 @@ def lay_out(latents: Latents) -> Paths:
     codes = conditions.codes[trials.starts[:-1]]
     code_of = dict(zip(trials.conditions.codes.tolist(), codes.tolist(), strict=True))
     means = latents.means
-    return Paths(
-        latents,
-        times_s,
-        step,
-        Bundle(
-            on_grid(
-                [
-                    (trials.times_s[rows], latents.values[rows])
-                    for rows in map(trials.rows_of, kept.tolist())
-                ]
-            ),
-            codes[kept],
-            np.reshape([happened[name] for name in names], (len(names), len(kept))),
-        ),
-        Bundle(
-            on_grid([(mean.times_s, mean.values) for mean in means]),
-            np.array([code_of[mean.condition] for mean in means], np.uint8),
-            np.reshape(
-                [mean.events.get(name, np.nan) for name in names for mean in means],
-                (len(names), len(means)),
-            ),
-        ),
-        names,
-        conditions,
+    spans = map(trials.rows_of, kept.tolist())
+    of_trials = Bundle(
+        on_grid([(trials.times_s[rows], latents.values[rows]) for rows in spans]),
+        codes[kept],
+        np.reshape([happened[name] for name in names], (len(names), len(kept))),
     )
+    mean_events = [mean.events.get(name, np.nan) for name in names for mean in means]
+    of_means = Bundle(
+        on_grid([(mean.times_s, mean.values) for mean in means]),
+        np.array([code_of[mean.condition] for mean in means], np.uint8),
+        np.reshape(mean_events, (len(names), len(means))),
+    )
+    return Paths(latents, times_s, step, of_trials, of_means, names, conditions)
 
 
 def draw_halo(
@@ -130,9 +115,8 @@ def draw_halo(
 def strokes(values: Floats, codes: Ints) -> dict[int, Floats]:
     """For each of `codes` (n, n_times), its stretches of `values` (d, n, n_times) as one (d, m)
     line with NaN between them. A stretch runs on to the next one's first point."""
-    padded = np.pad(values, ((0, 0), (0, 0), (0, 2)), constant_values=np.nan).reshape(
-        len(values), -1
-    )
+    padded = np.pad(values, ((0, 0), (0, 0), (0, 2)), constant_values=np.nan)
+    padded = padded.reshape(len(values), -1)
     flat, found = np.pad(codes, ((0, 0), (0, 2))).ravel(), {}
     for code in np.unique(codes).tolist():
         own = (flat == code) & np.isfinite(padded[0])

@@ -10,20 +10,9 @@ from gui.model.theme import Theme
 from gui.plots.camera import Camera, Lens
 from gui.plots.cloud import PADDING
 from gui.plots.frame import draw_frame, inner_rect
-from gui.plots.legend import draw_legend
-from gui.plots.paint import (
-    END,
-    START,
-    draw_caption,
-    draw_curve,
-    draw_tail,
-    draw_text,
-    shorten,
-    text_width,
-    tint,
-    use_text,
-)
-from gui.plots.points import draw_marker, key_points
+from gui.plots.paint import draw_curve, draw_tail, tint
+from gui.plots.points import draw_legend, draw_marker, key_points
+from gui.plots.text import END, START, draw_caption, draw_text, shorten, text_width, use_text
 from gui.tabs.trajectories.paths import Bundle, Paths, draw_halo, strokes
 from gui.tabs.trajectories.state import TrajectoryLook
 
@@ -44,13 +33,11 @@ class TrajectoryScene:
         self._unit = float(np.nanmax(np.abs(fitted.values[list(self.components)]))) or 1.0
         places = self._in_scene(fitted).values.reshape(3, -1)
         self._box = np.array([np.nanmin(places, axis=1), np.nanmax(places, axis=1)]) + PADDING
-        hidden = [] if look.by_epoch else list(look.hidden)
+        hidden = self._hidden = [] if look.by_epoch else list(look.hidden)
         trials, means = (self._in_scene(each) for each in (paths.trials, paths.means))
         visible = ~np.isin(trials.codes, hidden)
-        self.shown, self.indices = (
-            trials.only(visible & look.trials),
-            paths.latents.kept[visible & look.trials],
-        )
+        drawn = visible & look.trials
+        self.shown, self.indices = trials.only(drawn), paths.latents.kept[drawn]
         self._chosen = trials.only(visible & np.isin(paths.latents.kept, selected))
         self._means = means.only(~np.isin(means.codes, hidden) & look.means)
         colouring = self._epoch_colouring() if look.by_epoch else paths.conditions
@@ -73,10 +60,8 @@ class TrajectoryScene:
 
     def _epoch_colouring(self) -> Colouring:
         names = self.paths.event_names
-        titles = [
-            f"Before {names[0]}" if names else "No events",
-            *(f"After {name}" for name in names),
-        ]
+        first = f"Before {names[0]}" if names else "No events"
+        titles = [first, *(f"After {name}" for name in names)]
         return Colouring(np.ones(1, np.uint8), dict(enumerate(titles, 1)), column=0, title="Epoch")
 
     def _codes(self, bundle: Bundle) -> Ints:
@@ -94,29 +79,18 @@ class TrajectoryScene:
         """Heads are drawn at `seconds`, if given. Returns the lens, and the legend's entries."""
         theme, latents = self.theme, self.paths.latents
         rect = self._paint_events_key(painter, draw_caption(painter, rect, self._caption(), theme))
-        rect, legend = draw_legend(
-            painter, rect, self._key, () if self.look.by_epoch else self.look.hidden
-        )
+        rect, legend = draw_legend(painter, rect, self._key, self._hidden)
         inner = inner_rect(rect, self._unit, camera.ease, theme)
         inner.setSize(inner.size().expandedTo(QSizeF(10, 10)))
         lens = Lens(camera, self._box, inner)
-        draw_frame(
-            painter,
-            lens,
-            np.full(3, self._unit),
-            [latents.label(each) for each in self.components],
-            theme,
-        )
+        titles = [latents.label(each) for each in self.components]
+        draw_frame(painter, lens, np.full(3, self._unit), titles, theme)
         painter.save()
         painter.setClipRect(inner)
         size = theme.text_px / 12
         self._paint_lines(painter, lens, 1.0 if seconds is None else 0.45, exact)
-        for bundle in (
-            self._means
-            if self.look.means
-            else self.shown.only(np.arange(min(len(self.indices), 30))),
-            self._chosen.only(np.arange(min(len(self._chosen.codes), 5))),
-        ):
+        marked = self._means if self.look.means else self.shown.only(slice(30))
+        for bundle in (marked, self._chosen.only(slice(5))):
             self._paint_events(painter, lens, bundle)
         if seconds is not None:
             seconds = float(np.clip(seconds, *self.paths.span_s))
@@ -125,14 +99,8 @@ class TrajectoryScene:
             if self._single:
                 self._paint_heads(painter, lens, self._chosen, seconds, 3 * size, exact, theme.text)
             use_text(painter, theme.font(bold=True, step=1), theme.text)
-            draw_text(
-                painter,
-                inner.right() - 8,
-                inner.top() + 6,
-                f"{seconds:.2f} s".replace("-", "−"),
-                END,
-                START,
-            )
+            time = f"{seconds:.2f} s".replace("-", "−")
+            draw_text(painter, inner.right() - 8, inner.top() + 6, time, END, START)
         painter.restore()
         return lens, legend
 
@@ -146,17 +114,15 @@ class TrajectoryScene:
         rest = min(opacity, 0.45) if len(self._chosen.codes) else opacity
         for code, points in self._thin_lines.items():
             x, y, _ = lens.project(points)
-            draw_curve(
-                painter, x, y, self._colour(code, self._crowd * rest), 0.6 if exact else 1, exact
-            )
+            colour = self._colour(code, self._crowd * rest)
+            draw_curve(painter, x, y, colour, 0.6 if exact else 1, exact)
         for code, points in self._mean_lines.items() if self._bold else ():
             x, y, _ = lens.project(points)
             if rest == 1:
                 draw_halo(painter, x, y, theme.surface, 3 * size, exact)
             # On screen a wide line is several that overlap, so its opacity builds up.
-            draw_curve(
-                painter, x, y, self._colour(code, rest if exact else rest**2), 3 * size, exact
-            )
+            colour = self._colour(code, rest if exact else rest**2)
+            draw_curve(painter, x, y, colour, 3 * size, exact)
         for code, points in self._chosen_lines.items():
             x, y, _ = lens.project(points)
             if self._single:
@@ -173,16 +139,10 @@ class TrajectoryScene:
         theme, names, em = self.theme, self.paths.event_names, self.theme.text_px
         x, y, font = rect.left() + 4 + em / 2, rect.bottom() - 0.6 * em, theme.font(step=-1)
         for shape, name in enumerate(names):
-            draw_marker(
-                painter, QPointF(x, y), 0.42 * em, QColor(theme.text), theme, shape, hollow=True
-            )
+            draw_marker(painter, QPointF(x, y), 0.42 * em, theme.text, theme, shape, hollow=True)
             use_text(painter, font, theme.text)
-            draw_text(
-                painter,
-                x + 0.8 * em,
-                y,
-                text := shorten(font, name, rect.width() / len(names) - 2.4 * em),
-            )
+            text = shorten(font, name, rect.width() / len(names) - 2.4 * em)
+            draw_text(painter, x + 0.8 * em, y, text)
             x += text_width(font, text) + 2.4 * em
         return rect.adjusted(0, 0, 0, -1.4 * em * bool(names))
 
@@ -191,9 +151,8 @@ class TrajectoryScene:
         for shape, times_s in enumerate(bundle.events):
             lines = np.flatnonzero(times_s <= stop_s)
             places = self.paths.at(bundle.values[:, lines], times_s[lines].clip(start_s))
-            for line, (x, y, _) in zip(
-                lines, lens.project(places.diagonal(axis1=1, axis2=2)).T, strict=True
-            ):
+            spots = lens.project(places.diagonal(axis1=1, axis2=2)).T
+            for line, (x, y, _) in zip(lines, spots, strict=True):
                 if np.isfinite(x):
                     colour = self._colour(shape + 2 if self.look.by_epoch else bundle.codes[line])
                     draw_marker(

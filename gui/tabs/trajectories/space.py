@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QKeySequence, QPainter, QPolygonF, QShortcut
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QCheckBox
 
 from engine.core.arrays import Numbers
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.writers.film import FRAMES_PER_S, check_mp4, write_film
 from engine.writers.tables import write_latents
-from gui.model.follow import Follower, Same
+from gui.model.follow import Same
 from gui.model.looks import swapped_in
 from gui.model.session import Session
 from gui.model.theme import icon
@@ -35,18 +35,9 @@ from gui.tabs.trajectories.state import (
     selected_trials,
 )
 from gui.widgets.clock import FrameClock
-from gui.widgets.controls import (
-    STRETCH,
-    Card,
-    Picker,
-    Segmented,
-    leave_number_box,
-    row,
-    set_quietly,
-    slider,
-    tool,
-)
+from gui.widgets.controls import Picker, Segmented, leave_number_box, set_quietly, slider, tool
 from gui.widgets.files import ask_to_write
+from gui.widgets.layout import STRETCH, Card, Panel, row
 from gui.widgets.view_state import keep_control
 
 SPEEDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 10.0)
@@ -58,10 +49,9 @@ LONGEST_S = 20
 REST_S = 1
 
 
-class TrialPlayer(QWidget):
+class TrialPlayer(Panel):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self.playing = False
         self.play = tool(session, "play", "Play or pause (Space)", self.toggle)
         self.stop = tool(session, "stop", "Stop, and show the whole trajectories", self._stop)
@@ -77,12 +67,9 @@ class TrialPlayer(QWidget):
         QShortcut(QKeySequence("Space"), self).activated.connect(self.toggle)
         session.playhead.moved.connect(self._show_position)
         session.opened.connect(lambda: self._set_playing(False))
-        Follower(self, session, lambda: self._set_playing(self.playing), lambda: session.theme)
-        Follower(
-            self,
-            session,
-            self._show_position,
-            lambda: (laid_out(session), session.looks[TrajectoryLook].heads),
+        self.follow(lambda: self._set_playing(self.playing), lambda: session.theme)
+        self.follow(
+            self._show_position, lambda: (laid_out(session), session.looks[TrajectoryLook].heads)
         )
 
     @property
@@ -153,11 +140,9 @@ class TrajectorySpace(Stage):
 
     def _gather(self) -> None:
         paths, look = laid_out(self.session), self.session.looks[TrajectoryLook]
-        self.picture = (
-            TrajectoryScene(paths, look, selected_trials(self.session), self.theme)
-            if paths
-            else None
-        )
+        self.picture = None
+        if paths:
+            self.picture = TrajectoryScene(paths, look, selected_trials(self.session), self.theme)
         self.set_three_d(look.three_d and not (self.picture and len(self.picture.components) < 3))
         self.repaint_soon()
 
@@ -178,21 +163,13 @@ class TrajectorySpace(Stage):
             return None
         values = self.picture.shown.values
         places = self.lens.project(values.reshape(3, -1))[:2].reshape(2, *values.shape[1:])
-        starts, steps = (
-            places[..., :-1] - np.reshape(position.toTuple(), (2, 1, 1)),
-            np.diff(places),
-        )
-        along = (-(starts * steps).sum(axis=0) / np.maximum((steps**2).sum(axis=0), 1e-9)).clip(
-            0, 1
-        )
-        gaps = np.nan_to_num(np.hypot(*(starts + along * steps)), nan=np.inf).min(
-            axis=1, initial=np.inf
-        )
-        return (
-            int(self.picture.indices[gaps.argmin()])
-            if gaps.min(initial=np.inf) < REACH_PX
-            else None
-        )
+        starts = places[..., :-1] - np.reshape(position.toTuple(), (2, 1, 1))
+        steps = np.diff(places)
+        along = -(starts * steps).sum(axis=0) / np.maximum((steps**2).sum(axis=0), 1e-9)
+        distances = np.hypot(*(starts + along.clip(0, 1) * steps))
+        gaps = np.nan_to_num(distances, nan=np.inf).min(axis=1, initial=np.inf)
+        within_reach = gaps.min(initial=np.inf) < REACH_PX
+        return int(self.picture.indices[gaps.argmin()]) if within_reach else None
 
     def _group_at(self, position: QPointF) -> int | None:
         if self.session.looks[TrajectoryLook].by_epoch:
@@ -202,22 +179,17 @@ class TrajectorySpace(Stage):
     def describe(self, position: QPointF) -> str:
         if self._group_at(position) is not None:
             return "Click to hide or show"
-        trial = self._trial_at(position)
-        return (
-            describe_trial(self.picture.paths.latents.dataset, trial)
-            if self.picture and trial is not None
-            else ""
-        )
+        if self.picture and (trial := self._trial_at(position)) is not None:
+            return describe_trial(self.picture.paths.latents.dataset, trial)
+        return ""
 
     def clicked(self, position: QPointF, extend: bool) -> None:
         session = self.session
         if (group := self._group_at(position)) is not None:
             change_look(session, hidden=session.looks[TrajectoryLook].hidden ^ {group})
         elif (trial := self._trial_at(position)) is not None:
-            select_trials(
-                session,
-                np.setxor1d(selected_trials(session), [trial]) if extend else np.array([trial]),
-            )
+            before = selected_trials(session) if extend else np.empty(0, np.intp)
+            select_trials(session, np.setxor1d(before, [trial]))
         elif not extend:
             session.clear_selection()
 
@@ -227,10 +199,9 @@ class TrajectorySpace(Stage):
             known = np.isfinite(values[0])
             inside = raster.enclosed(self.lens, values[:, known].astype(np.float32), outline)
             caught = self.picture.indices[np.nonzero(known)[0][inside]]
-            select_trials(
-                self.session,
-                np.union1d(caught, selected_trials(self.session)) if extend else caught,
-            )
+            if extend:
+                caught = np.union1d(caught, selected_trials(self.session))
+            select_trials(self.session, caught)
 
 
 def film_trajectories(
@@ -268,8 +239,7 @@ def film_trajectories(
 
 class TrajectoryPanel(Card):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         view = self.view = TrajectorySpace(session)
         view.setStatusTip(
             "Click a trial; drag to orbit or pan, scroll to zoom, Shift-drag to select"
@@ -297,11 +267,8 @@ class TrajectoryPanel(Card):
         self.export_latents = menu.addAction("Latents as CSV…", self._export_latents)
         top = row(self.space, *self.pickers, STRETCH, self.colour, reset, self.spin, self.export)
         self.stack(top, view, row((self.player, 1), 8, self.trials, self.means, 4))
-        Follower(
-            self,
-            session,
-            self._update,
-            lambda: (fitting_latents(session).state, session.looks[TrajectoryLook]),
+        self.follow(
+            self._update, lambda: (fitting_latents(session).state, session.looks[TrajectoryLook])
         )
 
     def _update(self) -> None:

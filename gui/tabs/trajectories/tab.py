@@ -10,8 +10,8 @@ from gui.tabs.shared.tab import Notice, Opening
 from gui.tabs.trajectories.details import BinningPanel, DimensionPanel, TimePanel
 from gui.tabs.trajectories.space import TrajectoryPanel
 from gui.tabs.trajectories.state import bin_again
-from gui.widgets.controls import boxed, button, column
-from gui.widgets.layout import ACROSS, Split
+from gui.widgets.controls import button
+from gui.widgets.layout import ACROSS, Split, boxed, column
 from gui.widgets.view_state import keep_control
 
 

@@ -10,23 +10,10 @@ from engine.data.dataset import Dataset, Role
 from engine.trials.conversion import raster
 from gui.model.follow import Same
 from gui.model.session import Session
-from gui.plots.paint import (
-    END,
-    MIDDLE,
-    START,
-    draw_curve,
-    draw_line,
-    draw_text,
-    round_step,
-    shaded_image,
-    shorten,
-    text_width,
-    tick_text,
-    ticks,
-    tint,
-    use_text,
-)
+from gui.plots.paint import draw_curve, draw_line, tint
 from gui.plots.points import draw_marker
+from gui.plots.scales import round_step, shaded_image, tick_text, ticks
+from gui.plots.text import END, MIDDLE, START, draw_text, shorten, text_width, use_text
 from gui.plots.view import PaintedView
 from gui.tabs.trajectories.paths import Paths, draw_halo
 from gui.tabs.trajectories.state import (
@@ -89,9 +76,8 @@ class Timeline(PaintedView):
         self.draw_content(painter, paths)
         use_text(painter, theme.font(step=-1), theme.muted)
         draw_text(painter, 0, area.bottom() + 4, "Time (s)", START, START)
-        for tick in ticks(
-            start_s, stop_s, round_step((stop_s - start_s) * 3.6 * em / area.width())
-        ):
+        step_s = round_step((stop_s - start_s) * 3.6 * em / area.width())
+        for tick in ticks(start_s, stop_s, step_s):
             x = float(self.x_at(tick))
             painter.drawLine(QLineF(x, area.bottom(), x, area.bottom() + 3))
             if x > 4.9 * em:
@@ -106,9 +92,7 @@ class Timeline(PaintedView):
                     painter, QLineF(x, area.top(), x, area.bottom()), theme.faint, dashed=True
                 )
                 place = QPointF(x, area.top() - 0.6 * em)
-                draw_marker(
-                    painter, place, 0.36 * em, QColor(theme.text), theme, shape, hollow=True
-                )
+                draw_marker(painter, place, 0.36 * em, theme.text, theme, shape, hollow=True)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)
@@ -127,21 +111,14 @@ class LatentTimes(Timeline):
     def draw_content(self, painter: QPainter, paths: Paths) -> None:
         theme, area, exact = self.theme, self.area, bool(self.print_ratio)
         look = self.session.looks[TrajectoryLook]
-        means = paths.means.only(
-            ~np.isin(paths.means.codes, [] if look.by_epoch else [*look.hidden])
-        )
-        chosen = paths.trials.only(
-            np.flatnonzero(np.isin(paths.latents.kept, selected_trials(self.session)))[:1]
-        )
-        width, opacity = 1.4 * theme.text_px / 12, 0.4 if len(chosen.codes) else 1.0
-        count = min(
-            len(means.values), max(1, int(area.height() / (LEAST_HEIGHT_EM * theme.text_px)))
-        )
-        palette, x, height = (
-            paths.conditions.palette(theme),
-            self.x_at(paths.times_s),
-            area.height() / count,
-        )
+        hidden = [] if look.by_epoch else list(look.hidden)
+        means = paths.means.only(~np.isin(paths.means.codes, hidden))
+        selected = np.isin(paths.latents.kept, selected_trials(self.session))
+        chosen, em = paths.trials.only(np.flatnonzero(selected)[:1]), theme.text_px
+        width, opacity = 1.4 * em / 12, 0.4 if len(chosen.codes) else 1.0
+        count = min(len(means.values), max(1, int(area.height() / (LEAST_HEIGHT_EM * em))))
+        palette, x = paths.conditions.palette(theme), self.x_at(paths.times_s)
+        height = area.height() / count
         both = np.concatenate([paths.means.values[:count], chosen.values[:count]], axis=1)
         reach = float(np.nanmax(np.abs(both))) or 1.0  # one scale, so a weak latent looks weak
         for index in range(count):
@@ -155,21 +132,9 @@ class LatentTimes(Timeline):
                 draw_halo(painter, x, middle - line * stretch, theme.surface, width, exact)
                 draw_curve(painter, x, middle - line * stretch, theme.text, width, exact)
             use_text(painter, theme.font(bold=True, step=-1), theme.text)
-            draw_text(
-                painter,
-                area.left() - 5,
-                lane.center().y() - theme.text_px / 2,
-                paths.latents.names[index],
-                END,
-            )
+            draw_text(painter, area.left() - 5, middle - em / 2, paths.latents.names[index], END)
             use_text(painter, theme.font(step=-3), theme.muted)
-            draw_text(
-                painter,
-                area.left() - 5,
-                lane.center().y() + theme.text_px / 2,
-                f"±{number(reach, 2)}",
-                END,
-            )
+            draw_text(painter, area.left() - 5, middle + em / 2, f"±{number(reach, 2)}", END)
         self.draw_events(painter, np.array([np.nanmedian(each) for each in paths.trials.events]))
 
 
@@ -193,32 +158,20 @@ class TrialRaster(Timeline):
         if spikes is not None and ticked:
             pitch = area.height() / len(units)
             tops = area.top() + spikes[1] * pitch
-            ends = np.column_stack(
-                [tops, tops + max(0.85 * pitch, 1.2), np.full(len(tops), np.nan)]
-            ).ravel()
-            draw_curve(
-                painter,
-                np.repeat(self.x_at(spikes[0]), 3),
-                ends,
-                theme.text,
-                0.6,
-                bool(self.print_ratio),
-            )
+            feet, breaks = tops + max(0.85 * pitch, 1.2), np.full(len(tops), np.nan)
+            x, y = np.repeat(self.x_at(spikes[0]), 3), np.column_stack([tops, feet, breaks]).ravel()
+            draw_curve(painter, x, y, theme.text, 0.6, bool(self.print_ratio))
         else:
             self._shade(painter, dataset, trial, [column.slot or 0 for column in units])
         painter.restore()
-        self.draw_events(
-            painter, np.array([dataset.trials.events[name][trial] for name in paths.event_names])
-        )
+        events_s = [dataset.trials.events[name][trial] for name in paths.event_names]
+        self.draw_events(painter, np.array(events_s))
         font = use_text(painter, theme.font(step=-3), theme.muted)
-        for unit, y, down in ((units[0], area.top(), START), (units[-1], area.bottom(), END)):
+        for unit, edge, down in ((units[0], area.top(), START), (units[-1], area.bottom(), END)):
             room = area.left() - 6
-            name = (
-                unit.name
-                if text_width(font, unit.name) <= room
-                else unit.name.removeprefix("channel ")
-            )
-            draw_text(painter, area.left() - 4, y, shorten(font, name, room), END, down)
+            fits = text_width(font, unit.name) <= room
+            name = unit.name if fits else unit.name.removeprefix("channel ")
+            draw_text(painter, area.left() - 4, edge, shorten(font, name, room), END, down)
         use_text(painter, theme.font(step=-1), theme.muted)
         title = "Spikes" if ticked else "z-scores"
         draw_text(
@@ -239,7 +192,6 @@ class TrialRaster(Timeline):
         assert dataset.trials
         rows = dataset.trials.rows_of(trial)
         half_s = dataset.trials.bin_s / 2
-        left, right = self.x_at(
-            dataset.trials.times_s[[rows.start, rows.stop - 1]] + [-half_s, half_s]
-        )
+        ends_s = dataset.trials.times_s[[rows.start, rows.stop - 1]]
+        left, right = self.x_at(ends_s + np.array([-half_s, half_s]))
         return QRectF(left, self.area.top(), right - left, self.area.height())

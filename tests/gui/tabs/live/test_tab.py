@@ -14,7 +14,7 @@ from engine.live.source import SourceLost
 from engine.samples.reaching import ReachingStream
 from gui.audio.devices import input_devices
 from gui.tabs.live import controls
-from gui.tabs.live.plots import envelope, trail
+from gui.tabs.live.tab import envelope, trail
 from tests.gui.pulse import RATE_HZ
 from tests.gui.streaming import choose, keep, open_live, start, wait_for_samples, wait_for_status
 from tests.gui.user import (
