@@ -1,4 +1,4 @@
-"""A second data set on the fitted axes, centred and scaled as the first one was."""
+"""A second data set on the fitted axes, preprocessed as the first one was."""
 
 import math
 from collections import defaultdict
@@ -18,6 +18,7 @@ from engine.data.censoring import possible_range
 from engine.data.dataset import Column, Dataset, Role
 from engine.data.matrix import Matrix
 from engine.data.moments import survey
+from engine.data.preprocessing import fault_of
 from engine.methods.result import Result
 
 RIDGE = 1e-9  # keeps a row with fewer known cells than components solvable
@@ -57,9 +58,12 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
             f"{result.method.title} cannot place new rows, so {dataset.name} is not shown. "
             "Kernel PCA and the linear methods can."
         )
-    matched = _match(result, dataset)
-    slots = np.array([column.slot for column in matched], np.intp)
-    matrix = Matrix(dataset.values, np.arange(dataset.n_rows), slots)
+    data = result.preprocessed.data
+    found = _match(result, dataset)
+    moved = np.full(result.dataset.values.shape[1], -1)
+    moved[[own.slot for own in found]] = [column.slot for column in found.values()]
+    matrix = data.matrix.over(dataset.values, moved, progress.part(0, 0))
+    slots, limits = matrix.slots, dataset.limits and dataset.limits.through(matrix)
     model = find_outliers(result, progress.part(0, 0.4)) if result.on_principal else None
     space, shown = (model.space, Subspace.of(result, k)) if model else (None, None)
     n_scored = min(max(k, result.scores.shape[1]), result.n_components)
@@ -68,7 +72,6 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
     scores, distances = np.empty((dataset.n_rows, n_scored)), np.zeros((2, dataset.n_rows))
     gaps = np.empty(dataset.n_rows, np.intp)
 
-    data = result.preprocessed.data
     if dataset.n_rows and survey(matrix, progress.part(0, 0)).row_gaps.any():
         known = survey(replace(data.matrix, fills=None), progress.part(0, 0))
 
@@ -81,7 +84,7 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
             _fill(centred, along, progress.part(*[0.4 + 0.6 * rows.start / dataset.n_rows] * 2))
         cells = matrix.cell_numbers(down + rows.start, slots[across])
         low, high = known.low[across], known.high[across]
-        bounds = data.centre(np.array(possible_range(dataset.limits, cells, low, high)), across)
+        bounds = data.centre(np.array(possible_range(limits, cells, low, high)), across)
         centred[down, across] = np.clip(np.nan_to_num(centred[down, across]), *bounds)
         return centred
 
@@ -89,24 +92,24 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
         for rows in blocks:
             with np.errstate(over="ignore"):
                 centred = data.centre(matrix.read(rows))
-            _refuse_unusable(centred, rows.start, dataset, matched)
+            _refuse_unusable(centred, rows.start, dataset, matrix)
             gaps[rows] = np.isnan(centred).sum(axis=1)
             if space:
                 distances[:, rows] = space.distances(filled(centred, rows, space))[:2]
             scores[rows] = result.place(filled(centred, rows, shown), n_scored)
 
     in_threads(place, row_blocks(*matrix.shape), progress.part(0.4, 1))
-    kept = gaps < len(matched)
+    kept = gaps < len(slots)
     if not kept.any():
         raise InputError(f"{dataset.name} has no values in the fitted columns.")
     t2, q = read_only(distances[:, kept])
     t2_limit, q_limit = (model.t2_limit, model.q_limit) if model else (math.inf, None)
-    roles = _roles(result, dataset, matched)
-    notes = [*dataset.notes, *_column_notes(result, dataset, matched, roles)]
+    roles = _roles(result, dataset, list(found.values()))
+    notes = [*dataset.notes, *_column_notes(dataset, found, roles)]
     if result.dataset.cleaning and not dataset.cleaning:
         notes.append("Sources were removed from the fitted recording, but not from this one.")
-    notes += _gap_notes(gaps, len(matched), shown.k if shown else 0)
-    if space and q_limit is None and space.k < len(matched):
+    notes += _gap_notes(gaps, len(slots), shown.k if shown else 0)
+    if space and q_limit is None and space.k < len(slots):
         notes.append(f"With K = {space.k} the fitted rows leave nothing over, so Q has no limit.")
     progress(1.0)
     return Projected(
@@ -131,8 +134,10 @@ def _plain(name: str) -> str:
     return name.strip().casefold()
 
 
-def _match(result: Result, dataset: Dataset) -> list[Column]:
-    """The column of `dataset` for each fitted one: of the same name, or the only one like it."""
+def _match(result: Result, dataset: Dataset) -> dict[Column, Column]:
+    """For each needed column, that of `dataset`: of the same name, or the only one like it."""
+    slots = set(result.preprocessed.data.matrix.needed_slots.tolist())
+    needed = [column for column in result.dataset.columns if column.slot in slots]
     exact = {column.name: column for column in dataset.columns}
     own = {column.name for column in result.dataset.columns}
     offered, wanted = defaultdict(list), defaultdict(list)
@@ -143,15 +148,15 @@ def _match(result: Result, dataset: Dataset) -> list[Column]:
     for plain, names in wanted.items():
         if len(names) == len(offered[plain]) == 1:
             exact[names[0]] = offered[plain][0]
-    if missing := [name for name in result.columns if name not in exact]:
+    if missing := [column.name for column in needed if column.name not in exact]:
         alike = sorted({column.name for name in missing for column in offered[_plain(name)]})
         hint = f" It is not clear which is meant by {listing(alike)}." if alike else ""
         raise InputError(
             f"{dataset.name} lacks {count(len(missing), 'fitted column')}: "
             f"{listing(missing)}.{hint}"
         )
-    matched = [exact[name] for name in result.columns]
-    if text := [column.name for column in matched if column.slot is None]:
+    matched = {column: exact[column.name] for column in needed}
+    if text := [column.name for column in matched.values() if column.slot is None]:
         raise InputError(f"{dataset.name} has no numbers in {listing(text)}, which the fit needs.")
     return matched
 
@@ -170,14 +175,15 @@ def _roles(result: Result, dataset: Dataset, matched: list[Column]) -> tuple[Rol
     return tuple(map(role_of, dataset.columns))
 
 
-def _refuse_unusable(centred: Floats, start: int, dataset: Dataset, matched: list[Column]) -> None:
+def _refuse_unusable(centred: Floats, start: int, dataset: Dataset, matrix: Matrix) -> None:
     unusable = np.abs(centred) > FURTHEST
     if unusable.any():
         row, column = np.argwhere(unusable)[0]
-        value = dataset.values[start + row, matched[column].slot]
+        slot = matrix.slots[column]
+        name = next(each.name for each in dataset.columns if each.slot == slot)
         raise InputError(
-            f"In {dataset.name}, row {start + row + 1}, column {matched[column].name} is "
-            f"{'infinite' if np.isinf(value) else f'too large ({value:g})'}. Correct the cell."
+            f"In {dataset.name}, row {start + row + 1}, column {name} is "
+            f"{fault_of(dataset.values[start + row, slot], matrix)}. Correct the cell."
         )
 
 
@@ -199,10 +205,10 @@ def _fill(centred: Floats, space: Subspace, progress: Progress) -> None:
 
 
 def _column_notes(
-    result: Result, dataset: Dataset, matched: list[Column], roles: tuple[Role, ...]
+    dataset: Dataset, found: dict[Column, Column], roles: tuple[Role, ...]
 ) -> Iterator[str]:
-    pairs = zip(matched, result.columns, strict=True)
-    if loose := [f"{column.name!r} as {name!r}" for column, name in pairs if column.name != name]:
+    pairs = found.items()
+    if loose := [f"{new.name!r} as {own.name!r}" for own, new in pairs if new.name != own.name]:
         yield f"Took {listing(loose)}."
     columns = zip(dataset.columns, roles, strict=True)
     if extra := [column.name for column, role in columns if role == Role.IGNORED]:

@@ -25,7 +25,8 @@ class Trial:
     """One row of the data set, and the same with noise: both (n_columns,), in original units.
 
     `errors` (n_principal + 1,) are those of `noisy` rebuilt from 0, 1, ... principal components.
-    They and `noisy_error` are measured against `original`.
+    They and `noisy_error` are measured against `original`. `transformed` (2, n_columns) holds both
+    rows as they are before they are centred, which is where the noise is added.
     """
 
     result: Result
@@ -34,6 +35,11 @@ class Trial:
     noisy: Floats
     noisy_error: float
     errors: Floats
+    transformed: Floats
+
+    @property
+    def position(self) -> Ints:
+        return np.searchsorted(self.result.rows, [self.row])
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +51,7 @@ class Rebuilt:
     values: Floats
     difference: Floats  # rebuilt less original
     error: float
+    transformed: Floats
 
 
 def start_trial(result: Result, row: int, noise: float = 0.0) -> Trial:
@@ -53,26 +60,31 @@ def start_trial(result: Result, row: int, noise: float = 0.0) -> Trial:
     A row always gets the same pattern of noise, so that only its strength follows a slider.
     """
     data = result.preprocessed.data
-    original = result.measurements(np.searchsorted(result.rows, [row]))[0]
-    pattern = np.random.default_rng([result.recipe.seed, row]).standard_normal(len(original))
+    position = np.searchsorted(result.rows, [row])
+    own = data.matrix.read(position)[0].astype(np.float64)
+    pattern = np.random.default_rng([result.recipe.seed, row]).standard_normal(len(own))
     added = pattern * (noise * _typical_deviation(result))
     axes = result.principal.axes
-    clean = data.centre(original)
+    clean = data.centre(own)
     scores, passed = np.stack([clean, added]) @ axes
     outside = np.sum((clean - axes @ scores) ** 2)
     squares = outside + _tail_sums(scores**2) + np.r_[0, np.cumsum(passed**2)]
-    errors = np.sqrt(squares / len(original))
-    return Trial(result, row, original, original + added * data.scale, _rms(added), errors)
+    errors = np.sqrt(squares / len(own))
+    both = np.stack([own, own + added * data.scale])
+    original, noisy = data.matrix.undo(both, position)
+    return Trial(result, row, original, noisy, _rms(added), errors, both)
 
 
 def rebuild_trial(trial: Trial, k: int) -> Rebuilt:
-    result = trial.result
-    values = result.inverse(result.transform(trial.noisy[None], k))[0]
-    difference = values - trial.original
-    error = _rms(difference / result.preprocessed.data.scale)
+    result, (own, noisy) = trial.result, trial.transformed
+    data = result.preprocessed.data
+    scores = result.place(data.centre(noisy[None]), k)
+    rebuilt = data.uncentre(scores @ result.axes[:, : scores.shape[1]].T)[0]
+    values = data.matrix.undo(rebuilt, trial.position)
+    difference, error = values - trial.original, _rms((rebuilt - own) / data.scale)
     if error < ROUNDING * _typical_deviation(result):
         difference, error = np.zeros_like(difference), 0.0
-    return Rebuilt(trial, min(k, result.n_components), values, difference, error)
+    return Rebuilt(trial, min(k, result.n_components), values, difference, error, rebuilt)
 
 
 def rebuild_rows(result: Result, k: int, progress: Progress = SILENT) -> Floats:
@@ -82,7 +94,7 @@ def rebuild_rows(result: Result, k: int, progress: Progress = SILENT) -> Floats:
     return from_rows(
         shape,
         np.dtype(np.float64),
-        lambda rows: result.inverse(in_memory(scores[rows])),
+        lambda rows: result.inverse(in_memory(scores[rows]), rows),
         progress.part(0.5, 1),
         spills(result.dataset.values, shape[0] * shape[1]),
     )
@@ -108,10 +120,11 @@ def walk(result: Result, row: int | None, k: int, steps: Sequence[float]) -> Flo
     """(n_columns,) the mean, or `row` rebuilt, moved by `steps` deviations along each component."""
     steps = steps[: result.n_components]
     scores = np.zeros(min(max(k, len(steps)), result.n_components))
-    if row is not None:
-        scores[:k] = result.transform(result.measurements(np.searchsorted(result.rows, [row])), k)
+    position = None if row is None else np.searchsorted(result.rows, [row])
+    if position is not None:
+        scores[:k] = result.place(result.preprocessed.data.read(position), k)
     scores[: len(steps)] += np.multiply(steps, np.sqrt(result.variances[: len(steps)]))
-    return result.inverse(scores)
+    return result.inverse(scores, position)
 
 
 def nearest_rows(
@@ -139,9 +152,10 @@ def nearest_rows(
     return result.rows[nearest], np.sqrt(squares[nearest])
 
 
-def in_deviations(result: Result, values: Floats) -> Floats:
-    """How many of its column's deviations each of `values` (..., n_columns) is from the mean."""
-    moments = result.preprocessed.data.moments
+def in_deviations(rebuilt: Rebuilt) -> Floats:
+    """(3, n_columns) the original, noisy and rebuilt row, in deviations from the columns' means."""
+    moments = rebuilt.trial.result.preprocessed.data.moments
+    values = np.vstack([rebuilt.trial.transformed, rebuilt.transformed])
     return np.asarray((values - moments.mean) / moments.deviation)
 
 

@@ -16,7 +16,8 @@ from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.core.wording import listing
 from engine.data.dataset import Dataset, Role
-from engine.data.recipe import MAX_GAPS, Missing, Recipe, Scale
+from engine.data.preprocessing import step_options
+from engine.data.recipe import Recipe
 from engine.data.transpose import transpose
 from engine.project.setup import Setup
 from engine.readers import default_scale, read
@@ -33,18 +34,7 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     meaning = "leave out these rows, counted from 1, as in 3,10-12"
     group.add_argument("--exclude", action="append", default=[], metavar="ROWS", help=meaning)
     group.add_argument("--transpose", action="store_true", help="the samples are in columns")
-    group.add_argument(
-        "--scale",
-        choices=[scale.value for scale in Scale],
-        help="standardise each column (the default, but not for images), or only centre it",
-    )
-    group.add_argument(
-        "--gaps",
-        choices=[gaps.value for gaps in Missing],
-        default=Missing.FILL,
-        help="impute missing cells from the rest of their row (the default), or drop their rows",
-    )
-    group.add_argument("--max-gaps", type=int, metavar="PERCENT", help=MAX_GAPS.meaning)
+    add_option_flags(parser, step_options(), "preprocessing")
     add_reading_flags(parser)
 
 
@@ -100,12 +90,10 @@ def load_table(
         dataset = transpose(dataset, upright.recipe.roles)
     recipe = Recipe(
         _roles(dataset, named),
-        Scale(options.scale or default_scale(options.file)),
-        Missing(options.gaps),
-        parse_numbers(options.exclude, "--exclude", "row", dataset.n_rows),
+        default_scale(options.file),
+        excluded=parse_numbers(options.exclude, "--exclude", "row", dataset.n_rows),
         seed=options.seed,
-        max_gaps=options.max_gaps,
-    )
+    ).preprocessing_with(given_options(options, step_options()))
     return dataset, recipe, upright
 
 

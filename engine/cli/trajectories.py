@@ -21,6 +21,7 @@ from engine.cli.trial_flags import add_trial_flags, cut_as_asked, rows_of_trials
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.wording import count
+from engine.data.preprocessing import step_options
 from engine.data.recipe import Recipe, Scale
 from engine.readers import default_scale, read
 from engine.trials.conversion import holds_spikes
@@ -36,8 +37,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help=meaning)
     meaning = f"how many latents to find, or {CROSS_VALIDATE} to choose by cross-validation"
     parser.add_argument("-k", type=_k_or_rule, metavar="K", help=meaning)
-    meaning = "standardise each unit, or only centre it"
-    parser.add_argument("--scale", choices=[scale.value for scale in Scale], help=meaning)
+    add_option_flags(parser, step_options(with_impute=False), "preprocessing")
     for flag, metavar, meaning in (
         ("--exclude-trials", "3,10-12", "leave the trials with these numbers out of the fit"),
         ("--order", "2,1,3", "put the latents, ranked by variance, in this order"),
@@ -63,9 +63,9 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
         dataset = cut_as_asked(options, dataset, progress.part(0.1, 0.2))
     assert dataset.trials
     usual = Scale.NONE if holds_spikes(dataset) else default_scale(options.file)
-    scale = Scale(options.scale or usual)
     excluded = rows_of_trials(options.exclude_trials, dataset.trials)
-    recipe = Recipe(named_roles(dataset, options), scale, excluded=excluded, seed=options.seed)
+    recipe = Recipe(named_roles(dataset, options), usual, excluded=excluded, seed=options.seed)
+    recipe = recipe.preprocessing_with(given_options(options, step_options(with_impute=False)))
     given, dimension = given_options(options, _METHOD_FLAGS), None
     with report.timing("fit"):
         if options.k == CROSS_VALIDATE:

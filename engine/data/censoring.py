@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.arrays import Bools, Floats, Ints
+from engine.data.matrix import Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,11 +13,13 @@ class Limits:
     """Censored cells: `cells` are ascending flat (C order) indices into a data set's values.
 
     Each lies below its one of `values`, or `above` it. NaN is a limit with no number, as in <LOD.
+    After a transform, `zeros` are what 0 has become in each cell.
     """
 
     cells: Ints
     values: Floats
     above: Bools
+    zeros: Floats | None = None
 
     @classmethod
     def of(cls, cells: Ints, values: Floats, above: Bools) -> "Limits | None":
@@ -29,6 +32,23 @@ class Limits:
         new_rows = positions_in(slots, shape[1])[own]
         kept = new_rows >= 0
         return Limits.of((new_rows * shape[0] + rows)[kept], self.values[kept], self.above[kept])
+
+    def through(self, matrix: Matrix, first: int = 0) -> "Limits":
+        """In the units of `matrix`, by the steps of its chain from `first` on, which must rise."""
+        if not matrix.chain:
+            return self
+        zeros = np.zeros(len(self.cells)) if self.zeros is None else self.zeros
+        ends = np.array([self.values, zeros])
+        rows, slots = np.divmod(self.cells, matrix.source.shape[1])
+        for slot in np.intersect1d(slots, matrix.slots):
+            own = np.flatnonzero(slots == slot)
+            for link in matrix.chain[first:]:
+                mapped = link.transform(
+                    ends[:, own].reshape(-1, 1), np.tile(rows[own], 2), slots[own[:1]]
+                )
+                ends[:, own] = mapped.reshape(2, -1)
+        ends[np.isinf(ends)] = np.nan
+        return Limits(self.cells, ends[0], self.above, ends[1])
 
     def find(self, cells: Ints) -> tuple[Bools, Ints]:
         """Which of `cells` are censored, and where those stand here."""
@@ -54,7 +74,10 @@ def possible_range(
     above, least, most = limits.above[places], low[found], high[found]
     limit = limits.values[places]
     limit = np.where(np.isnan(limit), np.where(above, most, least), limit)
-    floor = np.where(limit > 0, 0, np.minimum(least, limit))
+    zero = np.zeros(len(places)) if limits.zeros is None else limits.zeros[places]
+    # Where 0 has no image, as under a logarithm, the column's range is allowed once more below.
+    zero = np.where(np.isnan(zero), np.minimum(least, limit) - (most - least), zero)
+    floor = np.where(limit > zero, zero, np.minimum(least, limit))
     low, high = low.copy(), high.copy()
     low[found] = np.where(above, limit, floor)
     high[found] = np.where(above, np.maximum(most, limit), limit)

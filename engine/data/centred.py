@@ -74,12 +74,15 @@ class Centred:
         return self.centre(self.matrix.read(rows, columns), columns)
 
     def centre(self, values: Numbers, columns: slice | Ints = EVERY) -> Floats:
-        """Any rows of `values` in original units, centred and scaled as this matrix is."""
+        """Any rows of `values` in the units of `matrix`, centred and scaled as this one is."""
         block: Floats = values - self.moments.mean[columns]
         if not self._defers_centring:
             block -= self.moments.mean_residue[columns]
         block *= 1 / self.scale[columns]
         return block
+
+    def uncentre(self, centred: Floats) -> Floats:
+        return centred * self.scale + self.moments.mean
 
     def project(self, weights: Floats, progress: Progress) -> Floats:
         """This matrix times `weights` (n_columns, k): (n_rows, k)."""

@@ -1,35 +1,233 @@
-"""From a data set and a recipe to the matrix that is fitted, with a note for all that changed."""
+"""From a data set and a recipe to the matrix that is fitted, by the chain of `STEPS`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
-from engine.core.arrays import Bools, Ints, read_only
+from engine.core.arrays import Bools, Floats, Ints, Numbers, read_only
 from engine.core.errors import InputError
-from engine.core.memory import require_memory
-from engine.core.progress import Progress
+from engine.core.notes import Note, did
+from engine.core.options import Option, Options, Value, settle_options
+from engine.core.progress import SILENT, Progress
 from engine.core.wording import count, listing, percent
 from engine.data.centred import Centred
-from engine.data.dataset import Dataset, Role
-from engine.data.imputation import Imputation, automatic_gap_percent, impute, is_narrow
+from engine.data.dataset import Dataset
+from engine.data.imputation import automatic_gap_percent, impute
 from engine.data.matrix import Matrix, Slab
 from engine.data.moments import EPSILON, Moments, Survey, measure, survey
 from engine.data.recipe import Missing, Recipe, Scale
+from engine.data.steps import Step, Table, Transform
 
 SQUARABLE = 1e130  # deviations within this factor of 1 can be squared and summed
 LARGEST = 1e300
-ROW_BYTES = 64  # for row numbers, counts of gaps and distances, wherever the cells are
+TRANSFORMS_SHARE = 0.3  # of the progress, if there are any
+
+MISSING = Option(
+    "gaps",
+    "Gaps",
+    "impute missing cells from the rest of their row, or drop their rows.",
+    Missing.FILL.value,
+    {Missing.FILL.value: "Fill gaps", Missing.DROP.value: "Drop rows"},
+)
+MAX_MISSING = Option(
+    "max_gaps",
+    "Max gaps %",
+    "leave out the columns in which over this percentage of cells are gaps; 100 keeps all. "
+    "Default: 50, or more if nearly every column is that gappy",
+    least=0,
+    most=100,
+)
+SCALE = Option(
+    "scale",
+    "Scale",
+    "standardise each column (the default, but not for images or spikes), or only centre it",
+    choices={Scale.STANDARD.value: "Standardise", Scale.NONE.value: "Centre only"},
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Impute(Step):
+    """Refuses infinities, and leaves no gap. The estimates go into the matrix, as its `fills`."""
+
+    title = "Gap Handling"
+    options = (MISSING, MAX_MISSING)
+    tips: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        MISSING.name: (
+            "Impute missing cells from the rest of their row",
+            "Leave out every row that has a missing cell",
+        )
+    }
+
+    n_missing: int = 0
+    n_rows: int = 0
+    share: float = 0.0
+    rank: int = 0
+    n_censored: int = 0
+
+    @classmethod
+    def fit(cls, table: Table, options: Options, progress: Progress) -> Self:
+        if np.isfinite(table.moments(progress.part(0, 0.77)).deviation).all():
+            return cls()
+        progress = progress.part(0.77, 1, "Looking at the gaps")
+        found = _drop_unusable(table, options[MAX_MISSING.name], progress.part(0, 0.2))
+        gappy = found.row_gaps > 0
+        if options[MISSING.name] == Missing.DROP or not gappy.any():
+            table.drop_rows(gappy, "with gaps")
+            return cls()
+        filling = progress.part(0.2, 1, "Filling the gaps")
+        filled = table.imputation = impute(table.matrix, found, table.limits, filling)
+        table.matrix, table.filled_rows = filled.matrix, table.matrix.rows[gappy]
+        n_missing = int(found.row_gaps.sum())
+        share = n_missing / (len(gappy) * len(table.names))
+        return cls(n_missing, int(gappy.sum()), share, filled.model.rank, filled.n_censored)
+
+    def describe(self) -> str:
+        if not self.n_missing:
+            return ""
+        how = (
+            f"by EM with {count(self.rank, 'factor')}"
+            if self.rank
+            else "with means, as no factor model fitted the known cells better"
+        )
+        bounds = "within each column’s known range"
+        if self.n_censored:
+            bounds += f" or, for {count(self.n_censored, 'censored cell')}, the limit given"
+        return did(
+            f"Filled {count(self.n_missing, 'gap')} in {count(self.n_rows, 'row')} "
+            f"({percent(self.share)} of the cells) {how}, {bounds}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling(Step):
+    """The last step. `Centred` applies it, mostly to products in place of the data."""
+
+    title = "Scaling"
+    options = (SCALE,)
+    tips: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        SCALE.name: (
+            "Every column counts the same: PCA of the correlations",
+            "Columns keep their units: PCA of the covariances",
+        )
+    }
+
+    data: Centred
+    kind: Scale
+
+    @classmethod
+    def fit(cls, table: Table, options: Options, progress: Progress) -> Self:
+        moments = table.moments(progress.part(0, 0.7))
+        moments = _settle_extremes(table, moments, progress.part(0.7, 1))
+        varies = moments.deviation > EPSILON * np.abs(moments.mean)
+        if table.imputation:  # the constant columns went before the gaps were filled
+            moments = table.imputation.expected(moments)
+        else:
+            table.drop_constant(~varies)
+            moments = moments.keeping(varies)
+        if table.constant:
+            described = count(len(table.constant), "constant column")
+            table.notes.append(did(f"Left out {described}: {listing(table.constant)}."))
+        kind = Scale(str(options[SCALE.name]))
+        if kind == Scale.STANDARD:
+            scale = moments.deviation
+        elif 1 / SQUARABLE < moments.deviation.max() < SQUARABLE:
+            scale = np.ones(len(table.names))
+        else:
+            raise InputError(
+                f"The variance of {table.names[moments.deviation.argmax()]} is beyond what can be "
+                "computed in these units. Standardise the columns, or change the units."
+            )
+        data = Centred(table.matrix, moments, scale)
+        if filled := table.imputation:
+            data = replace(data, unseen=filled.unseen(scale), modelled=filled.modelled(scale))
+        return cls(data, kind)
+
+    def describe(self) -> str:
+        return f"{describe_scaling(self.kind)}."
+
+
+def describe_scaling(kind: Scale, noun: str = "column", centres: bool = True) -> str:
+    """Without its full stop. A method that does not centre is given the means back."""
+    divided = "divided by its standard deviation"
+    if kind == Scale.STANDARD:
+        how = f"centred and {divided}" if centres else f"{divided}, and not centred"
+    else:
+        how = "centred but not scaled" if centres else "used as it was, and not centred"
+    return f"Each {noun} was {how}"
+
+
+STEPS: list[type[Step]] = [
+    Impute,
+    Scaling,
+]
+"""In the order in which they are applied. Each `Transform` goes before `Impute`."""
+
+
+def offered_steps(with_impute: bool = True) -> list[type[Step]]:
+    """In the order of the sidebar and the flags. Trials have no gaps left to impute."""
+    transforms = [step for step in STEPS if step not in (Impute, Scaling)]
+    return [*transforms, Scaling, *([Impute] if with_impute else [])]
+
+
+def step_options(with_impute: bool = True) -> list[Option]:
+    return [option for step in offered_steps(with_impute) for option in step.options]
+
+
+def chosen_steps(recipe: Recipe, with_impute: bool = True) -> Options:
+    """The recipe's options that have an effect and are not at their defaults. Scale has none."""
+    chosen = {}
+    for step in offered_steps(with_impute):
+        own = {
+            each.name: recipe.preprocessing.get(each.name, each.default) for each in step.options
+        }
+        if step.is_asked_for(own):
+            chosen |= {o.name: own[o.name] for o in step.options if own[o.name] != o.default}
+    return chosen
 
 
 @dataclass(frozen=True, eq=False)
 class Preprocessed:
-    """`columns` names those of `data`; `filled_rows` are data set rows with an estimated cell."""
+    """The fitted chain, and in `data` the matrix that it gives.
+
+    `columns` names those of `data`; `filled_rows` are data set rows with an estimated cell.
+    `notes` hold what each step did, but for the scaling, which is always on show.
+    """
 
     data: Centred
     columns: tuple[str, ...]
     filled_rows: Ints
     notes: tuple[str, ...]
+
+    def transform(self, values: Numbers) -> Floats:
+        """New rows (..., n_columns) in original units, as the methods see them. Gaps stay NaN.
+
+        To a step that needs whole rows, any column that the fit left out is a gap.
+        """
+        if (matrix := self.data.matrix).chain:
+            rows = np.atleast_2d(values)
+            source = np.full((len(rows), matrix.source.shape[1]), np.nan)
+            source[:, matrix.slots] = rows
+            values = self.transformed(source).reshape(values.shape)
+        return self.data.centre(values)
+
+    def transformed(self, source: Numbers) -> Numbers:
+        """(n, n_columns) rows that are laid out as the data set's, before they are centred."""
+        matrix = self.data.matrix.over(source, np.arange(source.shape[1]), SILENT)
+        block = matrix.read()
+        if matrix.chain and len(refused := np.argwhere(np.isinf(block))):
+            row, column = refused[0]
+            fault = fault_of(source[row, matrix.slots[column]], matrix)
+            raise InputError(f"A value of {self.columns[column]} is {fault}.")
+        return block
+
+    def inverse_transform(self, centred: Floats, positions: slice | Ints | None = None) -> Floats:
+        """Rows (..., n_columns) back in original units, as far as the steps can be undone.
+
+        `positions` say which fitted rows they stand for; by default, for an average one.
+        """
+        return self.data.matrix.undo(self.data.uncentre(centred), positions)
 
 
 def preprocess(
@@ -39,218 +237,160 @@ def preprocess(
     progress: Progress,
 ) -> Preprocessed:
     """Clean data take one pass, which also gives the correlation if the method wants it."""
-    return _Preprocessing(dataset, recipe, wants_correlation).run(progress)
+    options = settle_steps(recipe)
+    table = Table(dataset, recipe.roles, wants_correlation)
+    _exclude(table, recipe.excluded)
+    *steps, last = (step for step in STEPS if step.is_asked_for(options))
+    start = TRANSFORMS_SHARE * (len(steps) > 1)
+    ends = [*np.linspace(0, start, len(steps)), 0.91]
+    for at, kind in enumerate(steps):
+        own = progress.part(ends[at], ends[at + 1])
+        if issubclass(kind, Transform):
+            _add_transform(table, kind, options, own.part(0, 1, "Transforming the values"))
+        elif said := kind.fit(table, options, own).describe():
+            table.notes.append(said)
+    assert issubclass(last, Scaling)
+    data = last.fit(table, options, progress.part(ends[-1], 1)).data
+    return Preprocessed(data, tuple(table.names), read_only(table.filled_rows), tuple(table.notes))
 
 
-class _Preprocessing:
-    """The matrix, its column names and the notes, as rows and columns are left out."""
+def settle_steps(recipe: Recipe) -> Options:
+    options = settle_options(step_options(), recipe.preprocessing)
+    if unknown := [name for name in recipe.steps if name not in options]:
+        raise InputError(
+            f"Preprocessing has no option {unknown[0]!r}; use {listing(list(options))}."
+        )
+    return options
 
-    def __init__(
-        self, dataset: Dataset, recipe: Recipe, wants_correlation: Callable[[Matrix], bool]
-    ) -> None:
-        if dataset.n_rows == 0:
-            raise InputError(f"{dataset.name} has no rows.")
-        measured = Role.MEASUREMENT
-        chosen = [
-            column
-            for column, role in zip(dataset.columns, recipe.roles, strict=True)
-            if role == measured
-        ]
-        if not chosen:
-            raise InputError("No column is a measurement. Make at least one numeric column one.")
-        if text := [column.name for column in chosen if column.slot is None]:
-            raise InputError(f"Text cannot be a measurement: {listing(text)}.")
-        require_memory(ROW_BYTES * dataset.n_rows, "A fit", of=(dataset.n_rows, "rows"))
-        self.recipe = recipe
-        self.wants_correlation = wants_correlation
-        self.names = np.array([column.name for column in chosen], object)
-        slots = np.array([column.slot for column in chosen], np.intp)
-        self.matrix = Matrix(dataset.values, np.arange(dataset.n_rows), slots)
-        self.filled_rows: Ints = np.empty(0, np.intp)
-        self.limits = dataset.limits
-        self.imputation: Imputation | None = None
-        self.constant: list[str] = []
-        self.notes: list[str] = []
 
-    def run(self, progress: Progress) -> Preprocessed:
-        self._exclude()
-        moments = self._measure(progress.part(0, 0.7, "Measuring the columns"))
-        progress = progress.part(0.7, 1)
-        if not np.isfinite(moments.deviation).all():
-            self._mend(progress.part(0, 0.7, "Looking at the gaps"))
-            moments = self._measure(progress.part(0.7, 0.9, "Measuring the columns"))
-        moments = self._settle_extremes(moments, progress.part(0.9, 1))
-        varies = moments.deviation > EPSILON * np.abs(moments.mean)
-        if self.imputation:  # the constant columns went before the gaps were filled
-            moments = self.imputation.expected(moments)
-        else:
-            self._drop_constant(~varies)
-            moments = moments.keeping(varies)
-        if self.constant:
-            described = count(len(self.constant), "constant column")
-            self.notes.append(f"Left out {described}: {listing(self.constant)}.")
-        if self.recipe.scale == Scale.STANDARD:
-            scale = moments.deviation
-        elif 1 / SQUARABLE < moments.deviation.max() < SQUARABLE:
-            scale = np.ones(len(self.names))
-        else:
-            raise InputError(
-                f"The variance of {self.names[moments.deviation.argmax()]} is beyond what can be "
-                "computed in these units. Standardise the columns, or change the units."
-            )
-        data = Centred(self.matrix, moments, scale)
-        if filled := self.imputation:
-            data = replace(data, unseen=filled.unseen(scale), modelled=filled.modelled(scale))
-        return Preprocessed(data, tuple(self.names), read_only(self.filled_rows), tuple(self.notes))
+def _add_transform(
+    table: Table, kind: type[Transform], options: Options, progress: Progress
+) -> None:
+    step = kind.fit(table, options, progress.part(0, 0.5))
+    table.matrix = table.matrix.through(step, progress.part(0.5, 1))
+    table.limits = table.limits and table.limits.through(table.matrix, first=-1)
+    table.notes.append(Note(step.describe()))
+    if not step.has_inverse:
+        table.notes.append("That cannot be undone, so rebuilt rows are not in the original units.")
 
-    def _measure(self, progress: Progress) -> Moments:
-        joint = self.imputation is not None and is_narrow(self.matrix)
-        return measure(self.matrix, joint or self.wants_correlation(self.matrix), progress)
 
-    def _exclude(self) -> None:
-        n_rows, excluded = self.matrix.shape[0], self.recipe.excluded
-        if n_rows == 1:
-            raise InputError("There is only one row; at least two are needed.")
-        if len(outside := excluded[(excluded < 0) | (excluded >= n_rows)]):
-            raise InputError(f"There is no row {outside[0] + 1} to exclude; the last is {n_rows}.")
-        leaving = np.zeros(n_rows, bool)
-        leaving[excluded] = True
-        self._drop_rows(leaving, "that you excluded")
+def _exclude(table: Table, excluded: Ints) -> None:
+    n_rows = table.matrix.shape[0]
+    if n_rows == 1:
+        raise InputError("There is only one row; at least two are needed.")
+    if len(outside := excluded[(excluded < 0) | (excluded >= n_rows)]):
+        raise InputError(f"There is no row {outside[0] + 1} to exclude; the last is {n_rows}.")
+    leaving = np.zeros(n_rows, bool)
+    leaving[excluded] = True
+    table.drop_rows(leaving, "that you excluded", "excluded by hand")
 
-    def _mend(self, progress: Progress) -> None:
-        """Refuse infinities, and leave no gap."""
-        found = survey(self.matrix, progress.part(0, 0.1))
-        self._refuse_unusable(found, progress.part(0.1, 0.1))
-        empty = np.isnan(found.low)
-        if empty.all():
-            raise InputError("The measurement columns hold no values.")
-        if empty.any():
-            described = count(int(empty.sum()), "column")
-            self.notes.append(f"Left out {described} with no values: {listing(self.names[empty])}.")
-        constant = found.high - found.low <= 2 * EPSILON * np.abs(found.high)
-        self._drop_columns(empty)
-        self._drop_constant(constant[~empty])
-        gappy = self._drop_gappy(found, ~empty & ~constant)
-        if empty.any() or constant.any() or gappy:
-            found = survey(self.matrix, progress.part(0.1, 0.2))
-        blank = self._blank(found)
-        self._drop_rows(blank, "with no values")
-        gaps = found.row_gaps[~blank]
-        found = replace(found, row_gaps=gaps, column_gaps=found.column_gaps - blank.sum())
-        if self.recipe.gaps == Missing.DROP:
-            self._drop_rows(gaps > 0, "with gaps")
-        elif gaps.any():
-            filling = progress.part(0.2, 1, "Filling the gaps")
-            self.imputation = impute(self.matrix, found, self.limits, filling)
-            self.matrix = self.imputation.matrix
-            self.filled_rows = self.matrix.rows[gaps > 0]
-            self._note_fills(int(gaps.sum()), self.imputation)
 
-    def _blank(self, found: Survey) -> Bools:
-        """The rows that say nothing. One that is all below its limits says that it is low."""
-        blank: Bools = found.row_gaps == len(found.low)
-        if self.limits is not None and blank.any():
-            rows, slots = np.divmod(self.limits.cells, self.matrix.source.shape[1])
-            blank &= ~np.isin(self.matrix.rows, rows[np.isin(slots, self.matrix.slots)])
-        return blank
+def _drop_unusable(table: Table, limit: Value, progress: Progress) -> Survey:
+    """Leave out what no estimate could mend, and give the survey of the rest."""
+    found = survey(table.matrix, progress.part(0, 0.5))
+    _refuse_unusable(table, found, progress.part(0.5, 0.5))
+    empty = np.isnan(found.low)
+    if empty.all():
+        raise InputError("The measurement columns hold no values.")
+    if empty.any():
+        described = f"{count(int(empty.sum()), 'column')} with no values"
+        table.notes.append(did(f"Left out {described}: {listing(table.names[empty])}."))
+    constant = found.high - found.low <= 2 * EPSILON * np.abs(found.high)
+    table.drop_columns(empty)
+    table.drop_constant(constant[~empty])
+    gappy = _drop_gappy(table, found, ~empty & ~constant, limit)
+    if empty.any() or constant.any() or gappy:
+        found = survey(table.matrix, progress.part(0.5, 1))
+    blank = _blank(table, found)
+    table.drop_rows(blank, "with no values")
+    return replace(
+        found, row_gaps=found.row_gaps[~blank], column_gaps=found.column_gaps - blank.sum()
+    )
 
-    def _drop_gappy(self, found: Survey, left: Bools) -> bool:
-        """Leave out the columns that are mostly gaps. `left` are those of `found` still in."""
-        n_blank = int(self._blank(found).sum())
-        n_rows, gaps = self.matrix.shape[0] - n_blank, found.column_gaps[left] - n_blank
-        most = self.recipe.max_gaps
-        if most is None:
-            most = automatic_gap_percent(gaps / n_rows, n_rows)
-        leaving = 100 * gaps > most * n_rows
-        if leaving.all():
-            raise InputError(
-                f"Every column has over {most} % gaps; the best has "
-                f"{percent(gaps.min() / n_rows)}. Allow more gaps."
-            )
-        if leaving.any():
-            pairs = zip(self.names[leaving], gaps[leaving] / n_rows, strict=True)
-            named = listing([f"{name} ({percent(share)})" for name, share in pairs])
-            described = count(int(leaving.sum()), "column")
-            self.notes.append(f"Left out {described} with over {most} % gaps: {named}.")
-            self._drop_columns(leaving)
-        if self.recipe.max_gaps is None and (n_kept := int(np.sum(2 * gaps[~leaving] > n_rows))):
-            self.notes.append(
+
+def _blank(table: Table, found: Survey) -> Bools:
+    """The rows that say nothing. One that is all below its limits says that it is low."""
+    blank: Bools = found.row_gaps == len(found.low)
+    if table.limits is not None and blank.any():
+        rows, slots = np.divmod(table.limits.cells, table.matrix.source.shape[1])
+        blank &= ~np.isin(table.matrix.rows, rows[np.isin(slots, table.matrix.slots)])
+    return blank
+
+
+def _drop_gappy(table: Table, found: Survey, left: Bools, limit: Value) -> bool:
+    """Leave out the columns that are mostly gaps. `left` are those of `found` still in."""
+    n_blank = int(_blank(table, found).sum())
+    n_rows, gaps = table.matrix.shape[0] - n_blank, found.column_gaps[left] - n_blank
+    most = automatic_gap_percent(gaps / n_rows, n_rows) if limit is None else int(limit)
+    leaving = 100 * gaps > most * n_rows
+    if leaving.all():
+        raise InputError(
+            f"Every column has over {most} % gaps; the best has "
+            f"{percent(gaps.min() / n_rows)}. Allow more gaps."
+        )
+    if leaving.any():
+        pairs = zip(table.names[leaving], gaps[leaving] / n_rows, strict=True)
+        named = listing([f"{name} ({percent(share)})" for name, share in pairs])
+        described = count(int(leaving.sum()), "column")
+        table.notes.append(did(f"Left out {described} with over {most} % gaps: {named}."))
+        table.drop_columns(leaving)
+    if limit is None and (n_kept := int(np.sum(2 * gaps[~leaving] > n_rows))):
+        table.notes.append(
+            did(
                 f"Kept {count(n_kept, 'column')} with over 50 % gaps, as the table has too few "
                 f"better ones; the limit was {most} %."
             )
-        return bool(leaving.any())
-
-    def _note_fills(self, n_gaps: int, imputation: Imputation) -> None:
-        how = (
-            f"by EM with {count(imputation.model.rank, 'factor')}"
-            if imputation.model.rank
-            else "with means, as no factor model fitted the known cells better"
         )
-        bounds = "within each column’s known range"
-        if imputation.n_censored:
-            bounds += f" or, for {count(imputation.n_censored, 'censored cell')}, the limit given"
-        share = percent(n_gaps / (self.matrix.shape[0] * len(self.names)))
-        self.notes.append(
-            f"Filled {count(n_gaps, 'gap')} in {count(len(self.filled_rows), 'row')} "
-            f"({share} of the cells) {how}, {bounds}."
-        )
+    return bool(leaving.any())
 
-    def _refuse_unusable(self, found: Survey, progress: Progress) -> None:
-        """Name the first cell that is infinite, or so large that differences overflow."""
-        unusable = np.fmax(-found.low, found.high) > LARGEST
-        if not unusable.any():
-            return
-        suspects = self.matrix.keeping_columns(unusable)
 
-        def find(slabs: Iterator[Slab]) -> list[tuple[int, int]]:
-            places = []
-            for rows, columns in slabs:
-                beyond = np.argwhere(np.abs(suspects.read(rows, columns)) > np.float64(LARGEST))
-                for row, column in beyond[:1]:
-                    places.append((row + (rows.start or 0), column + (columns.start or 0)))
-            return places
+def _refuse_unusable(table: Table, found: Survey, progress: Progress) -> None:
+    """Name the first cell that is infinite, or so large that differences overflow."""
+    unusable = np.fmax(-found.low, found.high) > LARGEST
+    if not unusable.any():
+        return
+    suspects = table.matrix.keeping_columns(unusable)
 
-        row, column = min(place for worker in suspects.sweep(find, progress) for place in worker)
-        value = suspects.source[suspects.rows[row], suspects.slots[column]]
+    def find(slabs: Iterator[Slab]) -> list[tuple[int, int]]:
+        places = []
+        for rows, columns in slabs:
+            beyond = np.argwhere(np.abs(suspects.read(rows, columns)) > np.float64(LARGEST))
+            for row, column in beyond[:1]:
+                places.append((row + (rows.start or 0), column + (columns.start or 0)))
+        return places
+
+    row, column = min(place for worker in suspects.sweep(find, progress) for place in worker)
+    value = suspects.source[suspects.rows[row], suspects.slots[column]]
+    raise InputError(
+        f"Row {suspects.rows[row] + 1}, column {table.names[unusable][column]} is "
+        f"{fault_of(value, suspects)}. Correct the cell, exclude the row or ignore the column."
+    )
+
+
+def fault_of(value: float, matrix: Matrix) -> str:
+    """Why a cell of the source, which reads as infinite or huge, cannot be used."""
+    if np.isinf(value):
+        return "infinite"
+    return (
+        f"{value:g}, which the preprocessing cannot take"
+        if matrix.chain
+        else f"too large ({value:g})"
+    )
+
+
+def _settle_extremes(table: Table, moments: Moments, progress: Progress) -> Moments:
+    """Tell constant columns from those whose squares left the range, and redo the latter."""
+    doubtful = ~((moments.deviation > 1 / SQUARABLE) & (moments.deviation < SQUARABLE))
+    if not doubtful.any():
+        return moments
+    found = survey(table.matrix.keeping_columns(doubtful), progress.part(0, 0.3))
+    unit = np.ones(len(table.names))
+    unit[doubtful] = np.where(found.high > found.low, found.high - found.low, 1)
+    if unit.min() < 1 / LARGEST:
         raise InputError(
-            f"Row {suspects.rows[row] + 1}, column {self.names[unusable][column]} is "
-            f"{'infinite' if np.isinf(value) else f'too large ({value:g})'}. "
-            "Correct the cell, exclude the row or ignore the column."
+            f"The values of {table.names[unit.argmin()]} differ by less than {1 / LARGEST:g}. "
+            "Change the units or ignore the column."
         )
-
-    def _settle_extremes(self, moments: Moments, progress: Progress) -> Moments:
-        """Tell constant columns from those whose squares left the range, and redo the latter."""
-        doubtful = ~((moments.deviation > 1 / SQUARABLE) & (moments.deviation < SQUARABLE))
-        if not doubtful.any():
-            return moments
-        found = survey(self.matrix.keeping_columns(doubtful), progress.part(0, 0.3))
-        unit = np.ones(len(self.names))
-        unit[doubtful] = np.where(found.high > found.low, found.high - found.low, 1)
-        if unit.min() < 1 / LARGEST:
-            raise InputError(
-                f"The values of {self.names[unit.argmin()]} differ by less than {1 / LARGEST:g}. "
-                "Change the units or ignore the column."
-            )
-        if (unit == 1).all():
-            return moments
-        return measure(self.matrix, moments.correlation is not None, progress.part(0.3, 1), unit)
-
-    def _drop_rows(self, leaving: Bools, why: str) -> None:
-        if not leaving.any():
-            return
-        numbers = self.matrix.rows[leaving] + 1
-        described = f"{count(len(numbers), 'row')} {why}"
-        self.matrix = self.matrix.keeping_rows(~leaving)
-        if self.matrix.shape[0] < 2:
-            raise InputError(f"Fewer than two rows remain after leaving out {described}.")
-        self.notes.append(f"Left out {described}: {listing(numbers)}.")
-
-    def _drop_constant(self, constant: Bools) -> None:
-        if constant.all():
-            raise InputError("Every measurement column is constant, so there is nothing to fit.")
-        self.constant += self.names[constant].tolist()
-        self._drop_columns(constant)
-
-    def _drop_columns(self, leaving: Bools) -> None:
-        self.names = self.names[~leaving]
-        self.matrix = self.matrix.keeping_columns(~leaving)
+    if (unit == 1).all():
+        return moments
+    return measure(table.matrix, moments.correlation is not None, progress.part(0.3, 1), unit)

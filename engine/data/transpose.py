@@ -7,6 +7,7 @@ import numpy as np
 from engine.core.arrays import Numbers, read_only
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
+from engine.core.notes import did
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import count, listing
 from engine.data.dataset import Categories, Column, Dataset, Role
@@ -47,7 +48,7 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SI
     ]
     kept = {*measured, namer}
     if lost := [column.name for column in dataset.columns if column not in kept]:
-        notes.append(f"Left out of the transposed table: {listing(lost)}.")
+        notes.append(did(f"Left out of the transposed table: {listing(lost)}."))
     values = read_only(_turned(dataset.values, [column.slot for column in measured], progress))
     slots = np.array([column.slot for column in measured], np.intp)
     limits = dataset.limits and dataset.limits.transposed(dataset.values.shape, slots)

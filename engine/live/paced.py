@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
+from engine.core.notes import About, Note
 from engine.data.dataset import Column, Dataset, Role
 from engine.live.source import Chunk, Source, numbered_channels
 from engine.trials.settings import named_unit_s
@@ -41,7 +42,12 @@ class PacedSource(Source):
 
 
 class Simulation(PacedSource):
-    notes = ("The values are the firing rates of simulated neurons, in spikes a second.",)
+    notes = (
+        Note(
+            "The values are the firing rates of simulated neurons, in spikes a second.",
+            About.SIMULATION,
+        ),
+    )
 
     def __init__(self, n_channels: int, rate_hz: float) -> None:
         from engine.samples.reaching import ReachingStream

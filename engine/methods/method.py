@@ -60,7 +60,7 @@ class Components:
     clusters: (n_rows,) from 0, largest first.
     placer: gives scores to new rows, where `weights` cannot.
     draft: a layout that is still moving.
-    seconds: how long the preparation and the fit took; with `loaded`, importing a library too.
+    seconds: how long the preparation and the fit took.
     """
 
     axes: Floats
@@ -81,7 +81,6 @@ class Components:
     grid: UnitGrid | None = None
     draft: bool = False
     seconds: float = 0.0
-    loaded: bool = False
 
     @property
     def projection(self) -> Floats:

@@ -1,6 +1,5 @@
 """The one path from a data set to a result, for the window and the command line alike."""
 
-import sys
 import time
 from dataclasses import replace
 from functools import partial
@@ -14,8 +13,8 @@ from engine.data.centred import Centred
 from engine.data.dataset import Dataset
 from engine.data.labels import groups_of
 from engine.data.mapped import is_mapped, require_intact
-from engine.data.preprocessing import Preprocessed, preprocess
-from engine.data.recipe import MAX_GAPS, Recipe
+from engine.data.preprocessing import Preprocessed, preprocess, settle_steps
+from engine.data.recipe import Recipe
 from engine.data.roles import label_note
 from engine.methods.method import GROUPS, Components
 from engine.methods.registry import METHODS
@@ -23,7 +22,6 @@ from engine.methods.result import Result, flipped_columns
 
 CHEAP_SCORE_CELLS = 4_000_000
 MIN_SCORES = 10
-FEW_MODULES = 30
 
 
 def reduce(
@@ -35,7 +33,6 @@ def reduce(
     """
     _check(recipe)
     method, started = METHODS[recipe.method], time.perf_counter()
-    n_modules = len(sys.modules)
     if reuse is not None and not (reuse.dataset is dataset and reuse.shares_fit_with(recipe)):
         reuse = None
     preparing, fitting = (0.4, 0.85) if method.on_principal else (0.05, 0.98)
@@ -59,8 +56,7 @@ def reduce(
             data = replace(data, groups=groups_of(dataset, recipe.roles, named, data.matrix.rows))
         finding = progress.part(preparing, fitting, "Finding the components").previewing(finish)
         components, reuse = method.fit(data, recipe, finding, components), None
-        seconds, loaded = time.perf_counter() - started, len(sys.modules) > n_modules + FEW_MODULES
-        components = replace(components, seconds=seconds, loaded=loaded)
+        components = replace(components, seconds=time.perf_counter() - started)
     result = finish(components, reuse, progress.part(fitting, 1, "Projecting the rows"))
     require_intact(dataset.values)
     progress(1.0)
@@ -88,7 +84,7 @@ def _check(recipe: Recipe) -> None:
     if recipe.method not in METHODS:
         raise InputError(f"There is no method {recipe.method!r}; use {listing(list(METHODS))}.")
     settle_options(METHODS[recipe.method].options, recipe.options)
-    settle_options([MAX_GAPS], {MAX_GAPS.name: recipe.max_gaps})
+    settle_steps(recipe)
     if recipe.k is not None and recipe.k < 1:
         raise InputError(f"K must be at least 1, not {recipe.k}.")
     if recipe.variance_target is not None and not 0 < recipe.variance_target <= 1:

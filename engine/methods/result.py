@@ -10,7 +10,7 @@ from engine.core.arrays import Floats, Ints, Numbers, read_only
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import duration, percent
 from engine.data.dataset import Categories, Column, Dataset, Role
-from engine.data.preprocessing import Preprocessed
+from engine.data.preprocessing import Preprocessed, chosen_steps
 from engine.data.recipe import AFTER_FIT, Recipe
 from engine.methods.method import Components, Method
 from engine.methods.registry import METHODS
@@ -147,8 +147,7 @@ class Result:
 
     @property
     def time_text(self) -> str:
-        own = self.components
-        return f"Fitted in {duration(own.seconds)}{' with start-up' * own.loaded}"
+        return f"Fitted in {duration(self.components.seconds)}"
 
     @property
     def metrics_text(self) -> str:
@@ -199,7 +198,7 @@ class Result:
 
     def transform(self, values: Numbers, k: int) -> Floats:
         """(n, k) scores of `values` (n, n_columns) in original units."""
-        return read_only(self.place(self.preprocessed.data.centre(values), k))
+        return read_only(self.place(self.preprocessed.transform(values), k))
 
     def place(self, centred: Floats, k: int) -> Floats:
         """Like `transform`, for rows that are already centred and scaled."""
@@ -207,20 +206,21 @@ class Result:
             return flipped_columns(placer.place(centred)[:, :k], self.recipe.flipped)
         return centred @ self.weights[:, :k]
 
-    def inverse(self, scores: Floats) -> Floats:
+    def inverse(self, scores: Floats, positions: slice | Ints | None = None) -> Floats:
         """(n, n_columns) values in original units, rebuilt from the first k `scores` (n, k).
 
-        Only for a result that is `on_principal`.
+        Only for a result that is `on_principal`. If they are fitted rows, `positions` index `rows`.
         """
         assert self.on_principal
-        data = self.preprocessed.data
         rebuilt = scores @ self.axes[:, : scores.shape[-1]].T
-        return read_only(rebuilt * data.scale + data.moments.mean)
+        return read_only(self.preprocessed.inverse_transform(rebuilt, positions))
 
     def measurements(self, positions: Ints) -> Floats:
         """(len, n_columns) values in original units, gaps filled; `positions` index `rows`."""
-        block = self.preprocessed.data.matrix.read(np.asarray(positions, np.intp))
-        return read_only(block.astype(np.float64, copy=False))
+        matrix, positions = self.preprocessed.data.matrix, np.asarray(positions, np.intp)
+        return read_only(
+            matrix.undo(matrix.read(positions).astype(np.float64, copy=False), positions)
+        )
 
 
 def flipped_columns(columns: Floats, flipped: frozenset[int]) -> Floats:
@@ -233,9 +233,11 @@ def fit_key(recipe: Recipe) -> Hashable:
     """Equal for two recipes if they fit the same cells of a data set in the same way.
 
     Every field counts unless it is marked `AFTER_FIT`, so a new setting cannot be forgotten.
-    What the method does not read is left out: others' options, and label or ignored for a column.
+    What is not read is left out: the options of other methods and of steps that are off, and
+    whether a column is a label or ignored.
     """
     parts = {f.name: getattr(recipe, f.name) for f in fields(recipe) if f.metadata != AFTER_FIT}
+    parts["steps"] = chosen_steps(recipe)
     if method := METHODS.get(recipe.method):
         parts["options"] = {o.name: recipe.options.get(o.name, o.default) for o in method.options}
         if not method.supervised:

@@ -17,7 +17,10 @@ from typing import Any, get_args, get_origin
 import numpy as np
 
 from engine.core.arrays import Numbers
+from engine.core.notes import About, Note
 from engine.data.dataset import Dataset
+from engine.data.preprocessing import STEPS
+from engine.data.steps import Transform
 
 Record = dict[str, Any]
 KIND = "@kind"
@@ -64,6 +67,13 @@ def to_records(root: object, link: Callable[[Dataset], Record | None]) -> Any:
     def plain(value: Any) -> Any:
         if isinstance(value, Enum | np.generic):
             return plain(value.value if isinstance(value, Enum) else value.item())
+        if isinstance(value, Note):
+            return {
+                KIND: "note",
+                "text": str(value),
+                "about": value.about.value,
+                "methods": value.methods,
+            }
         if value is None or isinstance(value, str | int):
             return value
         if isinstance(value, float):
@@ -83,6 +93,8 @@ def to_records(root: object, link: Callable[[Dataset], Record | None]) -> Any:
         return [plain(each) for each in value]
 
     def record(value: object) -> Record:
+        if isinstance(value, Transform):
+            return {KIND: "step", "option": value.options[0].name, "fitted": plain(_fitted(value))}
         if isinstance(value, Dataset) and (linked := link(value)):
             made[memory_of(value.values)] = {KIND: "link", **linked}
         own: type = type(value)
@@ -121,12 +133,27 @@ def from_records(root: Any, follow: Callable[[Record], Numbers]) -> Any:
             return float(record["text"])
         if kind == "link":
             return follow(record)
+        if kind == "note":
+            return Note(record["text"], About(record["about"]), record["methods"])
+        if kind == "step":
+            return _step_of(record["option"])(**value_of(record["fitted"]))
         if kind not in SCHEMA:
             raise NotInSchema
         types, held = _field_types(kind), _attributes(SCHEMA[kind], record)
         return class_of(kind)(**{name: _as(types[name], value_of(each)) for name, each in held})
 
     return value_of(root)
+
+
+def _fitted(step: Any) -> Record:
+    return {each.name: getattr(step, each.name) for each in fields(step)}
+
+
+def _step_of(option: str) -> Any:
+    for step in STEPS:
+        if issubclass(step, Transform) and step.options[0].name == option:
+            return step
+    raise NotInSchema
 
 
 def _attributes(layout: Record, record: Record) -> Iterator[tuple[str, Any]]:

@@ -14,7 +14,6 @@ import numpy as np
 from engine.core.arrays import Numbers
 from engine.project.codec import KIND, Record, map_record
 
-_ADDED = {"recipe": {"max-gaps": 100}}  # where today's default would change the meaning
 _DISPLAY_OF = {
     "explore": "components three-d colour-by clusters hidden ellipses arrows names density "
     "correlation image-shape",
@@ -69,8 +68,37 @@ def from_format_1(lines: Iterable[Record], array: Callable[[int], Numbers]) -> R
         else:
             kind = _dashed(line["type"])
             parts = {_dashed(name): plain(node) for name, node in line["fields"].items()}
-            records.append({KIND: kind, **_ADDED.get(kind, {}), **parts})
+            records.append({KIND: kind, **_renewed(kind, parts)})
     return _project(records[-1])
+
+
+def _renewed(kind: str, parts: Record) -> Record:
+    if kind == "recipe":  # before there was a limit, every column was kept
+        parts["steps"] = {"gaps": parts.pop("gaps"), "max_gaps": parts.pop("max-gaps", 100)}
+    if kind == "components":
+        parts.pop("loaded", None)
+    if "notes" in parts:
+        parts["notes"] = [_note(text) for text in parts["notes"]]
+    return parts
+
+
+def _note(text: str) -> Record | str:
+    """What a note was about was told from its wording."""
+    if text.startswith(("Left out ", "Kept ", "Filled ")):
+        told = text.replace("that you excluded", "excluded by hand")
+        about, methods = "change", f"Eigenlens {told[0].lower()}{told[1:]}"
+    elif sheet := re.match("Read the sheet (“.*?”)\\. ", text):
+        about, methods = "reading", f"They came from its sheet {sheet[1]}."
+    elif "with text in place of a number" in text:
+        about = "reading"
+        methods = re.sub(" counts? as missing: ", " counted as missing: ", text, count=1)
+    elif "unrolled" in text:
+        about, methods = "unrolling", text
+    elif "simulated" in text:
+        about, methods = "simulation", text
+    else:
+        return text
+    return {KIND: "note", "text": text, "about": about, "methods": methods}
 
 
 def _dashed(name: str) -> str:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from engine.core.arrays import Floats, read_only
 from engine.core.errors import InputError
+from engine.core.notes import did
 from engine.core.progress import SILENT, Progress
 from engine.core.threads import spans
 from engine.core.wording import count, listing
@@ -89,7 +90,9 @@ def _record_count(
         return whole, [f"The file is cut short: {lengths} could be read."]
     n_records = stated if stated > 0 else whole
     spare = n_bytes - n_records * record_bytes
-    return n_records, [f"Left out {count(spare, 'byte')} after the last record."] if spare else []
+    return n_records, [
+        did(f"Left out {count(spare, 'byte')} after the last record.")
+    ] if spare else []
 
 
 def _read_records(

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.arrays import Numbers
 from engine.core.errors import InputError
+from engine.core.notes import About, Note
 from engine.core.progress import SILENT, Progress
 from engine.core.threads import spans
 from engine.data.dataset import Categories, Column, Dataset, number_text, numeric_columns
@@ -41,7 +42,13 @@ def dataset_from(
         raise InputError("it holds text or dates, not numbers.")
     if array.ndim > 2:
         each = " × ".join(f"{size:,}" for size in array.shape[1:])
-        notes = [*notes, f"Each of the {len(array):,} slices of {each} was unrolled into one row."]
+        notes = [
+            *notes,
+            Note(
+                f"Each of the {len(array):,} slices of {each} was unrolled into one row.",
+                About.UNROLLING,
+            ),
+        ]
     n_columns = array.size // len(array)
     names = [""] * n_columns if column_names is None else _strings(column_names)
     beside, continuous = _label_columns(labels, n_columns, progress.part(0, 0.2))

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
+from engine.core.notes import did
 from engine.core.progress import Progress
 from engine.core.threads import spans
 from engine.core.wording import count, listing
@@ -42,7 +43,7 @@ def with_trials_table(whole: TrialSource, table: Any) -> TrialSource:
     if not len(kept):
         raise InputError("no trial has a start time.")
     if n_lost := n_trials - len(kept):
-        notes.append(f"Left out {count(n_lost, 'trial')} with no start time.")
+        notes.append(did(f"Left out {count(n_lost, 'trial')} with no start time."))
     starts_s, stops_s = starts_s[kept], stops_s[kept]
     labels, events, shifted = {}, {}, []
     for name, column in table.items():
@@ -140,7 +141,7 @@ def _spikes(file: Any, table: Any, progress: Progress) -> TrialSource:
         trains.append(np.sort(train[np.isfinite(train)]))
     notes = []
     if n_unknown := len(stored) - sum(map(len, trains)):
-        notes.append(f"Left out {count(n_unknown, 'spike')} with no time.")
+        notes.append(did(f"Left out {count(n_unknown, 'spike')} with no time."))
     seen_s = np.array([train[[0, -1]] for train in trains if len(train)] or [np.zeros(2)])
     source = TrialSource(
         Spikes(trains, unbroken="obs_intervals" not in units),

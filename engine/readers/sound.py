@@ -14,6 +14,7 @@ import soundfile
 
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
+from engine.core.notes import did
 from engine.core.progress import Progress
 from engine.core.threads import spans
 from engine.core.wording import count, listing
@@ -185,7 +186,9 @@ def _reconciling_notes(parts: Sequence[Dataset], n_frames: int, rate_hz: float) 
         if resampled_length(part.n_rows, _rate_hz(part), rate_hz) < n_frames
     ]
     if shorter:
-        notes.append(f"Filled with silence to {n_frames / rate_hz:,.2f} s: {listing(shorter)}.")
+        notes.append(
+            did(f"Filled with silence to {n_frames / rate_hz:,.2f} s: {listing(shorter)}.")
+        )
     return notes
 
 

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.core.errors import InputError
+from engine.core.notes import About, Note
 from engine.core.options import Option, Options
 from engine.core.progress import Progress
 from engine.core.threads import cancellable
@@ -253,7 +254,8 @@ class _Sheet:
         others = [name for name in self._book.sheet_names if name != self._name]
         if not others:
             return []
-        return [
+        text = (
             f"Read the sheet “{self._name}”. The workbook also has {_quoted(others)}: "
             "choose in the Data tab, or with --sheet."
-        ]
+        )
+        return [Note(text, About.READING, f"They came from its sheet “{self._name}”.")]

@@ -12,7 +12,7 @@ from engine.core.errors import InputError
 from engine.core.wording import listing
 from engine.data.dataset import Dataset
 from engine.data.labels import groupings
-from engine.data.recipe import Missing
+from engine.data.preprocessing import chosen_steps
 from engine.methods.method import GROUPS
 from engine.methods.registry import METHODS
 from engine.project.work import Work
@@ -125,7 +125,7 @@ def _trajectories(work: Work) -> list[str]:
         *_binning(work.dataset),
         *_roles(work),
         *number_flags("--exclude-trials", np.unique(trials.numbers[owners])),
-        *flag("--scale", work.recipe.scale),
+        *option_flags(chosen_steps(work.recipe, with_impute=False)),
         *option_flags(work.latent_options, [each for each in LATENT_OPTIONS if each.name != "k"]),
         *(flag("-k", k) if k else []),
     ]
@@ -152,9 +152,7 @@ def _table(work: Work) -> list[str]:
         *(["--transpose"] if work.upright else []),
         *_roles(work),
         *number_flags("--exclude", recipe.excluded + 1),
-        *flag("--scale", recipe.scale),
-        *(flag("--gaps", recipe.gaps) if recipe.gaps != Missing.FILL else []),
-        *(flag("--max-gaps", recipe.max_gaps) if recipe.max_gaps is not None else []),
+        *option_flags(chosen_steps(recipe)),
     ]
 
 

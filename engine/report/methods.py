@@ -1,6 +1,5 @@
 """The methods paragraph: what was done, and by which conventions."""
 
-import re
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
@@ -8,10 +7,12 @@ import numpy as np
 
 from engine.analysis.choosing_k import RULES
 from engine.analysis.stability import Stability
+from engine.core.notes import About, for_methods, is_about
 from engine.core.options import Option, Options, Value
 from engine.core.wording import count, listing, percent
 from engine.data.dataset import Dataset, Role
-from engine.data.recipe import DEFAULT_VARIANCE_TARGET, Scale
+from engine.data.preprocessing import describe_scaling
+from engine.data.recipe import DEFAULT_VARIANCE_TARGET
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
 from engine.project.work import Work
@@ -31,7 +32,6 @@ _NAMES = {
     RULES["cross_validation"][0]: "cross-validation",
 }
 NAMES_LISTED = 15
-_ACTIONS = ("Left out ", "Kept ", "Filled ")
 
 
 def choice_of_k(work: Work, result: Result) -> str:
@@ -105,23 +105,15 @@ def _source(work: Work) -> Iterator[str]:
     source, dataset = work.provenance, work.dataset
     if source is None:
         yield f"The data set ({dataset.name}) was made in Eigenlens."
+        yield from for_methods(dataset.notes, About.SIMULATION)
     else:
         names = listing([path.name for path in source.paths], NAMES_LISTED)
         chosen = [each for each in source.offered if source.given.get(each.name) is not None]
         yield f"The data were read from {names or 'a pasted table'}{_with(chosen, source.given)}."
-        yield from _reading(dataset.notes)
-    yield from (note for note in dataset.notes if source is None and "simulated" in note)
+        yield from for_methods(dataset.notes, About.READING)
     if work.upright:
         yield "The table was transposed, so that its columns became the rows."
-    yield from _actions(dataset.notes)
-
-
-def _reading(notes: Sequence[str]) -> Iterator[str]:
-    for note in notes:
-        if sheet := re.match("Read the sheet (“.*?”)\\. ", note):
-            yield f"They came from its sheet {sheet[1]}."
-        elif "with text in place of a number" in note:
-            yield re.sub(" counts? as missing: ", " counted as missing: ", note, count=1)
+    yield from for_methods(dataset.notes)
 
 
 def _binning(dataset: Dataset) -> Iterator[str]:
@@ -157,17 +149,10 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
         if names := _columns_in(work, role):
             noun, verb = ("column", "was") if len(names) == 1 else ("columns", "were")
             yield f"The {noun} {listing(names, NAMES_LISTED)} {verb} {fate}."
-    yield from _actions(result.preprocessed.notes)
+    yield from for_methods(result.preprocessed.notes)
     if result.preprocessed.data.unseen is not None and method.on_principal:
         yield "The variances include the conditional variance of the filled cells."
-    scaling = _scaling("column", recipe.scale)
-    if not method.centres:
-        spread = (
-            "divided by its standard deviation"
-            if recipe.scale == Scale.STANDARD
-            else "used as it was"
-        )
-        scaling = f"Each column was {spread}, and not centred"
+    scaling = describe_scaling(recipe.scale, centres=method.centres)
     yield f"{scaling}; variances and deviations divide by n − 1."
     yield _solver(result)
     yield method.described
@@ -193,7 +178,8 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
     if projected := work.projected:
         yield (
             f"{count(len(projected.rows), 'row')} of {projected.dataset.name}, which took no part "
-            "in the fit, were centred and scaled as the fitted data and placed on their axes."
+            f"in the fit, were {'transformed, ' * bool(projected.matrix.chain)}centred and scaled "
+            "as the fitted data and placed on their axes."
         )
         if projected.k:
             yield (
@@ -272,8 +258,8 @@ def _latents(work: Work, latents: Latents) -> Iterator[str]:
     if unused := _columns_in(work, Role.IGNORED):
         yield f"They leave out {listing(unused, NAMES_LISTED)}."
     own_notes = [note for note in latents.notes if note not in work.dataset.notes]
-    yield from _actions(own_notes)
-    yield f"{_scaling('unit', work.recipe.scale)}."
+    yield from for_methods(own_notes)
+    yield f"{describe_scaling(work.recipe.scale, 'unit')}."
     if work.latent_options.get("k") is None:
         how = "the number of correlation eigenvalues above independent noise, from 3 to 8"
     elif work.dimension and work.dimension.best == k:
@@ -284,24 +270,10 @@ def _latents(work: Work, latents: Latents) -> Iterator[str]:
         f"The number of latents was {k} ({how}); they lie on orthonormal axes and hold "
         f"{percent(latents.explained_variance_ratio.sum())} of the variance."
     )
-    yield from (note for note in own_notes if not note.startswith(_ACTIONS))
+    yield from (note for note in own_notes if not is_about(note, About.CHANGE))
     turned = [latents.names[at] for at in latents.reversed_axes]
     but = f", except for {listing(turned, k)}" * bool(turned)
     yield f"Each axis is signed so that its largest weight is positive{but}."
-
-
-def _actions(notes: Sequence[str]) -> Iterator[str]:
-    """The notes on what was left out or filled, reworded for a reader who is not the user."""
-    for note in notes:
-        if note.startswith(_ACTIONS):
-            impersonal = note.replace("that you excluded", "excluded by hand")
-            yield f"Eigenlens {impersonal[0].lower()}{impersonal[1:]}"
-
-
-def _scaling(noun: str, scale: Scale) -> str:
-    if scale == Scale.STANDARD:
-        return f"Each {noun} was centred and divided by its standard deviation"
-    return f"Each {noun} was centred but not scaled"
 
 
 def _with(declared: Sequence[Option], given: Options) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 import resources
 from engine.core.arrays import read_only
+from engine.core.notes import About, Note
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset, numeric_columns
 from engine.data.recipe import Scale
@@ -45,7 +46,7 @@ class PlaneSample(Dataset):
 
 
 def plane_sample(gap: float) -> PlaneSample:
-    note = "This data is simulated: points near a tilted plane."
+    note = Note("This data is simulated: points near a tilted plane.", About.SIMULATION)
     points = read_only(plane_cloud(gap))
     return PlaneSample("plane", points, numeric_columns("xyz"), (note,), gap=gap)
 

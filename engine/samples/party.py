@@ -9,6 +9,7 @@ import numpy as np
 import resources
 from engine.core.arrays import Floats, read_only
 from engine.core.errors import InputError
+from engine.core.notes import About, Note
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import count, listing
 from engine.data.dataset import Dataset, Truth
@@ -109,7 +110,10 @@ def mix(party: Party, progress: Progress = SILENT) -> Dataset:
     names, _ = unique_names([voice.name for voice in party.voices])
     truth = Truth(tuple(names), read_only((gain * images).astype(np.float32)), mixing)
     samples = (gain * channels.T).astype(np.float32, order="C")
-    simulated = f"This recording is simulated: {count(len(sources), 'source')} mixed {how}."
+    simulated = Note(
+        f"This recording is simulated: {count(len(sources), 'source')} mixed {how}.",
+        About.SIMULATION,
+    )
     return recording("Cocktail party", samples, RATE_HZ, notes=[simulated, *notes], truth=truth)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.arrays import Floats
+from engine.core.notes import About, Note
 from engine.core.progress import SILENT
 from engine.data.dataset import Categories, Dataset
 from engine.trials.binning import build
@@ -106,7 +107,12 @@ def simulate_reaching(n_trials: int = 160, n_units: int = 50, seed: int = 0) -> 
             "go": starts_s + [reach.go_s for reach in reaches],
             "movement": movements_s,
         },
-        ("This data is simulated: spikes during a delayed reach to one of eight targets.",),
+        (
+            Note(
+                "This data is simulated: spikes during a delayed reach to one of eight targets.",
+                About.SIMULATION,
+            ),
+        ),
     )
     dataset = build("Reaching", source, {}, SILENT)
     trials = dataset.trials

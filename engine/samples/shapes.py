@@ -4,6 +4,7 @@ import numpy as np
 
 from engine.core.arrays import Floats, Ints
 from engine.core.errors import InputError
+from engine.core.notes import About, Note
 from engine.core.progress import Progress
 from engine.data.dataset import Categories, Column, Dataset, numeric_columns
 from engine.data.roles import assemble
@@ -31,7 +32,13 @@ def spring(progress: Progress) -> Dataset:
         "spring",
         np.column_stack([time_s, positions]).round(4),
         numeric_columns(names),
-        ["This data is simulated: a mass on a spring moves along one line, seen by three cameras."],
+        [
+            Note(
+                "This data is simulated: a mass on a spring moves along one line, seen by "
+                "three cameras.",
+                About.SIMULATION,
+            )
+        ],
         progress,
     )
 
@@ -50,7 +57,13 @@ def swiss_roll(progress: Progress) -> Dataset:
         "roll",
         np.column_stack([points, along]).round(4),
         [*numeric_columns("xyz"), Column("along", reason="place on the sheet", slot=3)],
-        ["This data is simulated: a sheet, rolled up. Try the method Isomap, which unrolls it."],
+        [
+            Note(
+                "This data is simulated: a sheet, rolled up. Try the method Isomap, which "
+                "unrolls it.",
+                About.SIMULATION,
+            )
+        ],
         progress,
     )
 
@@ -65,8 +78,11 @@ def concentric_rings(progress: Progress) -> Dataset:
         points.round(4),
         [*numeric_columns("xy"), Column("ring", text=Categories(ring, tuple(RING_RADII)))],
         [
-            "This data is simulated: one ring inside another, which no straight line parts. "
-            "Try the method Kernel PCA."
+            Note(
+                "This data is simulated: one ring inside another, which no straight line parts. "
+                "Try the method Kernel PCA.",
+                About.SIMULATION,
+            )
         ],
         progress,
     )
@@ -86,8 +102,11 @@ def two_circles(progress: Progress) -> Dataset:
             Column("circle", text=Categories(circle, ("in w, x", "in y, z"))),
         ],
         [
-            "This data is simulated: two circles in separate planes of a 4-D space. They never "
-            "touch, but PCA lays one over the other. Try the method t-SNE."
+            Note(
+                "This data is simulated: two circles in separate planes of a 4-D space. They never "
+                "touch, but PCA lays one over the other. Try the method t-SNE.",
+                About.SIMULATION,
+            )
         ],
         progress,
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.arrays import Floats, Ints, read_only
 from engine.core.errors import InputError
+from engine.core.notes import did
 from engine.core.options import Option, Options
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import count, listing
@@ -74,7 +75,7 @@ def lay_grid(
         raise InputError(f"No trial has the event {event}. Align to another.")
     if missing := np.delete(source.numbers, trials).tolist():
         notes.append(
-            f"Left out {count(len(missing), 'trial')} with no {event}: {listing(missing)}."
+            did(f"Left out {count(len(missing), 'trial')} with no {event}: {listing(missing)}.")
         )
     edges_s = anchors_s = anchors_s[trials]
     spans_s = source.spans_s[trials]
@@ -98,8 +99,10 @@ def lay_grid(
         )
     if short := source.numbers[trials[~has_bins]].tolist():
         notes.append(
-            f"Left out {count(len(short), 'trial')} with no whole bin in the window: "
-            f"{listing(short)}."
+            did(
+                f"Left out {count(len(short), 'trial')} with no whole bin in the window: "
+                f"{listing(short)}."
+            )
         )
     lengths = (stops - firsts)[has_bins]
     n_bins, n_units = float(lengths.sum()), len(source.unit_names)
@@ -315,7 +318,7 @@ def _active_units(source: TrialSource, rates_hz: Floats, least_hz: int, notes: l
         )
     if quiet := source.names_of(np.flatnonzero(~is_active)):
         why = f"below {least_hz} Hz" if least_hz else "with no spikes"
-        notes.append(f"Left out {count(len(quiet), 'unit')} {why}: {listing(quiet, 40)}.")
+        notes.append(did(f"Left out {count(len(quiet), 'unit')} {why}: {listing(quiet, 40)}."))
     return np.flatnonzero(is_active)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.arrays import Floats, Ints
 from engine.core.errors import InputError
+from engine.core.notes import About, is_about
 from engine.core.options import NO_OPTIONS, Option, Options
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset, Role
@@ -151,5 +152,5 @@ class _Unrolled:
                     clocks[column.name] = [np.array(cells.names, np.float64)[cells.codes]]
             if column.name not in clocks:
                 labels[column.name] = cells
-        notes = tuple(note for note in dataset.notes if "unrolled" not in note)
+        notes = tuple(note for note in dataset.notes if not is_about(note, About.UNROLLING))
         return Stacks({"the array": Stack(array, labels, clocks)}, notes).source(options, progress)

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.core.arrays import Floats, Ints, Numbers
 from engine.core.errors import InputError
+from engine.core.notes import did
 from engine.core.options import Option, Options
 from engine.core.progress import Progress
 from engine.core.wording import count, listing
@@ -162,9 +163,9 @@ def without_gaps(source: TrialSource, progress: Progress) -> TrialSource:
         trials.append(trial)
     empty = source.names_of(np.flatnonzero(sizes == 0))
     notes = {
-        f"Left out {count(len(empty), 'empty channel')}: {listing(empty, 40)}.": len(empty),
+        did(f"Left out {count(len(empty), 'empty channel')}: {listing(empty, 40)}."): len(empty),
         f"Trimmed the empty ends of {count(n_padded, 'trial')}.": n_padded,
-        f"Filled {count(n_bridged, 'gap')} along a straight line within the trial.": n_bridged,
+        did(f"Filled {count(n_bridged, 'gap')} along a straight line within the trial."): n_bridged,
         f"In {count(n_absent, 'case')} a channel is missing for a whole trial, and is held at "
         "its mean.": n_absent,
     }

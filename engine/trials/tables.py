@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.core.arrays import Floats, Ints
 from engine.core.errors import InputError
+from engine.core.notes import did
 from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.core.wording import count, listing
@@ -86,7 +87,7 @@ class Layout:
         if self._origin:
             notes.append(f"{self.time.name} is counted from its earliest value.")
         if n_lacking := int((~is_usable).sum()):
-            notes.append(f"Left out {count(n_lacking, 'row')} with no {names}.")
+            notes.append(did(f"Left out {count(n_lacking, 'row')} with no {names}."))
         return np.flatnonzero(is_usable)
 
     def grouped(self, rows: Ints, keys: Sequence[Column]) -> Ints:

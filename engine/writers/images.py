@@ -35,7 +35,7 @@ def write_rebuilt_images(
     with new_run(folder, "images", progress.part(1, 1)) as run:
         scores = result.scores_for(k, progress.part(0, 0.1))
         for block in row_blocks(len(scores), len(slots)):
-            for position, values in enumerate(result.inverse(scores[block]), block.start):
+            for position, values in enumerate(result.inverse(scores[block], block), block.start):
                 progress(0.1 + 0.9 * position / len(scores))
                 path = run.stage / names[position]
                 path.parent.mkdir(parents=True, exist_ok=True)

@@ -291,7 +291,7 @@ class Session(QObject):
 
         def turned(dataset: Dataset) -> None:
             own = document.recipe
-            recipe = Recipe(dataset.roles, own.scale, own.gaps, max_gaps=own.max_gaps)
+            recipe = Recipe(dataset.roles, own.scale, own.steps)
             self._push(
                 Document(dataset, recipe, document, change="Transpose", backing=document.backing)
             )

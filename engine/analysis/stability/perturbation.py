@@ -1,7 +1,7 @@
 """What is done to the data before each refit, and the refits under noise and rounding."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, get_args
 
@@ -21,6 +21,7 @@ from engine.analysis.stability.resampling import EXACT_SECONDS, refit_seconds
 from engine.core.arrays import Bools, Floats, Numbers
 from engine.core.errors import InputError
 from engine.core.wording import count, listing
+from engine.data.matrix import Matrix
 from engine.data.moments import EPSILON
 
 Kind = Literal["noise", "rounding", "resampling"]
@@ -35,6 +36,7 @@ MAX_COMPONENTS = 150
 SPARE_COMPONENTS = 20
 
 INSPECTED_CELLS = 2_000_000
+NUDGE = 1e-7  # of a value, for a finite difference
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,11 @@ class Rounding:
         self._noise = None if exact else noise()
         n_read = space.n_rows if exact else min(INSPECTED_CELLS // space.width, space.n_rows)
         positions = np.linspace(0, space.n_rows - 1, n_read).round().astype(np.intp)
-        self._values = space.result.measurements(positions)
+        matrix = space.result.preprocessed.data.matrix
+        self._values = self._transformed = matrix.read(positions).astype(np.float64, copy=False)
+        self._slopes: Floats | None = None
+        if matrix.chain:
+            self._values, self._slopes = _untransformed(matrix.keeping_rows(positions))
 
     def to(self, decimals: int) -> tuple[Refit, tuple[str, ...]]:
         """The refit at this many decimals, and its notes."""
@@ -160,12 +166,18 @@ class Rounding:
         elif coarse.any():
             names = [result.columns[index] for index in np.flatnonzero(coarse)]
             notes.append(f"Already this coarse, and so unchanged: {listing(names)}.")
-        if n_swamped := int(np.count_nonzero(~coarse & (step > 4 * data.moments.deviation))):
+        steps: float | Floats = step
+        if self._slopes is not None:
+            steps = step * np.sqrt(np.mean(self._slopes**2, axis=0))
+            notes.append(
+                "Approximate: rounding errors pass through the transforms by their slopes."
+            )
+        if n_swamped := int(np.count_nonzero(~coarse & (steps > 4 * data.moments.deviation))):
             notes.append(f"Rounding this coarse leaves little of {count(n_swamped, 'column')}.")
         if self._noise is None:
             return partial(self._refit, step, coarse), tuple(notes)
         # A column much narrower than the step is seldom split by the grid, which bounds the error.
-        variances = np.minimum(step**2 / 12, step * data.moments.deviation / np.sqrt(np.pi))
+        variances = np.minimum(steps**2 / 12, steps * data.moments.deviation / np.sqrt(np.pi))
         notes.append(
             f"Approximate: with {'this much data' if data.unseen is None else 'filled gaps'}, "
             "rounding is modelled as noise of the same variance, and how coarse the columns are is "
@@ -176,14 +188,30 @@ class Rounding:
 
     def _refit(self, step: float, coarse: Bools, random: np.random.Generator) -> Eigenpairs:
         factor = self._values / step
-        factor += random.random(len(coarse))
+        factor += (shifts := random.random(len(coarse)))
         np.rint(factor, out=factor)
-        factor[:, coarse] = self._values[:, coarse]
+        if self._slopes is not None:
+            factor = self._transformed / step + self._slopes * (
+                factor - shifts - self._values / step
+            )
+        factor[:, coarse] = self._transformed[:, coarse]
         factor -= factor[0].copy()  # so that a column left constant is exactly zero
         factor -= factor.mean(axis=0)
         scale = self._space.result.preprocessed.data.scale
         factor *= np.where(coarse, 1, step) / (scale * np.sqrt(len(factor) - 1))
         return self._space.fit_factor(factor)
+
+
+def _untransformed(matrix: Matrix) -> tuple[Floats, Floats]:
+    """The values as they were read, and the chain's slope at each. Both are 0 in a gap."""
+    values = replace(matrix, chain=(), fills=None).read().astype(np.float64)
+    nudges = NUDGE * np.where(values == 0, 1, np.abs(values))
+    before, after = values, values + nudges
+    for link in matrix.chain:
+        before, after = (
+            link.transform(each, matrix.rows, matrix.slots) for each in (before, after)
+        )
+    return np.nan_to_num(values), np.nan_to_num((after - before) / nudges, posinf=0, neginf=0)
 
 
 def _on_grid(values: Floats, step: float, source: Numbers) -> Bools:

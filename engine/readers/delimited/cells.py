@@ -14,6 +14,7 @@ from pyarrow import csv
 
 from engine.core.arrays import Bools, Floats, Ints
 from engine.core.errors import InputError
+from engine.core.notes import About, Note
 from engine.core.progress import Progress
 from engine.core.threads import map_in_threads
 from engine.core.wording import count, listing
@@ -240,11 +241,13 @@ def _stray_notes(strays: dict[int, Counter[str]], layout: Layout) -> list[str]:
         f"{cells.total():,} in {layout.names[column] or default_name(column)}"
         for column, cells in strays.items()
     ]
-    return [
-        f"{count(total, 'cell')} with text in place of a number "
-        f"({listing([f'“{cell[:20]}”' for cell in spellings], 4)}) "
-        f"{'counts' if total == 1 else 'count'} as missing: {listing(where)}."
-    ]
+    shown = listing([f"“{cell[:20]}”" for cell in spellings], 4)
+    now, past = (
+        f"{count(total, 'cell')} with text in place of a number ({shown}) "
+        f"{verb} as missing: {listing(where)}."
+        for verb in ("counts" if total == 1 else "count", "counted")
+    )
+    return [Note(now, About.READING, past)]
 
 
 def joined_values(parts: list[Part], slots: list[int], progress: Progress) -> Floats:

@@ -6,10 +6,11 @@ import numpy as np
 
 from engine.core.arrays import Bools, Floats, Ints
 from engine.core.errors import InputError
+from engine.core.notes import did
 from engine.core.progress import Progress
 from engine.core.wording import count, listing
 from engine.data.dataset import Column, Dataset, Trials
-from engine.data.preprocessing import preprocess
+from engine.data.preprocessing import chosen_steps, preprocess
 from engine.data.recipe import Recipe, Scale
 from engine.methods.pipeline import reduce
 
@@ -53,7 +54,7 @@ def rows_of(trials: Trials, chosen: Ints) -> Ints:
 
 
 def activity_of(dataset: Dataset, recipe: Recipe, progress: Progress) -> Activity:
-    """Centred and scaled by the kept trials' smoothed values, without the constant units."""
+    """Preprocessed by the kept trials' smoothed values, without the constant units."""
     trials = dataset.trials
     if trials is None:
         raise InputError(f"{dataset.name} has not been cut into trials.")
@@ -62,16 +63,20 @@ def activity_of(dataset: Dataset, recipe: Recipe, progress: Progress) -> Activit
     if not len(kept):
         raise InputError("Every trial is excluded. Restore at least one.")
     fitted = replace(dataset, values=dataset.values[rows_of(trials, kept)])
-    plain = Recipe(recipe.roles, recipe.scale, seed=recipe.seed)
+    plain = Recipe(recipe.roles, seed=recipe.seed).preprocessing_with(
+        chosen_steps(recipe, with_impute=False)
+    )
     preprocessed = preprocess(fitted, plain, lambda _: False, progress)
-    slots = preprocessed.data.matrix.slots
     notes = list(preprocessed.notes)
     if len(excluded):
-        described = f"{count(len(excluded), 'trial')} that you excluded, in whole or in part"
-        notes.insert(0, f"Left out {described}: {listing(trials.numbers[excluded])}.")
-    smoothed = preprocessed.data.centre(dataset.values[:, slots])
+        start = f"Left out {count(len(excluded), 'trial')}"
+        end = f"in whole or in part: {listing(trials.numbers[excluded])}."
+        notes.insert(
+            0, did(f"{start} that you excluded, {end}", f"{start} excluded by hand, {end}")
+        )
+    smoothed = preprocessed.data.centre(preprocessed.transformed(dataset.values))
     progress(1.0)
-    unsmoothed = preprocessed.data.centre(trials.unsmoothed[:, slots])
+    unsmoothed = preprocessed.data.centre(preprocessed.transformed(trials.unsmoothed))
     return Activity(
         trials, kept, smoothed, unsmoothed, preprocessed.columns, recipe.seed, tuple(notes)
     )

@@ -38,8 +38,7 @@ def _key(document: Document, contender: Contender) -> object:
         document.dataset,
         own.roles,
         own.scale,
-        own.gaps,
-        own.max_gaps,
+        own.steps,
         Same(own.excluded),
         contender,
     )

@@ -111,7 +111,9 @@ class RowsModel(TableModel):
         position = np.searchsorted(self._result.rows, [row])
         if self._k <= self._result.scores.shape[1]:
             return np.asarray(self._result.scores[position[0]])
-        return np.asarray(self._result.transform(self._result.measurements(position), self._k)[0])
+        return np.asarray(
+            self._result.place(self._result.preprocessed.data.read(position), self._k)[0]
+        )
 
     def heading(self, column: int) -> tuple[str, bool]:
         if column == 0 or not self._result:

@@ -205,7 +205,7 @@ class RebuiltTable(PaintedView):
         if trial.noisy_error:
             series.append(("Noisy", trial.noisy, colours.noisy))
         series.append(("Rebuilt", rebuilt.values, colours.rebuilt))
-        places = in_deviations(trial.result, np.array([values for _, values, _ in series]))
+        places = in_deviations(rebuilt)[[0, 1, 2] if trial.noisy_error else [0, 2]]
         height = rect.height() - 5.5 * em
         room = max(1, int(height / (1.3 * em)))
         self.shown = np.sort(np.argsort(-np.abs(places[-1] - places[0]), kind="stable")[:room])

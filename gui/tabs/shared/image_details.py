@@ -74,7 +74,9 @@ class ComponentImages(TileView):
         data, tiles = result.preprocessed.data, []
         for index in self._components():
             if index < 0:
-                mean = pixels.of_fitted(data.matrix.slots, data.moments.mean, int(result.rows[0]))
+                mean = pixels.of_fitted(
+                    data.matrix.slots, data.matrix.undo(data.moments.mean), int(result.rows[0])
+                )
                 tiles.append(Tile(as_image(mean, pixels.span), "Mean"))
                 continue
             axis = result.axes[:, index]

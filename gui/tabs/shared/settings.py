@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
@@ -10,7 +11,9 @@ from engine.core.options import Option, Options, Value
 from engine.core.wording import number, percent
 from engine.data.dataset import Role
 from engine.data.labels import groupings
-from engine.data.recipe import MAX_GAPS, Missing, Scale
+from engine.data.preprocessing import MAX_MISSING, SCALE, offered_steps, step_options
+from engine.data.recipe import Recipe, Scale
+from engine.data.steps import Step
 from engine.methods.method import GROUPS
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
@@ -101,16 +104,39 @@ class Figures(QWidget):
         self.setVisible(bool(figures))
 
 
-def scale_choice(session: Session) -> Segmented:
-    choice = Segmented(
-        {Scale.STANDARD: "Standardise", Scale.NONE: "Centre only"},
-        (
-            "Every column counts the same: PCA of the correlations",
-            "Columns keep their units: PCA of the covariances",
-        ),
-    )
-    choice.chosen.connect(lambda scale: session.edit("Change Scaling", scale=Scale(scale)))
-    return choice
+class StepControls(QWidget):
+    """A control for each option of the preprocessing steps: `parts`, by the option's name."""
+
+    def __init__(self, session: Session, with_impute: bool = True) -> None:
+        super().__init__()
+        self._session = session
+        self.parts: dict[str, Any] = {}
+        for step in offered_steps(with_impute):
+            for option in step.options:
+                self.parts[option.name] = self._control(step, option)
+        self.setLayout(column(*self.parts.values()))
+
+    def show_recipe(self, recipe: Recipe) -> None:
+        given = {each.name: each.default for each in step_options()} | dict(recipe.preprocessing)
+        for name, part in self.parts.items():
+            if isinstance(part, Segmented):
+                part.set_value(given[name])
+            else:
+                part.show_values(given)
+
+    def _control(self, step: type[Step], option: Option) -> Segmented | OptionForm:
+        def change(name: str, value: Value) -> None:
+            if recipe := self._session.recipe:
+                changed = recipe.preprocessing_with({name: value})
+                self._session.revise(
+                    f"Change {step.title}", isinstance(value, float), recipe=changed
+                )
+
+        if not (option.choices and option.name in step.tips):
+            return OptionForm([option], change)
+        choice = Segmented(option.choices, step.tips[option.name])
+        choice.chosen.connect(lambda value: change(option.name, value))
+        return choice
 
 
 def _may_have_gaps(result: Result) -> bool:
@@ -123,20 +149,9 @@ def _may_have_gaps(result: Result) -> bool:
 class FitSettings(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.scale = scale_choice(session)
-        self.gaps = Segmented(
-            {Missing.FILL: "Fill gaps", Missing.DROP: "Drop rows"},
-            (
-                "Impute missing cells from the rest of their row",
-                "Leave out every row that has a missing cell",
-            ),
-        )
-        self.gaps.chosen.connect(
-            lambda gaps: session.edit("Change Gap Handling", gaps=Missing(gaps))
-        )
-        self.max_gaps = OptionForm(
-            [MAX_GAPS], lambda _, most: session.edit("Change Gap Limit", max_gaps=most)
-        )
+        self.steps = StepControls(session)
+        self.scale: Segmented = self.steps.parts[SCALE.name]
+        self.max_gaps: OptionForm = self.steps.parts[MAX_MISSING.name]
         self.method = MethodPicker(session.set_method)
         self.summary = label(look="caption", wrap=True)
         self.status = Outcome()
@@ -144,14 +159,7 @@ class FitSettings(Panel):
         self.metrics = Figures()
         parts = (self.method, self.summary, self.options, self.status, self.metrics)
         self.method_part = boxed(column(12, label("METHOD", "heading"), *parts))
-        layout = column(
-            label("PREPARE", "heading"),
-            self.scale,
-            self.gaps,
-            self.max_gaps,
-            self.method_part,
-        )
-        self.setLayout(layout)
+        self.setLayout(column(label("PREPARE", "heading"), self.steps, self.method_part))
         self.max_gaps.hide()
         self.follow(
             self._update,
@@ -166,8 +174,7 @@ class FitSettings(Panel):
         if not (recipe := self._session.recipe):
             return
         method = METHODS[recipe.method]
-        self.scale.set_value(recipe.scale)
-        self.gaps.set_value(recipe.gaps)
+        self.steps.show_recipe(recipe)
         self.method.show_method(recipe.method)
         self.summary.setText(f"{method.summary} {method.caution}")
         self.scale.buttons[Scale.NONE].setText("Centre only" if method.centres else "As they are")
@@ -175,11 +182,9 @@ class FitSettings(Panel):
             "Standardise" if method.centres else "Equal spread"
         )
         result = self._session.result
-        self.max_gaps.show_values({MAX_GAPS.name: recipe.max_gaps})
-        if result or recipe.max_gaps is not None:
-            self.max_gaps.setVisible(
-                result is None or recipe.max_gaps is not None or _may_have_gaps(result)
-            )
+        limited = recipe.steps.get(MAX_MISSING.name) is not None
+        if result or limited:
+            self.max_gaps.setVisible(result is None or limited or _may_have_gaps(result))
         own = result if result and result.recipe.method == recipe.method else None
         converged = not own or own.converged
         said = "" if converged else "The fit did not converge."

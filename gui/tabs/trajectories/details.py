@@ -15,7 +15,7 @@ from gui.model.follow import Follower, Same
 from gui.model.session import Session
 from gui.plots.export import export_button
 from gui.plots.whiskers import Whiskers, WhiskersView
-from gui.tabs.shared.settings import Outcome, scale_choice
+from gui.tabs.shared.settings import Outcome, StepControls
 from gui.tabs.trajectories.state import (
     bin_again,
     cross_validating,
@@ -171,10 +171,10 @@ class LatentSettings(Panel):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.scale = scale_choice(session)
+        self.steps = StepControls(session, with_impute=False)
         self.form = OptionForm(OPTIONS, partial(set_latent_option, session))
         self.status = Outcome()
-        self.setLayout(column(label("LATENTS", "heading"), self.scale, self.form, self.status))
+        self.setLayout(column(label("LATENTS", "heading"), self.steps, self.form, self.status))
         self.follow(
             self._update, lambda: (session.document, fitting_latents(session).state, session.theme)
         )
@@ -182,7 +182,7 @@ class LatentSettings(Panel):
     def _update(self) -> None:
         if document := self._session.document:
             found = fitting_latents(self._session).ready
-            self.scale.set_value(document.recipe.scale)
+            self.steps.show_recipe(document.recipe)
             self.form.show_values(document.latent_options)
             self.status.tell(
                 found.status if found else "", not found or found.converged, self._session.theme

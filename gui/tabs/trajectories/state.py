@@ -45,7 +45,7 @@ def _options_but_k(document: Document) -> Options:
 def _keys(document: Document) -> dict[str, object]:
     """What the fit and the cross-validation each depend on."""
     recipe = document.recipe
-    data = (document.dataset, recipe.roles, recipe.scale, Same(recipe.excluded))
+    data = (document.dataset, recipe.roles, recipe.preprocessing, Same(recipe.excluded))
     return {
         "latents": (data, document.latent_options),
         "dimension": (data, _options_but_k(document)),

@@ -51,7 +51,7 @@ def error_against_means(truth, share, seed=0):
     values = punctured(truth, share, seed)
     missing, deviation = np.isnan(values), truth.std(axis=0)
     possible = np.clip(truth, np.nanmin(values, 0), np.nanmax(values, 0))
-    guesses = filled(values, max_gaps=100), np.nanmean(values, 0)
+    guesses = filled(values, steps={"max_gaps": 100}), np.nanmean(values, 0)
     ours, means = ((guess - possible) / deviation for guess in guesses)
     return np.linalg.norm(ours[missing]) / np.linalg.norm(means[missing])
 
@@ -209,10 +209,10 @@ def test_truncated_moments_match_scipy():
 def test_columns_that_are_mostly_gaps_start_out(handling):
     values = correlated(100, 6)
     values[:50, 2] = values[:51, 3] = values[:94, 4] = values[:70, 5] = np.nan
-    result = fit(values, gaps=handling)
+    result = fit(values, steps={"gaps": handling})
     assert result.columns == ("c0", "c1", "c2")
     assert result.notes[0].startswith("Left out 3 columns with over 50 % gaps: c3 (51")
-    recipe = replace(result.recipe, max_gaps=70)
+    recipe = replace(result.recipe, steps={"max_gaps": 70})
     assert len(reduce(result.dataset, recipe, reuse=result).columns) == 5
 
 
@@ -223,7 +223,7 @@ def test_a_table_that_is_gappy_throughout_keeps_its_columns():
     assert_array_equal(shares[0], shares[1])
     assert_array_equal(shares[0], shares[2])
     with pytest.raises(InputError, match="Every column has over 20 % gaps"):
-        reduce(dataset, Recipe(dataset.roles, max_gaps=20))
+        reduce(dataset, Recipe(dataset.roles, steps={"max_gaps": 20}))
 
 
 @pytest.mark.parametrize("shape", [(60, 6), (12, 42)])

@@ -154,7 +154,7 @@ def test_steps_that_cannot_fit_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "free_bytes", lambda: 30_000)
     with pytest.raises(InputError, match=r"Filling the gaps needs .* Drop the rows"):
         reduce(dataset, Recipe(dataset.roles))
-    assert reduce(dataset, Recipe(dataset.roles, gaps=Missing.DROP)).n_components == 12
+    assert reduce(dataset, Recipe(dataset.roles, steps={"gaps": Missing.DROP})).n_components == 12
     with pytest.raises(InputError, match="Transposing needs"):
         transpose(dataset, dataset.roles)
     with pytest.raises(InputError, match=r"ICA needs .* About 4 of the 12 components"):

@@ -17,7 +17,7 @@ NAN = np.nan
 def test_a_constant_column_is_left_out_by_name(scale, constant):
     values = correlated(1000, 4)
     values[:, 1] = np.resize(constant, 1000)
-    result = fit(values, scale=scale, gaps=Missing.DROP)
+    result = fit(values, scale=scale, steps={"gaps": Missing.DROP})
     assert result.columns == ("c0", "c2", "c3")
     assert result.notes == ("Left out 1 constant column: c1.",)
     assert_allclose(result.variances, by_svd(values[:, [0, 2, 3]], scale == Scale.STANDARD)[0])
@@ -51,7 +51,7 @@ def test_a_column_is_constant_once_its_odd_row_is_excluded():
         ([[1, 1e308], [2, -1e308], [4, 0]], {}, "Row 1, column c1 is too large"),
         ([[1, 1e-320], [2, 0], [4, 0]], {}, "c1 differ by less than"),
         ([[1, 1e200], [2, 0], [4, 0]], {"scale": Scale.NONE}, "c1 .* Standardise"),
-        ([[1, NAN], [NAN, 2], [3, 4]], {"gaps": Missing.DROP}, "Fewer than two rows"),
+        ([[1, NAN], [NAN, 2], [3, 4]], {"steps": {"gaps": Missing.DROP}}, "Fewer than two rows"),
         ([[1, 2], [3, 1]], {"excluded": np.array([0])}, "Fewer than two rows"),
         ([[1, 2], [3, 1]], {"excluded": np.array([2])}, "no row 3"),
     ],
@@ -77,7 +77,7 @@ def test_an_infinite_cell_is_harmless_in_an_excluded_row():
 def test_empty_rows_and_columns_are_left_out_and_rows_keep_their_numbers():
     values = correlated(12, 4)
     values[1] = values[:, 2] = values[7, 0] = NAN
-    result = fit(values, gaps=Missing.DROP)
+    result = fit(values, steps={"gaps": Missing.DROP})
     kept = [0, 2, 3, 4, 5, 6, 8, 9, 10, 11]
     assert_array_equal(result.rows, kept)
     assert_allclose(result.scores, by_svd(values[kept][:, [0, 1, 3]])[2])

@@ -61,7 +61,7 @@ def test_k_follows_the_recipe():
     "changes",
     [
         {"scale": Scale.NONE},
-        {"gaps": Missing.DROP},
+        {"steps": {"gaps": Missing.DROP}},
         {"excluded": np.array([3])},
         {"roles": (Role.LABEL, *[Role.MEASUREMENT] * 4)},
         {"flipped": frozenset({0})},

@@ -14,6 +14,7 @@ from tests.same import assert_same
 
 NOT_KEPT = {
     "project": {"k_rule", "suggestions", "outliers", "projected", "stability"},
+    "limits": {"zeros"},
     "centred": {"groups", "names"},
 }
 
@@ -56,7 +57,7 @@ def test_format_1_keeps_its_decisions_and_views():
     work = read_project(FOLDER / "1-gaps.eigenlens")
     recipe = work.recipe
     assert (recipe.excluded.tolist(), recipe.flipped, recipe.k) == ([4], {0}, 2)
-    assert recipe.max_gaps == 100 and work.result.columns == tuple("abcdef")
+    assert recipe.steps["max_gaps"] == 100 and work.result.columns == tuple("abcdef")
     assert (work.perturbation.kind, work.perturbation.size, work.probed) == ("noise", 0.1, True)
     wanted = {
         "tab": "stability",

@@ -41,7 +41,7 @@ def test_defaults_are_stated():
     [
         ({"scale": Scale.NONE}, "centred but not scaled"),
         ({"excluded": np.array([0, 8])}, "2 rows excluded by hand: 1 and 9"),
-        ({"gaps": Missing.DROP}, "left out 1 row with gaps: 4"),
+        ({"steps": {"gaps": Missing.DROP}}, "left out 1 row with gaps: 4"),
         ({}, "filled 1 gap in 1 row"),
         ({}, "left out 1 constant column: c4"),
         ({"k": 2}, "K = 2, was set by hand"),
@@ -99,6 +99,6 @@ def test_rules_that_disagree_with_k_are_stated_too():
 def test_the_limit_on_gaps_and_the_imputation_are_stated():
     values = correlated(40, 5)
     values[:4, 0] = values[:16, 4] = np.nan
-    text = paragraph(values, max_gaps=30)
+    text = paragraph(values, steps={"max_gaps": 30})
     for fact in ("with over 30 % gaps: c4 (40.0 %)", "by EM with", "conditional variance"):
         assert fact in text

@@ -84,7 +84,7 @@ def test_reduce_with_awkward_names_and_every_setting(window, session, run, tmp_p
     session.edit(
         "Set up",
         scale=Scale.NONE,
-        gaps=Missing.DROP,
+        steps={"gaps": Missing.DROP},
         excluded=np.array([0, 3, 4, 5]),
         options={"algorithm": "infomax"},
         k=3,
@@ -212,6 +212,6 @@ def test_the_limit_on_gaps(window, session, run, tmp_path):
     values[:12, 2] = values[10:, 3] = np.nan
     np.savetxt(tmp_path / "gappy.csv", values, delimiter=",", header="a,b,c,d", comments="")
     drop(window, tmp_path / "gappy.csv")
-    session.edit("Change Gap Limit", max_gaps=20)
+    session.edit("Change Gap Limit", steps={"max_gaps": 20})
     assert "--max-gaps 20" in copied(window) and session.result.columns == ("a", "b")
     assert_allclose(run("scores.csv", session.k), session.result.scores[:, : session.k])

@@ -41,6 +41,6 @@ def test_gaps_are_marked_and_counted_or_dropped(window, explore, sidebar, view):
     assert preview.index(0, 1).data().startswith("≈")
     assert preview.index(0, 1).data(Qt.BackgroundRole).name() == view.theme.warning_soft
     assert float(preview.index(0, 2).data()) == VALUES[1, 0]
-    click(sidebar.fit.gaps.buttons[Missing.DROP])
+    click(sidebar.fit.steps.parts["gaps"].buttons[Missing.DROP])
     assert sidebar.shape.text().startswith("11 of 12 rows")
     assert preview.index(0, 1).data() == ""

@@ -38,7 +38,7 @@ def test_a_table_of_version_1(window, session, explore, view):
     result = session.result
     assert (result.dataset.name, len(result.rows), session.k) == ("Penguins", 340, 3)
     assert session.recipe.excluded.tolist() == [7, 9] and session.recipe.flipped == {1}
-    assert session.recipe.max_gaps == 100  # that version kept every column
+    assert session.recipe.steps["max_gaps"] == 100  # that version kept every column
     assert session.selected.tolist() == list(range(20, 40))
     assert session.display.three_d and session.display.ellipses
     measured = result.dataset.values[result.rows][:, result.dataset.starting_slots]
