@@ -1,7 +1,7 @@
 """How often each claim of the app is right, on simulated data whose truth is known.
 
-Run as `python -m tests.benchmarks.calibration [name ...]`, which prints the table of
-docs/calibration.md. Each function of `PARTS` gives some of its rows.
+Run as `python -m tests.benchmarks.calibration [name ...]`, which prints the figures that
+docs/calibration.md sums up. Each function of `PARTS` gives some of the rows.
 """
 
 import sys

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import main
 from engine.samples.party import Party, built_in_voices, mix
 from engine.signals.room_simulation import default_room
+from tests import stand_ins
 from tests.engine.rebuilding import numbers, rebuilt, rebuilt_room, sources_in
 
 RATE_HZ = 16_000
@@ -188,8 +189,7 @@ def test_silence_and_tables_are_refused(save, refusal, tmp_path):
     assert "reduce --method ica" in refusal(tmp_path / "table.csv")
 
 
-def test_blinks_leave_the_eeg(shared, run, tmp_path):
-    path = shared / "signals/S001R03.edf"
+def assert_blinks_leave(path, run, tmp_path):
     run(path, "--remove", 1)
     recorded = np.column_stack([each.data for each in edfio.read_edf(path).signals])
     assert_allclose(rebuilt(tmp_path / "out"), recorded, atol=1e-3)
@@ -200,3 +200,11 @@ def test_blinks_leave_the_eeg(shared, run, tmp_path):
 
     assert steepest(tmp_path / "out/cleaned.edf", "Fp1.") < 0.5 * steepest(path, "Fp1.")
     assert steepest(tmp_path / "out/cleaned.edf", "Oz..") > 0.9 * steepest(path, "Oz..")
+
+
+def test_simulated_blinks_leave_the_eeg(run, tmp_path):
+    assert_blinks_leave(stand_ins.blinking_eeg(tmp_path), run, tmp_path)
+
+
+def test_blinks_leave_the_eeg(shared, run, tmp_path):
+    assert_blinks_leave(shared / "signals/S001R03.edf", run, tmp_path)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from engine.core.errors import InputError
@@ -46,8 +47,12 @@ def test_roles_choose_the_rows():
         transpose(dataset, (Role.LABEL,) * 3)
 
 
-def test_genes_by_samples(shared):
-    genes = read(shared / "tables/golub_genes_by_samples.tsv")
+def test_genes_by_samples(tmp_path):
+    values = np.random.default_rng(0).normal(size=(3051, 38)).round(5)
+    lines = [["gene", *(f"sample {order}" for order in range(38))]]
+    lines += [[f"M{order}_f_at", *map(str, row)] for order, row in enumerate(values, 68193)]
+    (tmp_path / "genes.tsv").write_text("".join("\t".join(line) + "\n" for line in lines))
+    genes = read(tmp_path / "genes.tsv")
     samples = transpose(genes, genes.roles)
     assert samples.values.shape == (38, 3051)
     assert (samples.values == genes.values.T).all()

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-import soundfile
 from picard import picard
 from sklearn.decomposition import FastICA
 
 from engine.core.errors import Cancelled, InputError
 from engine.core.progress import Progress
 from engine.ica import ALGORITHMS, amari_index, high_pass, unmix
+from engine.samples.party import built_in_voices
 
 each_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 
@@ -37,11 +37,10 @@ def test_peaked_and_flat_sources_are_recovered(algorithm, seed, kinds):
 
 
 @each_algorithm
-@pytest.mark.parametrize("first", range(4))
-def test_five_real_voices(shared, algorithm, first):
-    paths = sorted((shared / "speech").glob("*.flac"))[first : first + 5]
-    voices = np.array([soundfile.read(path, frames=220_000)[0] for path in paths])
-    samples = voices.T @ np.random.default_rng(first).normal(size=(5, 5))
+@pytest.mark.parametrize("seed", range(4))
+def test_five_real_voices(algorithm, seed):
+    voices = np.array([voice.samples for voice in built_in_voices()])
+    samples = voices.T @ np.random.default_rng(seed).normal(size=(5, 5))
     found = unmix(samples, algorithm=algorithm)
     assert found.converged
     assert worst_match(found.sources(samples), voices) > 0.995

@@ -50,6 +50,17 @@ def test_a_sheet_is_mapped_in_order_within_cells_too():
         assert np.corrcoef(sheet[:, axis], result.scores[:, axis])[0, 1] > 0.98
 
 
+def test_the_errors_follow_their_definitions():
+    found = fit(WINE, method="som").components
+    centres = found.placer.centres
+    distances = np.linalg.norm(STANDARD_WINE[:, None] - centres.reshape(-1, 13), axis=2)
+    nearest_two = np.unravel_index(np.argsort(distances, axis=1)[:, :2], centres.shape[:2])
+    apart = np.abs(np.diff(nearest_two, axis=2)).max(axis=0) > 1
+    assert_allclose(
+        list(found.metrics.values()), [distances.min(axis=1).mean(), 100 * apart.mean()]
+    )
+
+
 def test_errors_are_measured_as_minisom_does_and_are_no_higher():
     minisom = pytest.importorskip("minisom")
     peer = minisom.MiniSom(8, 8, 13, sigma=3, random_seed=0)

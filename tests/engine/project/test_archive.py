@@ -21,6 +21,7 @@ from engine.project.work import Work
 from engine.readers import read
 from engine.samples import SAMPLES, sample
 from engine.trials.conversion import as_trials
+from tests import stand_ins
 from tests.same import assert_same
 
 
@@ -60,6 +61,31 @@ def test_every_sample_comes_back_bit_for_bit(each, path):
     assert_same(saved_and_opened(path, dataset), dataset)
 
 
+def assert_comes_back(source, path):
+    dataset = read(source)
+    opened = saved_and_opened(path, dataset)
+    assert_same(opened, dataset)
+    if dataset.trials:
+        coarse = [as_trials(each, options={"bin_ms": 40}) for each in (opened, dataset)]
+        assert coarse[0].trials.bin_s == pytest.approx(0.04)
+        assert_same(*coarse)
+
+
+@pytest.mark.parametrize(
+    "simulate",
+    [
+        stand_ins.spikes_mat,
+        stand_ins.tensor_mat,
+        stand_ins.spikes_nwb,
+        stand_ins.blinking_eeg,
+        stand_ins.korean_table,
+        stand_ins.image_folder,
+    ],
+)
+def test_files_come_back_and_their_trials_can_be_binned_again(simulate, tmp_path, path):
+    assert_comes_back(simulate(tmp_path), path)
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -72,13 +98,7 @@ def test_every_sample_comes_back_bit_for_bit(each, path):
     ],
 )
 def test_real_files_come_back_and_their_trials_can_be_binned_again(name, shared, path):
-    dataset = read(shared / name)
-    opened = saved_and_opened(path, dataset)
-    assert_same(opened, dataset)
-    if dataset.trials:
-        coarse = [as_trials(each, options={"bin_ms": 40}) for each in (opened, dataset)]
-        assert coarse[0].trials.bin_s == pytest.approx(0.04)
-        assert_same(*coarse)
+    assert_comes_back(shared / name, path)
 
 
 def test_a_result_shares_its_data_again_and_cannot_be_written_to(path):

@@ -161,12 +161,25 @@ def test_damaged_hdf5(tmp_path):
             read(path)
 
 
-def test_a_real_hdf5_file(shared, tmp_path):
-    (path := tmp_path / "room.h5").symlink_to(shared / "rooms/UniS_Room_A_BRIR_16k.sofa")
+def assert_responses_are_unrolled(path):
     with h5py.File(path) as file:
         assert_array_equal(read(path).values[:, : 2 * 6259], file["Data.IR"][:].reshape(37, -1))
         chosen = read(path, choices={"matrix": "SourcePosition"})
         assert_array_equal(chosen.values[:, :3], file["SourcePosition"])
+
+
+def test_an_hdf5_array_of_three_axes(tmp_path):
+    random = np.random.default_rng(0)
+    arrays = {
+        "Data.IR": random.normal(size=(37, 2, 6259)),
+        "SourcePosition": random.random((37, 3)),
+    }
+    assert_responses_are_unrolled(write_hdf5(tmp_path / "room.h5", arrays))
+
+
+def test_a_real_hdf5_file(shared, tmp_path):
+    (path := tmp_path / "room.h5").symlink_to(shared / "rooms/UniS_Room_A_BRIR_16k.sofa")
+    assert_responses_are_unrolled(path)
 
 
 @pytest.mark.parametrize("chunks", [None, (2, 2)])

@@ -10,6 +10,7 @@ from engine.data.dataset import Role
 from engine.ica import high_pass, unmix
 from engine.readers import read
 from engine.writers.edf import edf_suffix, write_edf
+from tests import stand_ins
 from tests.engine.tables import table
 
 KINDS = {
@@ -125,8 +126,8 @@ def test_a_refused_or_cancelled_save_leaves_no_file(path):
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_removing_the_blink_component_cleans_the_forehead_and_spares_the_back(shared, tmp_path):
-    dataset = read(shared / "signals" / "S001R03.edf")
+def assert_only_blinks_go(path, tmp_path):
+    dataset = read(path)
     names = [column.name for column in dataset.columns]
     front, back = names.index("Fp1."), [names.index(name) for name in ("O1..", "Oz..", "O2..")]
     before = high_pass(dataset.values, dataset.signal.rate_hz)
@@ -140,3 +141,11 @@ def test_removing_the_blink_component_cleans_the_forehead_and_spares_the_back(sh
     assert abs(after[blinking, front].mean()) < 0.1 * before[blinking, front].mean()
     for channel in back:
         assert np.corrcoef(before[:, channel], after[:, channel])[0, 1] > 0.98
+
+
+def test_removing_simulated_blinks(tmp_path):
+    assert_only_blinks_go(stand_ins.blinking_eeg(tmp_path), tmp_path)
+
+
+def test_removing_the_blink_component_cleans_the_forehead_and_spares_the_back(shared, tmp_path):
+    assert_only_blinks_go(shared / "signals" / "S001R03.edf", tmp_path)

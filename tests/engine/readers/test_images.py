@@ -5,10 +5,12 @@ from functools import partial
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.datasets import load_digits
 
 from engine.core.errors import InputError
 from engine.data.images import pixels_of
 from engine.readers import images, read
+from tests import stand_ins
 
 GREY = np.arange(24, dtype=np.uint8).reshape(6, 4) * 10
 COLOUR = np.dstack([GREY, GREY // 2, 255 - GREY])
@@ -165,6 +167,22 @@ def test_a_square_count_of_other_values_is_no_image(tmp_path):
     for values in (noise, noise.cumsum(axis=1)):
         np.save(tmp_path / "table.npy", values)
         assert read(tmp_path / "table.npy").image_shape is None
+
+
+def test_rows_of_pixels_with_no_header_and_the_class_last(tmp_path):
+    digits = load_digits()
+    enlarged = np.kron(digits.images[:500], np.full((3, 3), 15))
+    pixels = np.pad(enlarged, [(0, 0), (2, 2), (2, 2)]).reshape(500, -1)  # framed as MNIST is
+    np.savetxt(tmp_path / "digits.csv.gz", np.c_[pixels, digits.target[:500]], "%d", ",")
+    dataset = read(tmp_path / "digits.csv.gz")
+    assert dataset.image_shape == (28, 28)
+    assert len(dataset.starting_slots) == 784
+
+
+def test_pixels_are_the_bytes_of_their_file(tmp_path):
+    faces = read(folder := stand_ins.image_folder(tmp_path))
+    assert (faces.n_rows, faces.image_shape) == (6, (12, 9))
+    assert faces.values[3].tobytes() == (folder / "s2" / "1.pgm").read_bytes()[-12 * 9 :]
 
 
 def test_real_images(shared):

@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from engine.core.errors import InputError
 from engine.data.dataset import Role
 from engine.readers import parquet, read
+from tests.engine.tables import BUNDLED
 
 
 @pytest.fixture
@@ -31,8 +32,8 @@ def cells(dataset):
     return {column.name: [dataset.cell(row, column) for row in rows] for column in dataset.columns}
 
 
-def test_the_same_as_from_csv(saved, shared):
-    path = shared / "tables/penguins.csv"
+def test_the_same_as_from_csv(saved):
+    path = BUNDLED / "penguins.csv"
     options = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
     ours, text = read(saved(pyarrow.csv.read_csv(path, convert_options=options))), read(path)
     assert cells(ours) == cells(text)

@@ -10,6 +10,7 @@ from engine.core.errors import InputError
 from engine.data.recipe import Scale
 from engine.readers import default_scale, read
 from engine.trials.conversion import as_trials, raster
+from tests import stand_ins
 
 RAW = {"smooth_ms": 0, "square_root": "no", "least_rate_hz": 0}
 
@@ -113,6 +114,19 @@ def test_damaged_and_oversized_files_are_refused(tmp_path, name):
 
 
 @pytest.mark.parametrize(
+    ("simulate", "n_trials", "n_conditions"),
+    [
+        (stand_ins.unbroken_nwb, 1, 1),
+        (stand_ins.tensor_mat, 10, 10),
+        (stand_ins.latents_mat, 30, 2),
+    ],
+)
+def test_trials_and_conditions_are_counted(tmp_path, simulate, n_trials, n_conditions):
+    trials = read(simulate(tmp_path)).trials
+    assert (len(trials), len(trials.conditions.names)) == (n_trials, n_conditions)
+
+
+@pytest.mark.parametrize(
     ("name", "n_trials", "n_conditions"),
     [
         ("A8604-211122.nwb", 1, 1),
@@ -126,12 +140,37 @@ def test_real_files_open(shared, name, n_trials, n_conditions):
     assert (len(trials), len(trials.conditions.names)) == (n_trials, n_conditions)
 
 
-def test_published_latents_are_not_changed(shared):
-    path = shared / "neural/ex2_singletrialtrajs.mat"
+def assert_latents_are_not_changed(path):
     dataset, stored = read(path), loadmat(path, simplify_cells=True)["D"]
     np.testing.assert_array_equal(measured(dataset), np.hstack([each["data"] for each in stored]).T)
     expected = [(each["epochStarts"][2] - 1) * 0.02 for each in stored]
     np.testing.assert_allclose(dataset.trials.events["epoch 3"], expected)
+
+
+def test_stored_latents_are_not_changed(tmp_path):
+    assert_latents_are_not_changed(stand_ins.latents_mat(tmp_path))
+
+
+def test_published_latents_are_not_changed(shared):
+    assert_latents_are_not_changed(shared / "neural/ex2_singletrialtrajs.mat")
+
+
+def assert_conditions_separate(path, conditions, from_s, least):
+    dataset = read(path)
+    trials, values = dataset.trials, measured(dataset)
+    scores = values @ np.linalg.eigh(np.cov(values.T))[1][:, -3:]
+    spans = [trials.rows_of(trial) for trial in range(len(trials))]
+    means = [scores[rows][trials.times_s[rows] > from_s].mean(axis=0) for rows in spans]
+    accuracy = cross_val_score(LinearDiscriminantAnalysis(), means, trials.conditions.codes).mean()
+    assert trials.conditions.names == conditions
+    assert accuracy > least
+
+
+def test_simulated_conditions_separate_under_the_defaults(tmp_path):
+    assert_conditions_separate(stand_ins.spikes_mat(tmp_path), ("reach1", "reach2"), 0, 0.95)
+    assert_conditions_separate(
+        stand_ins.spikes_nwb(tmp_path), ("lick left", "lick right"), -0.5, 0.95
+    )
 
 
 @pytest.mark.parametrize(
@@ -142,17 +181,22 @@ def test_published_latents_are_not_changed(shared):
     ],
 )
 def test_real_conditions_separate_under_the_defaults(shared, name, conditions, from_s, least):
-    dataset = read(shared / "neural" / name)
-    trials, values = dataset.trials, measured(dataset)
-    scores = values @ np.linalg.eigh(np.cov(values.T))[1][:, -3:]
-    spans = [trials.rows_of(trial) for trial in range(len(trials))]
-    means = [scores[rows][trials.times_s[rows] > from_s].mean(axis=0) for rows in spans]
-    accuracy = cross_val_score(LinearDiscriminantAnalysis(), means, trials.conditions.codes).mean()
-    assert trials.conditions.names == conditions
-    assert accuracy > least
+    assert_conditions_separate(shared / "neural" / name, conditions, from_s, least)
+
+
+def assert_the_nested_matrix_opens(path):
+    with h5py.File(path) as file:
+        np.testing.assert_array_equal(measured(read(path)), file["Res/HRV/TimeVar/tvPSD"][:].T)
+
+
+def test_simulated_nested_structs_of_matlab_7_3(tmp_path):
+    values = np.random.default_rng(0).normal(size=(40, 6))
+    write_v73(tmp_path / "a.mat", **{"Res/HRV/TimeVar/tvPSD": values, "Res/CNT/rr": values[:5, :2]})
+    with h5py.File(tmp_path / "a.mat", "r+") as file:
+        for name in ("Res", "Res/CNT", "Res/HRV", "Res/HRV/TimeVar"):
+            file[name].attrs["MATLAB_class"] = np.bytes_("struct")
+    assert_the_nested_matrix_opens(tmp_path / "a.mat")
 
 
 def test_nested_structs_of_matlab_7_3_give_their_largest_matrix(shared):
-    path = shared / "signals/heart_rate_v73.mat"
-    with h5py.File(path) as file:
-        np.testing.assert_array_equal(measured(read(path)), file["Res/HRV/TimeVar/tvPSD"][:].T)
+    assert_the_nested_matrix_opens(shared / "signals/heart_rate_v73.mat")

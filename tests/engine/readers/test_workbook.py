@@ -159,8 +159,7 @@ def test_a_far_cell_is_refused_but_far_formatting_is_not(saved):
         read(path)
 
 
-def test_real_workbooks(shared):
-    path = shared / "tables/readxl_datasets.xlsx"
+def assert_every_sheet_is_as_openpyxl_reads_it(path):
     for sheet in openpyxl.load_workbook(path, read_only=True):
         sheet.reset_dimensions()
         header, *rows = sheet.values
@@ -170,12 +169,37 @@ def test_real_workbooks(shared):
         assert_array_equal(dataset.values, numbers)
 
 
+def test_every_sheet_can_be_chosen(saved):
+    assert_every_sheet_is_as_openpyxl_reads_it(saved(first=TABLE, second=OTHER))
+
+
+def test_real_workbooks(shared):
+    assert_every_sheet_is_as_openpyxl_reads_it(shared / "tables/readxl_datasets.xlsx")
+
+
+def assert_only_the_people_are_read(path, sheet, first, last):
+    dataset = read(path, choices={"sheet": sheet})
+    assert names(dataset)[:4] == ["Name", "Profession", "Age", "Has kids"]
+    assert (dataset.n_rows, cells(dataset)[0], cells(dataset)[-1]) == (10, first, last)
+    assert [column.reason for column in dataset.columns[2:]] == ["", "text", "date", "date"]
+
+
+def test_a_table_of_mostly_text_between_notes(saved):
+    above = [["Some people"], [None, "write"], ["their", "notes", None, None, None, "up here."]]
+    header = ["Name", "Profession", "Age", "Has kids", "Date of birth", "Date of death"]
+    died = datetime.datetime(2016, 1, 10)
+    people = [
+        [f"Person {letter}", "actor", age, age % 2 == 0, died.replace(year=2016 - age), died]
+        for letter, age in zip("ABCDEFGHIJ", range(53, 93, 4), strict=True)
+    ]
+    below = [["Others"], [None, "also write"], [None, None, "at the", "bottom"]]
+    path = saved(people=[*above, header, *people, *below])
+    assert_only_the_people_are_read(path, "people", "Person A", "Person J")
+
+
 @pytest.mark.parametrize(
     ("sheet", "first", "last"),
     [("arts", "David Bowie", "George Michael"), ("other", "Vera Rubin", "Pat Summit")],
 )
 def test_a_real_table_between_notes(shared, sheet, first, last):
-    dataset = read(shared / "tables/readxl_deaths.xlsx", choices={"sheet": sheet})
-    assert names(dataset)[:4] == ["Name", "Profession", "Age", "Has kids"]
-    assert (dataset.n_rows, cells(dataset)[0], cells(dataset)[-1]) == (10, first, last)
-    assert [column.reason for column in dataset.columns[2:]] == ["", "text", "date", "date"]
+    assert_only_the_people_are_read(shared / "tables/readxl_deaths.xlsx", sheet, first, last)

@@ -16,6 +16,7 @@ from engine.samples.reaching import simulate_reaching
 from engine.trials.conversion import as_trials
 from engine.trials.latents import choose_dimension, fit_latents
 from engine.trials.latents.means import condition_means
+from tests import stand_ins
 
 METHODS = ["pca", "pca-means", "fa", "gpfa"]
 
@@ -148,6 +149,21 @@ def test_excluding_every_trial_is_refused(reaching):
         fit_latents(dataset, centred(dataset, excluded=np.arange(dataset.n_rows)), {})
 
 
+def assert_conditions_are_told_apart(path, method, binning, least):
+    dataset = as_trials(read(path), None, binning)
+    latents = fit_latents(dataset, centred(dataset), {"method": method, "k": 6})
+    trials = dataset.trials
+    features = [latents.values[trials.rows_of(trial)].mean(axis=0) for trial in latents.kept]
+    accuracy = cross_val_score(LinearDiscriminantAnalysis(), features, trials.conditions.codes)
+    assert accuracy.mean() > least
+
+
+@pytest.mark.parametrize("method", ["pca", "fa", "gpfa"])
+def test_a_linear_classifier_tells_simulated_conditions_apart(tmp_path, method):
+    binning = {"align": "cue_start_time", "condition": "type", "from_ms": -500, "to_ms": 500}
+    assert_conditions_are_told_apart(stand_ins.spikes_nwb(tmp_path), method, binning, 0.95)
+
+
 @pytest.mark.parametrize("method", ["pca", "fa", "gpfa"])
 @pytest.mark.parametrize(
     ("name", "binning", "least"),
@@ -161,9 +177,4 @@ def test_excluding_every_trial_is_refused(reaching):
     ],
 )
 def test_a_linear_classifier_tells_real_conditions_apart(shared, method, name, binning, least):
-    dataset = as_trials(read(shared / "neural" / name), None, binning)
-    latents = fit_latents(dataset, centred(dataset), {"method": method, "k": 6})
-    trials = dataset.trials
-    features = [latents.values[trials.rows_of(trial)].mean(axis=0) for trial in latents.kept]
-    accuracy = cross_val_score(LinearDiscriminantAnalysis(), features, trials.conditions.codes)
-    assert accuracy.mean() > least
+    assert_conditions_are_told_apart(shared / "neural" / name, method, binning, least)

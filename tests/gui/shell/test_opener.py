@@ -35,12 +35,20 @@ def test_dropping_wine_shows_its_pca_coloured_by_cultivar(window, view, explore,
         assert has_colour(picture, colour).sum() > 15 * size
 
 
-def test_every_real_table_opens_and_draws(window, session, view, shared):
-    for path in sorted((shared / "tables").glob("*.[ct]*")):
+def assert_tables_open_and_draw(window, session, view, folder):
+    for path in sorted(folder.glob("*.[ct]*")):
         drop(window, path)
         assert session.dataset.name == path.name
         assert len(view.cloud.rows) == len(session.result.rows)
         assert has_colour(pixels(view), view.theme.surface, 0).mean() > 0.3
+
+
+def test_every_bundled_table_opens_and_draws(window, session, view):
+    assert_tables_open_and_draw(window, session, view, SAMPLE_FILES)
+
+
+def test_every_real_table_opens_and_draws(window, session, view, shared):
+    assert_tables_open_and_draw(window, session, view, shared / "tables")
 
 
 def test_every_format_gives_the_same_fit(window, session, tmp_path):

@@ -13,6 +13,7 @@ from gui.model.theme import DARK, LIGHT
 from gui.plots.export import FigureDialog
 from gui.tabs.trajectories.details import LatentSettings
 from gui.tabs.trajectories.state import cross_validating, fitting_latents, selected_trials
+from tests import stand_ins
 from tests.gui.user import (
     answer_file_dialog,
     as_text,
@@ -264,6 +265,26 @@ def test_a_table_is_read_as_trials(window):
     assert {"z-scores", "hip", "ankle"} <= set(texts(tab.time.raster))
 
 
+def assert_opens_as_trajectories(window, path, n_trials, lower_plot):
+    drop(window, path)
+    tab = window.workspace.trajectories.content
+    assert len(tab.space.view.picture.indices) == n_trials
+    assert lower_plot in texts(tab.time.raster)
+
+
+@pytest.mark.parametrize(
+    ("simulate", "n_trials", "lower_plot"),
+    [
+        (stand_ins.tensor_mat, 10, "z-scores"),
+        (stand_ins.spikes_mat, 40, "Spikes"),
+        (stand_ins.spikes_nwb, 40, "Spikes"),
+        (stand_ins.unbroken_nwb, 1, "Spikes"),
+    ],
+)
+def test_files_open_as_trajectories(window, tmp_path, simulate, n_trials, lower_plot):
+    assert_opens_as_trajectories(window, simulate(tmp_path), n_trials, lower_plot)
+
+
 @pytest.mark.parametrize(
     ("name", "n_trials", "lower_plot"),
     [
@@ -276,10 +297,7 @@ def test_a_table_is_read_as_trials(window):
     ],
 )
 def test_real_recordings_open_as_trajectories(window, shared, name, n_trials, lower_plot):
-    drop(window, shared / "neural" / name)
-    tab = window.workspace.trajectories.content
-    assert len(tab.space.view.picture.indices) == n_trials
-    assert lower_plot in texts(tab.time.raster)
+    assert_opens_as_trajectories(window, shared / "neural" / name, n_trials, lower_plot)
 
 
 def test_latents_export_as_csv(window, session, tab, tmp_path):

@@ -10,6 +10,7 @@ from PySide6.QtGui import QImage, QWheelEvent
 from engine.readers import read
 from gui.plots.export import FORMATS, FigureDialog, FigureSize, save_figure
 from gui.tabs.separate.lanes import visible_span
+from tests import stand_ins
 from tests.engine.rebuilding import rebuilt
 from tests.gui.recordings import likeness, noises, save_mixture
 from tests.gui.user import (
@@ -144,8 +145,8 @@ def test_every_plot_exports_as_a_figure(window, ica, tmp_path):
     assert shown_dialog(window, FigureDialog).windowTitle() == "Export sources"
 
 
-def test_the_blinks_go(window, session, ica, shared, tmp_path):
-    drop(window, shared / "signals" / "S001R03.edf")
+def assert_the_blinks_go(window, session, ica, path, tmp_path):
+    drop(window, path)
     listening = ica.listening
     assert not listening.transport.isVisible()
     assert listening.key.text().startswith("20.0 of 125.0 s")
@@ -158,7 +159,10 @@ def test_the_blinks_go(window, session, ica, shared, tmp_path):
     for eyes in np.argsort(-np.abs(separation.model.mixing[forehead, :6]))[:2]:
         click_mute(listening.sources, eyes)
     assert {"Fp1.", "orange: before"} <= set(texts(listening.channels))
-    assert export(window, listening.export_cleaned, tmp_path / "clean") == "s001r03_cleaned.edf"
+    assert (
+        export(window, listening.export_cleaned, tmp_path / "clean")
+        == f"{path.stem.lower()}_cleaned.edf"
+    )
     before, after = session.dataset.raw.values, read(tmp_path / "clean.edf").values
     lane = listening.channels.lanes[forehead]
     assert np.array_equal(lane.before.samples, before[:, forehead])
@@ -171,3 +175,11 @@ def test_the_blinks_go(window, session, ica, shared, tmp_path):
     assert (rises(before) > 300).sum() > 50
     assert (rises(after) > 300).sum() == 0
     assert likeness(before[:, back], after[:, back]) > 0.95
+
+
+def test_simulated_blinks_go(window, session, ica, tmp_path):
+    assert_the_blinks_go(window, session, ica, stand_ins.blinking_eeg(tmp_path), tmp_path)
+
+
+def test_the_blinks_go(window, session, ica, shared, tmp_path):
+    assert_the_blinks_go(window, session, ica, shared / "signals" / "S001R03.edf", tmp_path)
