@@ -11,9 +11,43 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from engine.core.errors import InputError
+    from engine.estimators import (
+        ICA,
+        LDA,
+        NMF,
+        PCA,
+        SOM,
+        TSNE,
+        UMAP,
+        FactorAnalysis,
+        FastICA,
+        GaussianMixture,
+        Isomap,
+        KernelPCA,
+        KMeans,
+        LocallyLinearEmbedding,
+        SparsePCA,
+        Varimax,
+    )
 
 __all__ = [
+    "ICA",
+    "LDA",
+    "NMF",
+    "PCA",
+    "SOM",
+    "TSNE",
+    "UMAP",
+    "FactorAnalysis",
+    "FastICA",
+    "GaussianMixture",
     "InputError",
+    "Isomap",
+    "KMeans",
+    "KernelPCA",
+    "LocallyLinearEmbedding",
+    "SparsePCA",
+    "Varimax",
 ]
 
 _HOMES = {

@@ -129,7 +129,11 @@ LLE = Method(
 
 
 def fit_umap(
-    data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None = None
+    data: Centred,
+    recipe: Recipe,
+    progress: Progress,
+    earlier: Components | None = None,
+    sizes: Sizes = SIZES,
 ) -> Components:
     """UMAP."""
     options = settle_options(UMAP_OPTIONS, recipe.options)
@@ -140,18 +144,18 @@ def fit_umap(
     rows = distinct_rows(data, progress.part(0, 0.05))
 
     def draft(layout: Floats) -> Components:
-        return standalone(data, SIZES, scores=rows.scores(layout), draft=True)
+        return standalone(data, sizes, scores=rows.scores(layout), draft=True)
 
     layout, notes = arithmetic.lay_out(
         rows,
-        SIZES.k_for(recipe),
+        sizes.k_for(recipe),
         options["neighbours"],
         options["min_distance"],
         recipe.seed,
         draft,
         progress.part(0.05, 1),
     )
-    return standalone(data, SIZES, scores=rows.scores(layout), notes=tuple(notes))
+    return standalone(data, sizes, scores=rows.scores(layout), notes=tuple(notes))
 
 
 UMAP = Method(

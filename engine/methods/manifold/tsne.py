@@ -5,7 +5,7 @@ van der Maaten and Hinton (2008), "Visualizing data using t-SNE".
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
@@ -61,6 +61,21 @@ OPTIONS = (
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Descent:
+    """`rate` multiplies a quarter of the gradient; by default it is the rows over the exaggeration.
+
+    `start` (n_rows, k) takes the place of the principal scores.
+    """
+
+    k: int
+    perplexity: float
+    n_steps: int
+    exaggeration: float = EXAGGERATION
+    rate: float | None = None
+    start: Floats | None = None
+
+
 def affinities(rows: Rows, distances: Singles, perplexity: float, progress: Progress) -> Any:
     """A symmetric sparse (n, n) that sums to 1, from each row's sorted neighbours (n, m)."""
     n_rows, n_neighbors = rows.shape
@@ -100,15 +115,20 @@ def _gaussians(distances: Singles, perplexity: float) -> Singles:
 def fit_tsne(
     data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None = None
 ) -> Components:
-    options, k = settle_options(OPTIONS, recipe.options), SIZES.k_for(recipe)
-    asked, n_steps = (int(options[option.name] or 0) for option in OPTIONS)
+    options = settle_options(OPTIONS, recipe.options)
+    perplexity, n_steps = (int(options[option.name] or 0) for option in OPTIONS)
+    return embed(data, recipe, Descent(SIZES.k_for(recipe), perplexity, n_steps), progress)
+
+
+def embed(data: Centred, recipe: Recipe, descent: Descent, progress: Progress) -> Components:
+    k, asked, n_steps = descent.k, descent.perplexity, descent.n_steps
     graph = cancellable(
         lambda: import_module("engine.methods.neighbors.graph"), progress.part(0, 0)
     )
     rows = graph.distinct_rows(data, progress.part(0, 0.03))
     n_rows, notes, homes = len(rows.points), rows.notes(), rows.of_row
     perplexity = min(asked, max((n_rows - 1) / NEIGHBORS_PER_PERPLEXITY, 1))
-    n_neighbors = min(NEIGHBORS_PER_PERPLEXITY * asked, n_rows - 1)
+    n_neighbors = min(int(NEIGHBORS_PER_PERPLEXITY * asked), n_rows - 1)
     require_memory(
         BYTES_PER_NEIGHBOR * n_rows * n_neighbors,
         f"t-SNE at perplexity {asked}",
@@ -117,7 +137,12 @@ def fit_tsne(
     if perplexity < asked:
         notes.append(f"With only {n_rows:,} rows, the perplexity was lowered to {perplexity:.3g}.")
 
-    start = _start(data, np.unique(homes, return_index=True)[1], recipe, progress.part(0.03, 0.06))
+    kept = np.unique(homes, return_index=True)[1]
+    if descent.start is None:
+        start = _start(data, kept, k, recipe, progress.part(0.03, 0.06))
+    else:
+        start = np.zeros((n_rows, 3), np.float32)
+        start[:, :k] = descent.start[kept]
     searching = progress.part(0.06, 0.3, "Finding neighbours")
     found = nearest(rows.points, n_neighbors, searching, notes=notes)
     wanted = affinities(*found, perplexity, progress.part(0.3, 0.33))
@@ -132,7 +157,7 @@ def fit_tsne(
     moving = progress.part(0.33, 1, "Moving the rows")
     with single_threaded_blas():
         layout, before, after = _descend(
-            forces, start, n_steps, moving, lambda layout: result(layout, draft=True)
+            forces, start, descent, moving, lambda layout: result(layout, draft=True)
         )
     converged = before - after <= SETTLED_FALL * max(after, 1)
     if not converged:
@@ -140,9 +165,8 @@ def fit_tsne(
     return result(layout, converged=converged, metrics={"KL divergence": after})
 
 
-def _start(data: Centred, kept: Ints, recipe: Recipe, progress: Progress) -> Singles:
+def _start(data: Centred, kept: Ints, k: int, recipe: Recipe, progress: Progress) -> Singles:
     """(n_kept, 3) the first K principal scores, shrunk and jittered; other columns are zero."""
-    k = SIZES.k_for(recipe)
     principal = fit_pca(data, replace(recipe, k=k, variance_target=None), progress.part(0, 0.8))
     axes = principal.axes[:, :k] / np.sqrt(principal.variances[0])
     start: Floats = np.zeros((len(kept), 3))
@@ -164,13 +188,13 @@ def _forces(wanted: Any, start: Singles, k: int) -> Any:
 def _descend(
     forces: Any,
     start: Singles,
-    n_steps: int,
+    descent: Descent,
     progress: Progress,
     draft: Callable[[Singles], Components],
 ) -> tuple[Singles, float, float]:
     """The layout, with its divergence `JUDGED_STEPS` before the end and at the end."""
     layout, move, gains = start.copy(), np.zeros_like(start), np.ones_like(start)
-    n_rows, drafted, before = len(layout), -np.inf, 0.0
+    n_rows, n_steps, drafted, before = len(layout), descent.n_steps, -np.inf, 0.0
     for step in range(n_steps):
         here = progress.part(step / n_steps, step / n_steps)
         if step % max(ROWS_PER_REPORT // max(n_rows, 1000), 1) == 0:
@@ -186,12 +210,12 @@ def _descend(
             forces.regroup(layout, within)
         if step == n_steps - JUDGED_STEPS:
             before = forces.divergence(layout, here)
-        exaggeration = EXAGGERATION if step < EXAGGERATED_STEPS else 1.0
+        exaggeration = descent.exaggeration if step < EXAGGERATED_STEPS else 1.0
         gradient = forces.gradient(layout, exaggeration, within)
         # A coordinate that is still going downhill speeds up; one that overshot slows down.
         gains += (gradient * move < 0) * (0.19 + 0.2 * gains) + (0.01 - 0.2 * gains)
         move *= MOMENTUM
-        move -= (n_rows / exaggeration) * gains * gradient
+        move -= (descent.rate or n_rows / exaggeration) * gains * gradient
         layout += np.clip(move, -LONGEST_MOVE, LONGEST_MOVE, out=move)
         layout -= np.einsum("ij->j", layout) / n_rows
     return layout, before, forces.divergence(layout, progress.part(1, 1))
