@@ -184,7 +184,9 @@ class LDA(Linear):
         return super()._solve(replace(data, groups=groups), recipe, y)
 
     def _keep(self, found: Components, data: Centred) -> None:
-        self._keep_weights(self._widened(found.projection))
+        # The engine's variance within classes is over n - n_classes, and scikit-learn's over n.
+        gain = (1 - len(self.classes_) / data.shape[0]) ** -0.5
+        self._keep_weights(self._widened(found.projection) * gain)
         self.scalings_, self.xbar_ = self._typed(self._weights), self.mean_
         self.explained_variance_ratio_ = found.explained_variance_ratio
 
@@ -230,6 +232,7 @@ class NMF(Placing):
         super()._keep(found, data)
         assert found.scores is not None
         self.components_, self.n_components_ = self._typed(found.axes.T), len(found.variances)
+        self.n_iter_ = found.iterations
         residuals = found.scores @ found.axes.T
         residuals -= data.matrix.source
         self.reconstruction_err_ = float(np.linalg.norm(residuals))

@@ -72,6 +72,7 @@ class Components:
     weights: Floats | None = None
     principal: "Components | None" = None
     converged: bool = True
+    iterations: int | None = None
     sizes: Sizes | None = None
     explained_variance_ratio: Floats | None = None
     metrics: Mapping[str, float] = field(default_factory=dict)

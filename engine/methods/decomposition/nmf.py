@@ -118,7 +118,7 @@ def fit_nmf(
     directions = np.column_stack([offset / unit, principal.axes[:, :k]])
     variation = data.total_variance / unit**2 * (n_rows - 1)
     search = partial(_factorise, values, directions, k, limit, variation)
-    amounts, axes, converged = in_steps(search, progress.part(0.1, 0.98))
+    amounts, axes, iterations, converged = in_steps(search, progress.part(0.1, 0.98))
 
     error = _squared_error(values, amounts, axes, progress.part(0.98, 1))
     products = amounts.T @ amounts
@@ -143,6 +143,7 @@ def fit_nmf(
         placer=Parts(axes[:, order], offset),
         notes=tuple(notes),
         converged=converged,
+        iterations=iterations,
     )
 
 
@@ -173,8 +174,8 @@ def _check_signs(data: Centred, progress: Progress) -> list[str]:
 
 def _factorise(
     values: Floats, directions: Floats, k: int, limit: int, variation: float, progress: Progress
-) -> tuple[Floats, Floats, bool]:
-    """Amounts (n_rows, k), unit or empty parts (n_columns, k), and whether they converged."""
+) -> tuple[Floats, Floats, int, bool]:
+    """Amounts (n_rows, k), unit or empty parts (n_columns, k), iterations, and convergence."""
     from sklearn import config_context
     from sklearn.decomposition import non_negative_factorization
 
@@ -196,7 +197,7 @@ def _factorise(
     lengths[lengths == 0] = 1
     axes = parts.T / lengths
     amounts = amounts_of(axes, products / lengths, amounts > 0, progress.part(1, 1))
-    return amounts, axes * amounts.any(axis=0), bool(converged)
+    return amounts, axes * amounts.any(axis=0), done + length, bool(converged)
 
 
 def _start(values: Floats, directions: Floats, k: int) -> tuple[Floats, Floats]:

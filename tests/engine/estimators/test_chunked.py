@@ -67,7 +67,9 @@ def test_two_worker_processes_agree_with_memory_and_neither_holds_the_data(tmp_p
     serving = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         dask.config.set({"temporary-directory": str(tmp_path)}),
-        LocalCluster(n_workers=2, threads_per_worker=1, scheduler_kwargs=serving, **loopback) as cluster,
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, scheduler_kwargs=serving, **loopback
+        ) as cluster,
         Client(cluster) as client,
     ):
         PCA(5).fit_transform(array[:30_000]).compute()  # imports are not data

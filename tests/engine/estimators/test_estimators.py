@@ -57,7 +57,9 @@ def test_every_method_has_an_estimator():
 @pytest.mark.parametrize("own", OURS)
 def test_scikit_learns_checks(own):
     checks = check_estimator(own(), on_fail=None)
-    failed = {each["check_name"]: each["exception"] for each in checks if each["status"] == "failed"}
+    failed = {
+        each["check_name"]: each["exception"] for each in checks if each["status"] == "failed"
+    }
     assert len(checks) > 30
     assert set(failed) == FAILING.get(own, set()), failed
 
@@ -75,7 +77,9 @@ def test_frames_keep_their_index_and_pickles_hold_no_data(own):
     stored = pickle.dumps(model)
     assert len(stored) < frame.size * 8 / 2 or own is KernelPCA
     if hasattr(model, "transform"):
-        assert_allclose(pickle.loads(stored).transform(frame), scores, atol=1e-6)
+        assert_allclose(
+            pickle.loads(stored).transform(frame), scores, atol=1e-6 * scores.abs().max(axis=None)
+        )
     if hasattr(model, "components_") and own is not NMF:
         assert model.components_.shape == (2, 40) and not model.components_[:, 3].any()
 
