@@ -32,7 +32,7 @@ def estimator(own: Class) -> Class:
 
     Pickles name the class as `eigenlens` does, so they outlast a move and suit any install.
     """
-    made: Any = dataclass(own, eq=False, repr=False, kw_only=True)  # type: ignore[call-overload]
+    made: Any = dataclass(eq=False, repr=False, kw_only=True)(own)
     made.__module__ = "eigenlens"
     return own
 

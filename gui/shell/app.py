@@ -7,6 +7,7 @@ import platform
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
@@ -51,7 +52,7 @@ def _collect(full: bool) -> None:
         threading.Thread(target=GLIBC.malloc_trim, args=(0,), daemon=True).start()
 
 
-def run(paths: list[Path]) -> int:
+def run(paths: list[Path], on_start: Callable[[Window], None] = lambda _: None) -> int:
     app = start_qt()
     set_up(app)
     catch_unexpected()
@@ -59,5 +60,6 @@ def run(paths: list[Path]) -> int:
     window.show()
     if paths:
         window.opener.open_paths(paths)
+    on_start(window)
     signal.signal(signal.SIGINT, lambda *_: window.close())
     return app.exec()
