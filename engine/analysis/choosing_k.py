@@ -19,6 +19,7 @@ from engine.analysis.parallel_analysis import (
 )
 from engine.analysis.serial import serial_dependence
 from engine.core.arrays import Bools
+from engine.core.notes import About, Note, is_about
 from engine.core.progress import SILENT, Progress
 from engine.core.threads import single_threaded_blas
 from engine.core.wording import count
@@ -32,7 +33,10 @@ ROUNDING = 1e-9
 NEAR_ROWS = 2 / 3
 LONE_COLUMN = 0.9  # of an axis's squared length
 EXACT = 1e-9  # a held-out error this small is a perfect prediction
-TOO_FEW = "The answer lies beyond the components computed so far. A larger K computes more."
+TOO_FEW = Note(
+    "The answer lies beyond the components computed so far. A larger K computes more.",
+    About.TOO_FEW,
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Suggestion:
     @property
     def needs_more(self) -> bool:
         """Whether computing more components could give an answer."""
-        return self.meaning == TOO_FEW
+        return is_about(self.meaning, About.TOO_FEW)
 
 
 def suggest_k(result: Result, progress: Progress = SILENT) -> tuple[Suggestion, ...]:

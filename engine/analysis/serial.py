@@ -15,7 +15,7 @@ import numpy as np
 from engine.core.arrays import Bools, Floats, Ints
 from engine.core.progress import SILENT, Progress
 from engine.core.threads import spans
-from engine.data.dataset import Role
+from engine.data.dataset import Reason, Role
 from engine.methods.result import Result
 
 MIN_ROWS = 24
@@ -111,7 +111,7 @@ def _has_clock(result: Result) -> bool:
     """Whether a column of times ticks evenly, as the durations that a table is sorted by do not."""
     rows = result.rows[:MAX_TESTED_ROWS]
     for column in result.dataset.columns:
-        if column.reason == "time" and column.slot is not None:
+        if column.reason == Reason.TIME and column.slot is not None:
             steps = np.diff(result.dataset.values[rows, column.slot].astype(float))
             tick = np.median(steps)
             if np.mean(np.abs(steps - tick) < tick / 4) > SORTED:

@@ -26,6 +26,7 @@ from engine.data.dataset import Dataset, Role
 from engine.data.recipe import Recipe, Scale
 from engine.data.transpose import transpose
 from engine.methods.method import GROUPS
+from engine.methods.metrics import as_json
 from engine.methods.pipeline import reduce
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
@@ -127,14 +128,14 @@ def _fields(result: Result, k: int) -> dict[str, object]:
         "total_variance": result.total_variance,
         "complete": result.complete,
         "converged": result.converged,
-        "figures": dict(own.metrics),
+        "figures": as_json(own.metrics),
     }
     if result.has_explained_variance:
         fields["eigenvalues"] = result.variances.tolist()
         fields["variance_ratio"] = result.explained_variance_ratio.tolist()
     if own.clusters is not None:
         fields["cluster_sizes"] = np.bincount(own.clusters).tolist()
-    return fields | {name.lower(): each.tolist() for name, each in own.per_column.items()}
+    return fields | {name: each.tolist() for name, each in own.per_column.items()}
 
 
 def _summary(result: Result, k: int) -> list[str]:
@@ -275,7 +276,7 @@ def run(options: argparse.Namespace, progress: Progress) -> Report:
             dataset,
             result.recipe,
             upright,
-            k_rule=RULES[options.k][0] if options.k in RULES else "",
+            k_rule=options.k if options.k in RULES else "",
             result=result,
             suggestions=suggestions,
             outliers=outliers,

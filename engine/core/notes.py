@@ -10,6 +10,7 @@ class About(StrEnum):
     SIMULATION = "simulation"  # that the data are not real
     CHANGE = "change"  # what was left out, filled or transformed
     UNROLLING = "unrolling"  # that an array's slices became rows
+    TOO_FEW = "too-few"  # that more components must be computed
 
 
 class Note(str):

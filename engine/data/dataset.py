@@ -21,6 +21,18 @@ class Role(StrEnum):
     IGNORED = "ignored"
 
 
+class Reason(StrEnum):
+    """Those of a column's reasons that the program acts on. Projects hold the values."""
+
+    TIME = "time"
+    DATE = "date"
+    ID = "id"
+    CLASS = "class"
+    ROW_NAMES = "row names"
+    ROW_COUNTER = "row counter"
+    FILE_NAME = "file name"  # each image's path in its folder
+
+
 @dataclass(frozen=True, eq=False)
 class Categories:
     """Text cells, each stored once. `codes` (n_rows,) indexes `names`; -1 is an empty cell."""

@@ -22,7 +22,6 @@ _SAMPLED_CELLS = 200_000
 _PLACE = re.compile(r"(?:pixel|pix|px)[ _]?(\d+)[ _x](\d+)(?:_(?:red|green|blue))?", re.IGNORECASE)
 _GRID = re.compile(r"(\d+)x(\d+)")
 _NUMBERED = re.compile(r"(?:column|pixel|pix|px|p|v|x)?[ _.]?\d+", re.IGNORECASE)
-FILE_NAME = "file name"  # the reason of the label that holds each image's path in its folder
 
 
 def is_planar(shape: Shape) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from engine.core.arrays import Numbers, read_only
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import listing
-from engine.data.dataset import Column, Dataset, Role
+from engine.data.dataset import Column, Dataset, Reason, Role
 from engine.data.mapped import in_memory
 from engine.data.names import unique_names, words_of
 
@@ -103,17 +103,17 @@ def _numeric_reasons(
             reasons[column] = reason
     rest = [column for column in numeric if column not in reasons]
     if rest and _is_time(words_of(rest[0].name), values[:, rest[0].slot]):
-        reasons[rest.pop(0)] = "time"
+        reasons[rest.pop(0)] = Reason.TIME
     first = columns[0]
     headed_but_first = not first.name and all(column.name for column in columns[1:])
     leads = headed_but_first and len(rest) > 1 and first is rest[0]
     if leads and _are_row_names(values[:, first.slot]):
-        reasons[rest.pop(0)] = "row names"
+        reasons[rest.pop(0)] = Reason.ROW_NAMES
     counters = [column for column in rest if _counts_rows(values[:, column.slot])]
     if len(counters) == 1 and len(rest) > 2:
-        reasons[counters[0]] = "row counter"
+        reasons[counters[0]] = Reason.ROW_COUNTER
     if not any(column.name for column in columns) and _ends_in_a_class(values):
-        reasons[numeric[-1]] = "class"
+        reasons[numeric[-1]] = Reason.CLASS
     return reasons
 
 
@@ -125,19 +125,23 @@ def _reason_by_name(words: list[str], cells: Numbers) -> str:
     numbered = len(words) == 2 and first in _NUMBERED | _CLASS - _PERHAPS_CLASS and last in _NUMBER
     joined = alone and last.removesuffix("id") in _NUMBERED and last not in _PERHAPS_ID
     if (last in _ID or first == "id" or numbered or joined) and not is_amount:
-        return "id" if _whole_levels(cells).size else ""
+        return Reason.ID if _whole_levels(cells).size else ""
     if (alone and last in _NUMBER) or words == ["unnamed", "0"]:
         # "NO" is also a gas, "number" a count, and "index" a score.
-        return "id" if _is_consecutive(_whole_levels(cells), len(cells)) else ""
+        return Reason.ID if _is_consecutive(_whole_levels(cells), len(cells)) else ""
     if not _YEAR.isdisjoint(words) and "per" not in words:
         levels = _whole_levels(cells)
         return "year" if levels.size and levels[0] >= 1500 and levels[-1] <= 2200 else ""
     if alone and last in _CALENDAR:
         levels = _whole_levels(cells)
-        return "date" if levels.size and levels[0] >= 0 and levels[-1] <= _CALENDAR[last] else ""
+        return (
+            Reason.DATE if levels.size and levels[0] >= 0 and levels[-1] <= _CALENDAR[last] else ""
+        )
     if "date" in (first, last) and not is_amount:
         # Serial numbers and 20240301 are large; a flowering date in days is a measurement.
-        return "date" if alone or not (in_memory(cells).astype(np.float64) < 10_000).any() else ""
+        return (
+            Reason.DATE if alone or not (in_memory(cells).astype(np.float64) < 10_000).any() else ""
+        )
     if last in _PERHAPS_CLASS and not _has_even_groups(cells):
         return ""
     if last in _CLASS and not is_amount:
@@ -145,7 +149,7 @@ def _reason_by_name(words: list[str], cells: Numbers) -> str:
         # Codes run 1, 2, 3; a count of species or a target weight does not.
         coded = 0 < levels.size <= _MAX_CLASSES and levels[-1] - levels[0] <= 2 * levels.size
         few = levels.size <= len(cells) // 2 or last in ("class", "label", "group")
-        return "class" if (coded and few) or 0 < levels.size <= min(5, len(cells) // 4) else ""
+        return Reason.CLASS if (coded and few) or 0 < levels.size <= min(5, len(cells) // 4) else ""
     return ""
 
 

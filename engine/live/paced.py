@@ -8,7 +8,7 @@ import numpy as np
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
 from engine.core.notes import About, Note
-from engine.data.dataset import Column, Dataset, Role
+from engine.data.dataset import Column, Dataset, Reason, Role
 from engine.live.source import Chunk, Source, numbered_channels
 from engine.trials.settings import named_unit_s
 
@@ -97,7 +97,7 @@ def _rate_of(dataset: Dataset) -> tuple[float, Column | None, tuple[str, ...]]:
         return 1 / dataset.trials.bin_s, None, ("The trials are played one after another.",)
     if dataset.signal:
         return dataset.signal.rate_hz, None, ()
-    clock = next((each for each in dataset.columns if each.reason == "time"), None)
+    clock = next((each for each in dataset.columns if each.reason == Reason.TIME), None)
     if clock is None or clock.slot is None:
         raise InputError(
             f"“{dataset.name}” has no rate to be replayed at. Open a recording, trials, or a "

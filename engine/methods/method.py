@@ -54,9 +54,9 @@ class Components:
     Their axes are oblique, so that scores come from `weights` (n_columns, n_components) instead.
 
     A method that stands apart from the principal components builds these with `standalone`.
-    shares: each component's share of the method's `share_of`, if that means anything.
-    figures: numbers that judge the fit, by their captions.
-    per_column: further (n_columns,) results, by their captions.
+    explained_variance_ratio: each component's share of the method's `share_of`, if it has one.
+    metrics: numbers that judge the fit, by their ids in `METRICS`.
+    per_column: further (n_columns,) results, by their ids in `PER_COLUMN_TITLES`.
     clusters: (n_rows,) from 0, largest first.
     placer: gives scores to new rows, where `weights` cannot.
     draft: a layout that is still moving.

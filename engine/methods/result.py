@@ -13,6 +13,7 @@ from engine.data.dataset import Categories, Column, Dataset, Role
 from engine.data.preprocessing import Preprocessed, chosen_steps
 from engine.data.recipe import AFTER_FIT, Recipe
 from engine.methods.method import Components, Method
+from engine.methods.metrics import METRICS
 from engine.methods.registry import METHODS
 
 
@@ -152,7 +153,8 @@ class Result:
     @property
     def metrics_text(self) -> str:
         """The numbers that judge the fit, in a sentence each."""
-        return " ".join(f"{name}: {value:,.4g}." for name, value in self.components.metrics.items())
+        pairs = self.components.metrics.items()
+        return " ".join(f"{METRICS[name].caption}: {value:,.4g}." for name, value in pairs)
 
     def loadings_on(self, components: Sequence[int]) -> Floats:
         """(n_columns, len) a few of `loadings`, without working out the rest."""

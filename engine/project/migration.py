@@ -77,6 +77,11 @@ def _renewed(kind: str, parts: Record) -> Record:
         parts["steps"] = {"gaps": parts.pop("gaps"), "max_gaps": parts.pop("max-gaps", 100)}
     if kind == "components":
         parts.pop("loaded", None)
+        for key in {"figures", "per-column"} & parts.keys():  # they were known by their captions
+            parts[key] = {
+                "_".join(re.findall("[a-z0-9]+", caption.lower())): value
+                for caption, value in parts[key].items()
+            }
     if "notes" in parts:
         parts["notes"] = [_note(text) for text in parts["notes"]]
     return parts

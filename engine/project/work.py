@@ -29,7 +29,7 @@ class Work(Setup):
 
     trial_column: rows that agree in this column are resampled together.
     probed: stability was asked for.
-    k_rule: the title of the rule that set the recipe's K, if one did.
+    k_rule: the rule in `RULES` that set the recipe's K, if one did.
     views: how the window showed it, by stable ids.
     """
 

@@ -17,8 +17,8 @@ from engine.core.arrays import Numbers
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.wording import count, listing
-from engine.data.dataset import Categories, Column, Dataset, numeric_columns
-from engine.data.images import FILE_NAME, Shape, pixel_names, shape_text
+from engine.data.dataset import Categories, Column, Dataset, Reason, numeric_columns
+from engine.data.images import Shape, pixel_names, shape_text
 from engine.data.roles import assemble
 from engine.readers import IMAGE_SUFFIXES
 
@@ -186,7 +186,7 @@ def read_folder(folder: Path, progress: Progress) -> Dataset:
         notes.append(f"Each page of the {count(len(files), 'TIFF stack')} is a row.")
         pages = np.concatenate([np.arange(depth) for depth in depths])
         numbers = tuple(str(page + 1) for page in range(max(depths)))
-        labels.append(Column("page", reason="id", text=Categories(pages, numbers)))
+        labels.append(Column("page", reason=Reason.ID, text=Categories(pages, numbers)))
     notes += [
         f"{change} {count(len(changed), 'image')}: {listing(_shown(changed), 3)}."
         for change, changed in changes.items()
@@ -309,7 +309,7 @@ def _common_type(pictures: list[Numbers], names: list[str]) -> np.dtype[np.gener
 def _labels(names: list[str]) -> list[Column]:
     order = {name: code for code, name in enumerate(dict.fromkeys(names))}
     cells = Categories(np.array([order[name] for name in names]), tuple(order))
-    files = Column("file", reason=FILE_NAME, text=cells)
+    files = Column("file", reason=Reason.FILE_NAME, text=cells)
     places = [name.rpartition("/")[0] for name in names]
     if not any(places):
         return [files]

@@ -10,7 +10,7 @@ from engine.core.errors import InputError
 from engine.core.notes import About, Note
 from engine.core.progress import SILENT, Progress
 from engine.core.threads import spans
-from engine.data.dataset import Categories, Column, Dataset, number_text, numeric_columns
+from engine.data.dataset import Categories, Column, Dataset, Reason, number_text, numeric_columns
 from engine.data.images import shape_of_slices
 from engine.data.mapped import from_rows, in_memory, is_mapped
 from engine.data.roles import assemble
@@ -139,7 +139,7 @@ def _text_column(name: str, cells: Numbers, progress: Progress) -> Column:
         known |= {text: code for code, text in enumerate(filter(None, _strings(levels)))}
     for block in progress.each(spans(len(cells), _BLOCK_ROWS)):
         codes[block] = [known.setdefault(cell, len(known) - 1) for cell in _strings(cells[block])]
-    reason = "date" if cells.dtype.kind in "Mm" else ""
+    reason = Reason.DATE if cells.dtype.kind in "Mm" else ""
     return Column(name, reason=reason, text=Categories(codes, tuple(known)[1:]))
 
 

@@ -15,7 +15,7 @@ from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.threads import cancellable, spans
 from engine.core.wording import listing
-from engine.data.dataset import Categories, Column, Dataset
+from engine.data.dataset import Categories, Column, Dataset, Reason
 from engine.data.mapped import Store, storing
 from engine.data.roles import assemble
 
@@ -181,7 +181,9 @@ def _columns(
         offsets = range(column.width)
         return [Column(f"{column.name} {at + 1}", slot=column.slot + at) for at in offsets]
     text = _categories(column.texts, progress) if column.texts else None
-    reason = "date" if pa.types.is_temporal(column.kind) else "row names" if is_index else ""
+    reason = (
+        Reason.DATE if pa.types.is_temporal(column.kind) else Reason.ROW_NAMES if is_index else ""
+    )
     if pa.types.is_boolean(column.kind) and has_amounts:
         codes = np.nan_to_num(store.array[:, column.slot], nan=-1).astype(np.int8)
         reason, text = "true or false", Categories(codes, ("false", "true"))

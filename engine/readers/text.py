@@ -14,7 +14,7 @@ from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.core.threads import cancellable, map_in_threads
 from engine.core.wording import listing
-from engine.data.dataset import Categories, Column, Dataset
+from engine.data.dataset import Categories, Column, Dataset, Reason
 from engine.data.provenance import Provenance
 from engine.data.roles import assemble
 from engine.readers.choices import DECIMAL, ENCODING, HEADER_ROW, SEPARATOR, TEXT_CHOICES, Decisions
@@ -233,8 +233,8 @@ def _columns(layout: Layout, types: ColumnTypes, texts: dict[int, Categories]) -
             continue
         reason = ""
         if slot is None and text and text.names and all(map(is_date, text.names[:100])):
-            reason = "date"
+            reason = Reason.DATE
         elif slot is not None and index in coded and 2 * len(coded) <= len(slots):
-            reason = "id"
+            reason = Reason.ID
         columns.append(Column(name, reason=reason, slot=slot, text=text))
     return columns

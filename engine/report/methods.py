@@ -26,10 +26,10 @@ from engine.trials.latents.dimension import N_FOLDS
 
 # As a paper names them. The scree plot has room only for the rules' short titles.
 _NAMES = {
-    RULES["elbow"][0]: "the elbow of the scree plot",
-    RULES["kaiser"][0]: "the Kaiser rule",
-    RULES["parallel"][0]: "parallel analysis",
-    RULES["cross_validation"][0]: "cross-validation",
+    "elbow": "the elbow of the scree plot",
+    "kaiser": "the Kaiser rule",
+    "parallel": "parallel analysis",
+    "cross_validation": "cross-validation",
 }
 NAMES_LISTED = 15
 
@@ -43,8 +43,8 @@ def choice_of_k(work: Work, result: Result) -> str:
     rules_by_k: dict[int, list[str]] = {}
     for each in work.suggestions:
         if each.k is not None:
-            rules_by_k.setdefault(each.k, []).append(_name(each.title))
-    agreeing = [name for name in rules_by_k.pop(k, []) if name != _name(work.k_rule)]
+            rules_by_k.setdefault(each.k, []).append(each.rule)
+    agreeing = [_name(rule) for rule in rules_by_k.pop(k, []) if rule != work.k_rule]
     if work.k_rule:
         how = f"chosen by {_name(work.k_rule)}"
     elif recipe.k is not None:
@@ -61,15 +61,17 @@ def choice_of_k(work: Work, result: Result) -> str:
         else ""
     )
     of_what = " of the variance" * (bool(held) and "variance" not in how)
-    others = "; ".join(f"{n} by {listing(names)}" for n, names in sorted(rules_by_k.items()))
+    others = "; ".join(
+        f"{n} by {listing([*map(_name, rules)])}" for n, rules in sorted(rules_by_k.items())
+    )
     dissent = f" K would be {others}." * bool(others)
     in_time = [each.in_time for each in work.suggestions if each.in_time]
     care = f" As the rows run in time, {', and '.join(in_time)}." * bool(in_time)
     return f"The number of components kept, K = {k}, was {how}{held}{of_what}.{dissent}{care}"
 
 
-def _name(title: str) -> str:
-    return _NAMES.get(title, f"the {title} rule")
+def _name(rule: str) -> str:
+    return _NAMES.get(rule) or f"the {RULES[rule][0]} rule"
 
 
 def methods_paragraph(work: Work) -> str:

@@ -13,7 +13,7 @@ from engine.core.notes import did
 from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.core.wording import count, listing
-from engine.data.dataset import Categories, Column, Dataset, Role
+from engine.data.dataset import Categories, Column, Dataset, Reason, Role
 from engine.data.mapped import require_intact
 from engine.data.names import words_of
 from engine.trials.binning import MAX_VALUES
@@ -135,7 +135,7 @@ def _numbers(dataset: Dataset, column: Column) -> Floats:
         return dataset.numbers(column).astype(np.float64)
     cells = dataset.categories(column)
     try:
-        if column.reason == "date":
+        if column.reason == Reason.DATE:
             with warnings.catch_warnings(action="ignore"):  # that time zones become UTC
                 moments = np.array(cells.names, "datetime64[us]")
             levels = moments.astype(np.int64) / 1e6
@@ -154,8 +154,8 @@ def find_layout(dataset: Dataset, roles: tuple[Role, ...]) -> Layout | None:
     used = [column for column, role in pairs if role is not Role.IGNORED]
     # Plain text tests first, as there may be 100,000 columns.
     short = [each for each in used if len(used) < 1000 or each.role is Role.LABEL]
-    clocks = [each for each in short if each.reason == "time" or names_a_clock(each.name)]
-    clocks += [each for each in short if each.reason == "date" and each.slot is None]
+    clocks = [each for each in short if each.reason == Reason.TIME or names_a_clock(each.name)]
+    clocks += [each for each in short if each.reason == Reason.DATE and each.slot is None]
     if not clocks:
         return None
     time = min(clocks, key=lambda each: each.slot is None)
@@ -335,7 +335,9 @@ class ChannelTable:
         layout = self.layout
         times = layout.times(layout.time)[rows]
         labels = [each for each in layout.others if each not in layout.measured]
-        labels = [each for each in labels if each.reason not in ("row counter", "row names")]
+        labels = [
+            each for each in labels if each.reason not in (Reason.ROW_COUNTER, Reason.ROW_NAMES)
+        ]
         labels = labels[:_MAX_TRIED_LABELS]
         repeated = []
         for extra in ([], *([label] for label in labels), labels):

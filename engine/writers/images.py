@@ -9,7 +9,8 @@ from engine.analysis.reconstruction import row_blocks
 from engine.core.arrays import Numbers
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
-from engine.data.images import FILE_NAME, Pixels, to_bytes
+from engine.data.dataset import Reason
+from engine.data.images import Pixels, to_bytes
 from engine.methods.result import Result
 from engine.writers.folder import new_run
 
@@ -47,7 +48,7 @@ def write_rebuilt_images(
 
 def _file_names(result: Result) -> list[str]:
     dataset, rows = result.dataset, result.rows.tolist()
-    files = next((each for each in dataset.columns if each.reason == FILE_NAME), None)
+    files = next((each for each in dataset.columns if each.reason == Reason.FILE_NAME), None)
     if files is None:
         return [f"row_{row + 1:0{len(str(dataset.n_rows))}}.png" for row in rows]
     names: dict[str, str] = {}

@@ -80,7 +80,7 @@ def _axes(result: Result, k: int, progress: Progress) -> Table:
 
 
 def _loadings(result: Result, k: int, progress: Progress) -> Table:
-    further = [(name.lower(), cells) for name, cells in result.components.per_column.items()]
+    further = result.components.per_column.items()
     loadings = _components(result, result.loadings[:, :k])
     return [("column", _text(result.columns)), *further, *loadings]
 

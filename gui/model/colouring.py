@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtGui import QColor
 
 from engine.core.arrays import Ints, Numbers
-from engine.data.dataset import Categories, Column, Dataset, Role
+from engine.data.dataset import Categories, Column, Dataset, Reason, Role
 from engine.data.labels import count_levels, groupings
 from gui.model.theme import Theme
 
@@ -92,7 +92,7 @@ def _best_label(dataset: Dataset, roles: Sequence[Role]) -> int | None:
         each
         for each in labels
         if dataset.columns[each].slot is not None
-        and dataset.columns[each].reason not in ("row counter", "id")
+        and dataset.columns[each].reason not in (Reason.ROW_COUNTER, Reason.ID)
     ]
     return next(iter(groupings(dataset, roles, MAX_GROUPS) + scales), None)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.core.arrays import Ints
 from engine.core.wording import count, number
-from engine.data.dataset import Column, Dataset, Role
+from engine.data.dataset import Column, Dataset, Reason, Role
 from engine.methods.result import Result
 
 MAX_LABELS = 6
@@ -22,7 +22,7 @@ def naming_column(dataset: Dataset, roles: Sequence[Role]) -> Column | None:
     """The label that best tells rows apart, if any is close to unique."""
     labels = label_columns(dataset, roles)
     texts = (each for each in labels if each.text and len(each.text.names) >= 0.8 * dataset.n_rows)
-    return next(texts, None) or next((each for each in labels if each.reason == "id"), None)
+    return next(texts, None) or next((each for each in labels if each.reason == Reason.ID), None)
 
 
 def row_name(dataset: Dataset, naming: Column | None, row: int) -> str:

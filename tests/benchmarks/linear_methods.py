@@ -78,7 +78,7 @@ def factor_analysis(name, k):
         logs = np.linalg.slogdet(inner)[1] + np.log(2 * np.pi * noise).sum()
         return -(logs + np.sum(1 / noise) - explained) / 2
 
-    own = likelihood(result.loadings, result.components.per_column["Uniqueness"])
+    own = likelihood(result.loadings, result.components.per_column["uniqueness"])
     theirs = likelihood(peer.components_.T, peer.noise_variance_)
     print(f"    K {k}; log-likelihood per row {own:.4f} against {theirs:.4f}")
 
@@ -114,7 +114,7 @@ def discriminants(name):
 def kernel_pca(name):
     values = data(name)[0]
     own = ours(name, "kernel-pca")
-    gamma = own().components.metrics["Gamma"] / standardise(values).var(axis=0, ddof=1).sum()
+    gamma = own().components.metrics["gamma"] / standardise(values).var(axis=0, ddof=1).sum()
     if len(values) > 20_000:  # the whole kernel would not fit in memory
         peers = [make_pipeline(Nystroem(gamma=gamma, n_components=1000, random_state=0), PCA(3))]
     else:

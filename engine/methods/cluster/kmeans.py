@@ -65,7 +65,7 @@ def _partition(
             leading = points @ principal.axes[:, :START_DIMENSIONS]
             rough = _best_start(leading, n_clusters, recipe.seed, steps.part(0, 0.6))
             best = _iterate(points, _means(points, rough.labels)[0], steps.part(0.6, 1))
-        return Partition(best.labels, _figures(points, best.labels), best.converged)
+        return Partition(best.labels, _metrics(points, best.labels), best.converged)
 
     return in_steps(search, progress.part(0.05, 1))
 
@@ -139,15 +139,15 @@ def _means(points: Floats, labels: Ints) -> tuple[Floats, Ints]:
     return csr_array((1 / sizes[labels], (labels, np.arange(len(labels))))) @ points, sizes
 
 
-def _figures(points: Floats, labels: Ints) -> dict[str, float]:
+def _metrics(points: Floats, labels: Ints) -> dict[str, float]:
     """From the labels alone: the library's sums depend on the order in which threads finish."""
     n_rows, (means, sizes) = len(labels), _means(points, labels)
     between = min(float(sizes @ np.sum(means**2, axis=1)) / (n_rows - 1), 1.0)
-    figures = {"Variance between clusters (%)": 100 * between}
+    metrics = {"variance_between_clusters": 100 * between}
     if len(sizes) > 1 and between < 1 - 1e-9:
         freedom = (n_rows - len(sizes)) / (len(sizes) - 1)
-        figures["Calinski-Harabasz index"] = between / (1 - between) * freedom
-    return figures
+        metrics["calinski_harabasz_index"] = between / (1 - between) * freedom
+    return metrics
 
 
 KMEANS = Method(

@@ -68,10 +68,10 @@ def best_mixture(
     assert best is not None
     chances = best.predict_proba(whitened)
     labels, units = chances.argmax(axis=1), float(np.log(deviations).sum())
-    figures = {
-        "BIC": float(best.bic(whitened)) + 2 * len(whitened) * units,
-        "Log-likelihood per row": float(most_likely) - units,
-        f"Rows at least {100 * SURE:.0f} % sure (%)": 100 * float((chances >= SURE).any(1).mean()),
+    metrics = {
+        "bic": float(best.bic(whitened)) + 2 * len(whitened) * units,
+        "log_likelihood_per_row": float(most_likely) - units,
+        "rows_at_least_90_sure": 100 * float((chances >= SURE).any(1).mean()),
     }
     n_rows, width = whitened.shape
     one_gaussian = n_rows * width * (np.log(2 * np.pi * (n_rows - 1) / n_rows) + 1)
@@ -79,7 +79,7 @@ def best_mixture(
     # A cluster of few rows can be nearly flat by chance, which flatters the BIC.
     solid = best.weights_.min() * n_rows > 3 * (width + 1)
     evident = bool(solid and best.bic(whitened) < one_gaussian - STRONG_BIC)
-    return Partition(labels, figures, bool(best.converged_), _notes(labels, width), evident)
+    return Partition(labels, metrics, bool(best.converged_), _notes(labels, width), evident)
 
 
 def _fitted(whitened: Floats, labels: Ints, progress: Progress) -> _Mixture:

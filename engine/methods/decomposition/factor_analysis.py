@@ -55,7 +55,7 @@ def fit_factor_analysis(
         loadings = loadings[:, np.argsort(-np.sum(loadings**2, axis=0), kind="stable")]
         loadings *= signs_of(loadings)
         weights = posterior(loadings, factors.uniquenesses)[0]
-        figures = _test_of_fit(correlation, factors, data.shape[0], progress.part(1, 1))
+        metrics = _test_of_fit(correlation, factors, data.shape[0], progress.part(1, 1))
     notes = _notes(data, factors)
     if (recipe.k or 0) > k:
         notes.append(f"At most {count(k, 'factor')} can be fitted to a table of this size.")
@@ -69,8 +69,8 @@ def fit_factor_analysis(
         loadings=loadings * data.spread[:, None],
         weights=weights / data.spread[:, None],
         explained_variance_ratio=np.mean(loadings**2, axis=0),
-        per_column={"Uniqueness": factors.uniquenesses},
-        metrics=figures,
+        per_column={"uniqueness": factors.uniquenesses},
+        metrics=metrics,
         notes=tuple(notes),
         converged=factors.converged and settled,
     )
@@ -116,9 +116,9 @@ def _test_of_fit(
         return {}
     statistic = max(rows * float(factors.misfit - np.log(pivots).sum() - n_columns), 0.0)
     return {
-        "Chi-square": statistic,
-        "Degrees of freedom": freedom,
-        "RMSEA": math.sqrt(max(statistic / freedom - 1, 0) / (n_rows - 1)),
+        "chi_square": statistic,
+        "degrees_of_freedom": freedom,
+        "rmsea": math.sqrt(max(statistic / freedom - 1, 0) / (n_rows - 1)),
     }
 
 

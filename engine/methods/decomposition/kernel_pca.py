@@ -220,7 +220,7 @@ def fit_kernel_pca(
         explained_variance_ratio=None
         if name == "sigmoid"
         else np.sum(axes.scores**2, axis=0) / axes.scatter,
-        metrics={"Gamma": gamma},
+        metrics={"gamma": gamma},
         notes=tuple(notes),
         converged=axes.converged,
     )

@@ -233,7 +233,7 @@ def fit_lda(
         loadings=loadings * spread,
         weights=weights / spread,
         explained_variance_ratio=fit.ratios[:k] / fit.ratios.sum(),
-        metrics={"Cross-validated accuracy": accuracy, "Shrinkage": fit.shrinkage},
+        metrics={"cross_validated_accuracy": accuracy, "shrinkage": fit.shrinkage},
         notes=(*notes, verdict),
     )
 

@@ -137,8 +137,8 @@ def fit_nmf(
         loadings=(axes * np.sqrt(np.diag(products) / (n_rows - 1)) * unit)[:, order],
         explained_variance_ratio=held[order] / total,
         metrics={
-            "Sum of squares rebuilt (%)": 100 * (1 - error / total),
-            "Variance rebuilt (%)": 100 * (1 - error / variation),
+            "sum_of_squares_rebuilt": 100 * (1 - error / total),
+            "variance_rebuilt": 100 * (1 - error / variation),
         },
         placer=Parts(axes[:, order], offset),
         notes=tuple(notes),

@@ -210,8 +210,8 @@ def _components(data: Centred, units: Units, placing: Placing) -> Components:
         grid=UnitGrid(units.distances(), placing.homes),
         placer=Units(units.centres),
         metrics={
-            "Quantisation error": float(placing.errors.mean()),
-            "Topographic error (%)": 100 * float((apart > 1).any(axis=0).mean()),
+            "quantisation_error": float(placing.errors.mean()),
+            "topographic_error": 100 * float((apart > 1).any(axis=0).mean()),
         },
     )
 

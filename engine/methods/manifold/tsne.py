@@ -162,7 +162,7 @@ def embed(data: Centred, recipe: Recipe, descent: Descent, progress: Progress) -
     converged = before - after <= SETTLED_FALL * max(after, 1)
     if not converged:
         notes.append(f"The t-SNE map was still settling after {n_steps:,} steps. Allow more steps.")
-    return result(layout, converged=converged, metrics={"KL divergence": after})
+    return result(layout, converged=converged, metrics={"kl_divergence": after})
 
 
 def _start(data: Centred, kept: Ints, k: int, recipe: Recipe, progress: Progress) -> Singles:

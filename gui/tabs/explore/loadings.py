@@ -12,6 +12,7 @@ from engine.analysis.covariance import covariance
 from engine.core.arrays import Floats
 from engine.core.progress import Progress
 from engine.data.spectra import spectral_axis
+from engine.methods.metrics import PER_COLUMN_TITLES
 from engine.methods.result import Result
 from gui.model.analyses import loadings_verdict
 from gui.model.derive import Derived
@@ -50,7 +51,8 @@ class LoadingBars(BarsView):
             self.set_bars(None)
             return
         titles = [result.component_name(each) for each in components]
-        further = result.components.per_column
+        own = result.components.per_column
+        further = {PER_COLUMN_TITLES[name]: cells for name, cells in own.items()}
         values = np.column_stack([result.loadings_on(components), *further.values()])
         self.set_bars(
             Bars(result.columns, [*titles, *further], values, "Loading", n_apart=len(further))

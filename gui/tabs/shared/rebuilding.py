@@ -9,6 +9,7 @@ import numpy as np
 from engine.analysis.reconstruction import Rebuilt, nearest_rows, rebuild_trial, start_trial
 from engine.core.arrays import Floats, Ints
 from engine.core.wording import count, number
+from engine.data.dataset import Reason
 from engine.data.recipe import Scale
 from engine.methods.result import Result
 from gui.model.descriptions import label_columns, naming_column
@@ -144,7 +145,7 @@ def row_labels(session: Session, rows: Sequence[int]) -> list[str]:
     if column.slot is None:
         return cells
     # A bare number needs its column's name, and "class" says more than "Column 785".
-    title = "class" if column.reason == "class" and column.name[-1].isdigit() else column.name
+    title = "class" if column.reason == Reason.CLASS and column.name[-1].isdigit() else column.name
     return [cell and f"{title} {cell}" for cell in cells]
 
 

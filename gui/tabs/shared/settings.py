@@ -15,6 +15,7 @@ from engine.data.preprocessing import MAX_MISSING, SCALE, offered_steps, step_op
 from engine.data.recipe import Recipe, Scale
 from engine.data.steps import Step
 from engine.methods.method import GROUPS
+from engine.methods.metrics import METRICS
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
 from gui.model.session import Session
@@ -95,9 +96,9 @@ class Figures(QWidget):
         self.setLayout(row(self.names, self.values))
 
     def tell(self, figures: Mapping[str, float]) -> None:
-        self.names.setText("\n".join(name.removesuffix(" (%)") for name in figures))
+        self.names.setText("\n".join(METRICS[name].title for name in figures))
         values = (
-            percent(value / 100) if name.endswith(" (%)") else number(value, 4)
+            percent(value / 100) if METRICS[name].is_percent else number(value, 4)
             for name, value in figures.items()
         )
         self.values.setText("\n".join(values))

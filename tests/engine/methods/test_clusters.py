@@ -47,8 +47,8 @@ def test_the_mixture_agrees_with_scikit_learn():
     found = fit(iris.data, method="gmm", scale=Scale.NONE).components
     assert adjusted_rand_score(found.clusters, peer.predict(iris.data)) == 1
     assert adjusted_rand_score(found.clusters, iris.target) > 0.9
-    assert found.metrics["BIC"] == pytest.approx(peer.bic(iris.data), abs=0.05)
-    assert found.metrics["Log-likelihood per row"] == pytest.approx(peer.score(iris.data), 1e-4)
+    assert found.metrics["bic"] == pytest.approx(peer.bic(iris.data), abs=0.05)
+    assert found.metrics["log_likelihood_per_row"] == pytest.approx(peer.score(iris.data), 1e-4)
     assert not found.notes
 
 

@@ -20,10 +20,10 @@ def columns_of(path, columns):
 
 def test_wine_has_the_uniquenesses_of_rs_factanal():
     result = fit(WINE, method="fa")
-    found = result.components.per_column["Uniqueness"]
+    found = result.components.per_column["uniqueness"]
     assert_allclose(found[:5], [0.38749, 0.72653, 0.52162, 0.07292, 0.83720], atol=1e-4)
-    assert_allclose(result.components.metrics["Chi-square"], 158.548, atol=1e-3)
-    assert result.components.metrics["Degrees of freedom"] == 42
+    assert_allclose(result.components.metrics["chi_square"], 158.548, atol=1e-3)
+    assert result.components.metrics["degrees_of_freedom"] == 42
     assert result.converged
     assert not result.notes
 
@@ -32,12 +32,12 @@ def assert_as_factanal(values, expected, tolerance):
     options = {"rotation": expected["rotation"]}
     result = fit(values, method="fa", k=expected["factors"], options=options)
     signs = np.sign(np.sum(result.loadings * expected["loadings"], axis=0))
-    uniquenesses = result.components.per_column["Uniqueness"]
+    uniquenesses = result.components.per_column["uniqueness"]
     assert_allclose(uniquenesses, expected["uniquenesses"], atol=1e-4)
     assert_allclose(result.loadings * signs, expected["loadings"], atol=tolerance)
     scores = result.scores[:5] * signs
     assert_allclose(scores, expected["regression_scores_first5"], atol=3 * tolerance)
-    assert_allclose(result.components.metrics["Chi-square"], expected["chisq"], atol=1e-3)
+    assert_allclose(result.components.metrics["chi_square"], expected["chisq"], atol=1e-3)
     shares = np.mean(np.square(expected["loadings"]), axis=0)
     assert_allclose(result.explained_variance_ratio, shares, atol=tolerance)
 
@@ -65,7 +65,7 @@ def test_every_route_reaches_scikit_learns_model(shape):
     values = (values - values.mean(axis=0)) / values.std(axis=0)
     result = fit(values, method="fa", k=3)
     peer = FactorAnalysis(3, tol=1e-9, svd_method="lapack").fit(values)
-    assert_allclose(result.components.per_column["Uniqueness"], peer.noise_variance_, atol=1e-4)
+    assert_allclose(result.components.per_column["uniqueness"], peer.noise_variance_, atol=1e-4)
     shared = peer.components_.T @ peer.components_
     assert_allclose(result.loadings @ result.loadings.T, shared, atol=1e-4)
     assert any("no more rows than columns" in note for note in result.notes) == (shape[0] < 200)

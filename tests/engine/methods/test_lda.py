@@ -11,7 +11,7 @@ from engine.data.recipe import Recipe, Scale
 from engine.methods.pipeline import reduce
 from tests.engine.tables import correlated, table
 
-ACCURACY = "Cross-validated accuracy"
+ACCURACY = "cross_validated_accuracy"
 
 
 def labelled(values, codes):

@@ -70,7 +70,7 @@ def test_the_map_is_as_good_as_scikit_learns_and_pca_is_not(digits):
     assert recall(near, principal) < 0.6 * recall(near, theirs)
     assert recall(near, result.scores) > 0.99 * recall(near, theirs)
     assert divergence(wanted, result.scores) < 1.01 * divergence(wanted, theirs)
-    reported = result.components.metrics["KL divergence"]
+    reported = result.components.metrics["kl_divergence"]
     assert reported == pytest.approx(divergence(wanted, result.scores), rel=0.01)
     assert result.components.converged
 
