@@ -7,7 +7,7 @@ from engine.core.options import Options
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset, Role
 from engine.project.setup import Setup
-from engine.signals.separation import Separation, pick_channels, separate
+from engine.signals.separation import Channels, Separation, pick_channels, separate
 from engine.tasks.task import Task
 
 
@@ -40,7 +40,13 @@ class Separate(Task[Separation]):
             cleaning.separation if cleaning else None,
         )
 
-    def run(self, progress: Progress = SILENT, earlier: Separation | None = None) -> Separation:
+    def run(
+        self,
+        progress: Progress = SILENT,
+        earlier: Separation | None = None,
+        channels: Channels | None = None,
+    ) -> Separation:
+        """`channels` saves picking them again, which may take a copy of the recording."""
         return self.standing or separate(
-            pick_channels(self.dataset, self.roles), self.options, self.seed, progress
+            channels or pick_channels(self.dataset, self.roles), self.options, self.seed, progress
         )

@@ -1,8 +1,6 @@
 """What is worked out from the result for more than one view: K, a quick verdict, outliers."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 
 from engine.analysis.choosing_k import Suggestion, suggest_k
 from engine.analysis.new_rows import Projected, project
@@ -17,11 +15,10 @@ from engine.analysis.stability import (
 from engine.analysis.stability.trials import trial_codes
 from engine.core.progress import Progress
 from engine.methods.result import Result
-from gui.model.derive import Derived
+from gui.model.scheduler import Derived
 from gui.model.session import Session
 
 CROWD_ROWS = 10_000
-PLOT_S = 0.08
 
 
 def judged(stability: Stability) -> Stability:
@@ -30,23 +27,19 @@ def judged(stability: Stability) -> Stability:
     return stability
 
 
-def _let_the_plot_go_first(result: Result, progress: Progress) -> None:
-    """On a worker. A crowd is drawn sooner if nothing competes with it for the cores."""
-    if len(result.rows) >= CROWD_ROWS:
-        time.sleep(PLOT_S)
-        progress(0)
+def _is_crowd(result: Result) -> bool:
+    """A crowd is drawn sooner if nothing competes with it for the cores."""
+    return len(result.rows) >= CROWD_ROWS
 
 
 def suggestions(session: Session) -> tuple[Suggestion, ...]:
     if not (result := session.principal):
         return ()
-
-    def work(progress: Progress) -> tuple[Suggestion, ...]:
-        _let_the_plot_go_first(result, progress)
-        return suggest_k(result, progress)
-
-    key = (result.preprocessed, len(result.spectrum))
-    return session.derive("suggestions", key, work, "Suggesting K").current or ()
+    key, work = (result.preprocessed, len(result.spectrum)), partial(suggest_k, result)
+    found = session.derive(
+        "suggestions", key, work, "Suggesting K", after_drawing=_is_crowd(result)
+    )
+    return found.current or ()
 
 
 def loadings_verdict(session: Session) -> Stability | None:
@@ -57,7 +50,6 @@ def loadings_verdict(session: Session) -> Stability | None:
     trials = session.display.trials
 
     def work(progress: Progress) -> Stability:
-        _let_the_plot_go_first(result, progress)
         if trials is None:
             return judged(quick_verdict(result, progress))
         # Rows of one trial are alike, so resampling them singly would flatter every axis.
@@ -67,7 +59,8 @@ def loadings_verdict(session: Session) -> Stability | None:
             prober.probe(Perturbation("resampling"), progress=progress.previewing(lambda _: None))
         )
 
-    return session.derive("verdict", (result.components, trials), work, "Checking stability").ready
+    key, crowd = (result.components, trials), _is_crowd(result)
+    return session.derive("verdict", key, work, "Checking stability", after_drawing=crowd).ready
 
 
 def projecting(session: Session) -> Derived[tuple[Result, Projected]]:
@@ -96,12 +89,3 @@ def finding_outliers(session: Session) -> Derived[tuple[Result, Outliers]]:
         return result, find_outliers(result, progress)
 
     return session.derive("outliers", (result,), work, "Looking for outliers")
-
-
-@contextmanager
-def nothing_slow(session: Session) -> Iterator[None]:
-    before, session.derived.quick_only = session.derived.quick_only, True
-    try:
-        yield
-    finally:
-        session.derived.quick_only = before

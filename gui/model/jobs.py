@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -56,6 +57,10 @@ class Jobs(QObject):
     def shown(self) -> list[Job]:
         return [job for job in self._current.values() if job.title]
 
+    @property
+    def brief(self) -> list[Job]:
+        return [job for job in self._current.values() if not job.title]
+
     def running(self, slot: str) -> bool:
         return slot in self._current
 
@@ -68,16 +73,30 @@ class Jobs(QObject):
         on_failure: Callable[[Exception], None],
         on_preview: Callable[[Any], None] | None = None,
         saves: bool = False,
+        blocked: Callable[[], bool] | None = None,
     ) -> None:
-        """Run `work`. `on_failure` also hears of a cancellation by the user, as `Cancelled`."""
+        """Run `work`. `on_failure` also hears of a cancellation by the user, as `Cancelled`.
+
+        With `blocked`, it begins once that is false and the window has had a turn to paint.
+        """
         self.drop(slot)
         job = self._current[slot] = Job(slot, title, on_done, on_failure, on_preview, saves)
         thread = threading.Thread(target=self._run, args=(job, work), name=slot)
-        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         if not self._pulse.isActive():
             self._pulse.start()
             self._note_pulse()
-        thread.start()
+
+        def begin(was_free: bool) -> None:
+            if job.stop.is_set():
+                return
+            free = not (blocked and blocked())
+            if free and was_free:
+                self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+                thread.start()
+            else:
+                QTimer.singleShot(PULSE_MS, self, partial(begin, free))
+
+        begin(was_free=blocked is None)
         self.changed.emit()
 
     def drop(self, slot: str) -> None:

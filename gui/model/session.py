@@ -19,13 +19,14 @@ from engine.data.transpose import transpose
 from engine.methods.pipeline import reduce
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
+from engine.tasks.reduce import Reduce
 from gui.model.colouring import Colouring, colour_rows
-from gui.model.derive import Derivations, explain
 from gui.model.document import Document, History, Take
 from gui.model.fitter import Fitter
 from gui.model.jobs import Jobs
 from gui.model.looks import Display, Looks, Until, within
 from gui.model.playhead import Playhead
+from gui.model.scheduler import Derived, Scheduler, explain
 from gui.model.takes import Takes
 from gui.model.theme import LIGHT, Theme
 
@@ -46,13 +47,13 @@ class Session(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.jobs = Jobs(self)
-        self.derived = Derivations(self.jobs, self.changed.emit)
-        self.derive = self.derived.derive
+        self.scheduler = Scheduler(self.jobs, self.changed.emit)
+        self.derive = self.scheduler.derive
         self.playhead = Playhead(self)
         self.history = History()
         self.looks = Looks()
         self.theme: Theme = LIGHT
-        self.fitter = Fitter(self.jobs, self._fit_taken, self._fit_ended, self.changed.emit)
+        self.fitter = Fitter(self.scheduler, self._fit_taken, self._fit_ended, self.changed.emit)
         self.selected: Ints = np.empty(0, np.intp)  # sorted rows of the data set
         self.dataset: Dataset | None = None
         self.saved_views: dict[str, Any] = {}  # of an opened project, until each is in sight
@@ -66,13 +67,13 @@ class Session(QObject):
         return self.looks[Display]
 
     @property
-    def result(self) -> Result | None:
-        return self.fitter.result
+    def fit(self) -> Derived[Result]:
+        return self.scheduler[Reduce.slot]
 
     @property
-    def problem(self) -> str:
-        """Why there is no result."""
-        return self.fitter.problem
+    def result(self) -> Result | None:
+        """While a fit is pending, this is its draft or else the fit before."""
+        return self.fit.value
 
     @property
     def document(self) -> Document | None:
@@ -379,8 +380,8 @@ class Session(QObject):
     def _switch_to(
         self, dataset: Dataset, keep: tuple[str, ...] = (), result: Result | None = None
     ) -> None:
+        self.scheduler.clear(keep)
         self.fitter.start_afresh(dataset.signal is None and dataset.trials is None, result)
-        self.derived.clear(keep)
         self.dataset, self.saved_views = dataset, {}
         self.selected = self.selected[:0]
         self.looks = Looks().changing(Display, trials=own_trial_column(dataset))

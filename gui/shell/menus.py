@@ -144,7 +144,7 @@ class MenuBar(QMenuBar):
             held = session.result is not None and name in tables_of(session.result)
             self.named[f"{name.capitalize()}…"].setEnabled(held)
         self.named["Projected Rows…"].setEnabled(projecting(session).ready is not None)
-        self._exports.setEnabled(session.result is not None and not session.jobs.running("fit"))
+        self._exports.setEnabled(session.result is not None and not session.fit.pending)
 
     def _offer_exports_of_tab(self) -> None:
         """Films, latents and voices have their own buttons, but are looked for here too."""

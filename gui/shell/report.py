@@ -16,22 +16,20 @@ from engine.project.work import Work
 from engine.report.command import command_line, file_warning
 from engine.report.methods import methods_paragraph
 from engine.report.page import Figure, write_report
+from engine.tasks.reduce import Reduce
+from engine.tasks.stability import Probe
+from engine.tasks.trajectories import Trajectories
 from gui.model.analyses import (
-    finding_outliers,
     loadings_verdict,
-    nothing_slow,
-    projecting,
-    suggestions,
 )
 from gui.model.follow import Follower
 from gui.model.session import CLEANING, Session
 from gui.plots.export import FigureSize, encode_png, render_image
 from gui.plots.view import PlotView
+from gui.shell.projects.contents import work_of
 from gui.shell.workspace import Workspace
-from gui.tabs.separate.state import separation_of
 from gui.tabs.stability.plots import AnglePlot, AngleSweep
-from gui.tabs.stability.state import StabilityLook, stability_at_hand, sweeping, trial_column
-from gui.tabs.trajectories.state import cross_validating, fitting_latents
+from gui.tabs.stability.state import sweeping
 from gui.widgets.files import ask_to_save, export_name, write_in_background
 
 if TYPE_CHECKING:
@@ -146,7 +144,7 @@ def copy_methods(window: "Window") -> None:
             raise InputError(NOTHING_YET)
         return methods_paragraph(work), " ".join(["Methods paragraph copied.", *_missing(work)])
 
-    _copy(window.session, paragraph, ("suggestions", "prober", "probe"))
+    _copy(window.session, paragraph, ("suggestions", "prober", Probe.slot))
 
 
 def copy_command(window: "Window") -> None:
@@ -155,27 +153,6 @@ def copy_command(window: "Window") -> None:
         return command_line(_command_in_sight(window), work), f"Command copied. {advice}"
 
     _copy(window.session, line)
-
-
-def work_of(session: Session) -> Work:
-    """The settings, with the results that are finished for exactly those settings."""
-    document, result = session.document, session.result
-    assert document
-    with nothing_slow(session):
-        outliers, projected = finding_outliers(session).ready, projecting(session).ready
-        return Work(
-            **document.decided,
-            perturbation=session.looks[StabilityLook].perturbation,
-            trial_column=trial_column(session),
-            result=result,
-            suggestions=suggestions(session),
-            outliers=outliers[1] if outliers else None,
-            projected=projected[1] if projected else None,
-            stability=stability_at_hand(session),
-            separation=separation_of(session),
-            latents=fitting_latents(session).ready,
-            dimension=cross_validating(session).ready,
-        )
 
 
 class ReportExport(QObject):
@@ -198,7 +175,7 @@ class ReportExport(QObject):
     def _step(self) -> None:
         try:
             if not self._session.jobs.busy:
-                with nothing_slow(self._session):
+                with self._session.scheduler.at_hand_only():
                     self._advance()
         except Exception as error:
             self._stop()
@@ -252,7 +229,9 @@ def _copy(
 ) -> None:
     """`make` gives the text, and what to tell the user. `needs` are the jobs that it rests on."""
     try:
-        if any(map(session.jobs.running, ("load", CLEANING, "fit", "latents", *needs))):
+        if any(
+            map(session.jobs.running, ("load", CLEANING, Reduce.slot, Trajectories.slot, *needs))
+        ):
             raise InputError("The fit is still running. Copy again when it has finished.")
         text, message = make(work_of(session))
     except InputError as error:

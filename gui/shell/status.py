@@ -100,7 +100,7 @@ class StatusBar(QFrame):
         self.cancel = button("Cancel", self._jobs.cancel, "link")
         self._work = boxed(row(self.bar, self.step, self.cancel, spacing=10))
         self._work.hide()
-        self.again = button("Run cancelled work again", session.derived.run_again, "link")
+        self.again = button("Run cancelled work again", session.scheduler.run_again, "link")
         self.selected = label(look="strong")
         self.exclude = button("Exclude and refit", session.exclude_selected, "link")
         self.clear = button("Clear", session.clear_selection, "link")
@@ -119,7 +119,7 @@ class StatusBar(QFrame):
         self._fade.timeout.connect(self.message.clear)
         self._jobs.changed.connect(self._watch)
         session.announced.connect(self._announce)
-        Follower(self, session, lambda: self.again.setVisible(bool(session.derived.cancelled)))
+        Follower(self, session, lambda: self.again.setVisible(bool(session.scheduler.cancelled)))
         Follower(self, session, self._show_selection, lambda: len(session.selected))
 
     def hint(self, text: str) -> None:

@@ -107,5 +107,8 @@ def measure(path, gesture):
             with watch_stalls() as watch:
                 act()
                 finish(window)
-        assert not failures and not window.session.problem, (failures, window.session.problem)
+        assert not failures and not window.session.fit.problem, (
+            failures,
+            window.session.fit.problem,
+        )
     print(json.dumps({"seconds": watch.seconds, "stall_ms": whole.worst_ms}))

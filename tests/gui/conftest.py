@@ -92,7 +92,7 @@ def wine(window):
 
 @pytest.fixture
 def gate(window, monkeypatch):
-    """`gate("gui.model.fitter.reduce", reduce)` holds that call on its worker until opened."""
+    """`gate("engine.tasks.reduce.reduce", reduce)` holds that call on its worker until opened."""
     gates = []
 
     def install(target, work):

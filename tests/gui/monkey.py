@@ -354,10 +354,10 @@ class Monkey:
             if result.components.seconds < 0.1:
                 fresh = reduce(document.dataset, result.recipe).scores[:, :2]
                 assert np.allclose(fresh, result.scores[:, :2], atol=1e-6 * np.abs(fresh).max())
-            if explore.projection.view.isVisible() and not session.derived.cancelled:
+            if explore.projection.view.isVisible() and not session.scheduler.cancelled:
                 assert explore.projection.view.cloud.result is result
         elif explore.isVisible():
-            assert session.problem
+            assert session.fit.problem
         if self.window.workspace.ica.isVisible() and (found := separation_of(session)):
             assert found.channels.dataset is document.dataset
         if self.window.workspace.trajectories.isVisible() and (

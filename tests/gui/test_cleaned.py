@@ -15,8 +15,7 @@ from engine.project.archive import write_project
 from engine.project.setup import Contender
 from engine.report.methods import methods_paragraph
 from engine.signals.cleaning import clean
-from gui.shell.projects.contents import take_project
-from gui.shell.report import work_of
+from gui.shell.projects.contents import take_project, work_of
 from gui.tabs.compare.state import change_pane, comparing
 from gui.tabs.live.controls import SourceChoice
 from gui.tabs.separate.state import recorded, separation_of, set_option, toggle_mute

@@ -12,7 +12,7 @@ import resources
 from engine.report.page import write_report
 from gui.model.theme import PAPER
 from gui.plots.export import FigureSize, render_image, render_vector
-from gui.shell.report import work_of
+from gui.shell.projects.contents import work_of
 from tests.gui.user import as_text, paste, pixels
 
 SIZE = FigureSize(100, 60, 384)

@@ -1,4 +1,4 @@
-"""What a project holds: taken from the session, written, read, and put back."""
+"""The session's work, as a report or a project takes it, and a project's put back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,40 +13,71 @@ from engine.project.archive import read_project
 from engine.project.links import Changed
 from engine.project.setup import Setup
 from engine.project.work import Work
+from engine.tasks.trajectories import CrossValidate, Trajectories
+from gui.model.analyses import (
+    finding_outliers,
+    projecting,
+    suggestions,
+)
 from gui.model.document import Backing, Document
 from gui.model.looks import Display, Looks
 from gui.model.session import Session
 from gui.tabs.compare.state import adopt_judged, judged_at_hand
 from gui.tabs.explore.loadings import LoadingsLook
-from gui.tabs.separate.state import SeparateLook, prepare_saved, separation_at_hand
+from gui.tabs.separate.state import SeparateLook, prepare_saved, separation_of
 from gui.tabs.shared.rebuilding import ReconstructLook
-from gui.tabs.stability.state import StabilityLook, probe_again, stability_at_hand
-from gui.tabs.trajectories.state import TrajectoryLook, adopt_fits, fits_at_hand
+from gui.tabs.stability.state import (
+    StabilityLook,
+    probe_again,
+    stability_at_hand,
+    trial_column,
+)
+from gui.tabs.trajectories.state import (
+    TrajectoryLook,
+    cross_validating,
+    fitting_latents,
+)
 from gui.widgets.view_state import views_of
 
 LOOKS = (Display, LoadingsLook, StabilityLook, ReconstructLook, SeparateLook, TrajectoryLook)
 
 
+def work_of(session: Session) -> Work:
+    """The settings, with the results that are finished for exactly those settings."""
+    document, result = session.document, session.result
+    assert document
+    with session.scheduler.at_hand_only():
+        outliers, projected = finding_outliers(session).ready, projecting(session).ready
+        return Work(
+            **document.decided,
+            perturbation=session.looks[StabilityLook].perturbation,
+            trial_column=trial_column(session),
+            result=result,
+            suggestions=suggestions(session),
+            outliers=outliers[1] if outliers else None,
+            projected=projected[1] if projected else None,
+            stability=stability_at_hand(session),
+            separation=separation_of(session),
+            latents=fitting_latents(session).ready,
+            dimension=cross_validating(session).ready,
+            judged=judged_at_hand(session),
+        )
+
+
 def take_project(session: Session, window: QWidget) -> Work:
     """Instant, and safe to write from another thread, since all that it holds is frozen."""
-    assert session.document
-    latents, dimension = fits_at_hand(session)
+    work = work_of(session)
     views = {
         **views_of(session, window),
         **session.looks.by_id(LOOKS),
         "selected": session.selected,
         "playhead-s": session.playhead.seconds,
     }
-    return Work(
-        **session.document.decided,
-        perturbation=session.looks[StabilityLook].perturbation,
-        trial_column=session.display.trials,
-        probed=stability_at_hand(session) is not None,
-        result=None if session.jobs.running("fit") else session.result,
-        separation=separation_at_hand(session),
-        latents=latents,
-        dimension=dimension,
-        judged=judged_at_hand(session),
+    return replace(
+        work,
+        trial_column=session.display.trials,  # the choice, even while it has no effect
+        probed=work.stability is not None,
+        result=None if session.fit.pending else work.result,
         views=views,
     )
 
@@ -94,7 +125,9 @@ def load_project(path: Path, progress: Progress) -> Loaded:
         session.restore(document, project.result, views)
         if separation:
             separation(session)
-        adopt_fits(session, project.latents, project.dimension)
+        for task in (Trajectories.of(document), CrossValidate.of(document)):
+            if saved := getattr(project, task.slot):
+                session.scheduler.adopt(task.slot, task.key, saved)
         adopt_judged(session, project.judged)
         session.opened.emit()
         session.looks, session.selected = looks, selected

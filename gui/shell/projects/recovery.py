@@ -20,8 +20,8 @@ from engine.core.progress import Progress
 from engine.data.recipe import Recipe
 from engine.project.work import Work
 from engine.readers import PROJECT_SUFFIX
-from gui.model.derive import explain
 from gui.model.document import Document, Take
+from gui.model.scheduler import explain
 from gui.model.session import Session
 from gui.shell.projects.controller import ProjectController
 from gui.tabs.stability.state import stability_at_hand

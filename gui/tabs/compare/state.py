@@ -4,13 +4,11 @@ from dataclasses import replace
 
 from engine.analysis.trustworthiness import trustworthiness
 from engine.core.progress import Progress
-from engine.data.recipe import Recipe
-from engine.methods.pipeline import reduce
 from engine.project.setup import Contender
 from engine.project.work import Judged
-from gui.model.derive import Derived
+from engine.tasks.reduce import Reduce
 from gui.model.document import Document
-from gui.model.follow import Same
+from gui.model.scheduler import Derived
 from gui.model.session import Session
 
 MIN_PANES, MAX_PANES = 2, 4
@@ -26,21 +24,11 @@ def contenders(session: Session) -> tuple[Contender, ...]:
     return document.compared or (Contender("pca"), own)
 
 
-def _recipe(document: Document, contender: Contender) -> Recipe:
+def _task(document: Document, contender: Contender) -> Reduce:
     """The same rows, columns and scaling as in Explore."""
     plain = replace(document.recipe, k=None, variance_target=None, flipped=frozenset())
-    return replace(plain, method=contender.method, options=contender.options)
-
-
-def _key(document: Document, contender: Contender) -> object:
-    own = document.recipe
-    return (
-        document.dataset,
-        own.roles,
-        own.scale,
-        own.steps,
-        Same(own.excluded),
-        contender,
+    return Reduce(
+        document.dataset, replace(plain, method=contender.method, options=contender.options)
     )
 
 
@@ -48,24 +36,24 @@ def comparing(session: Session, pane: int) -> Derived[Judged]:
     """A pane waits for those before it, so that each is timed with the cores to itself."""
     document, slot, entered = session.document, f"compare {pane}", contenders(session)
     if not document or pane >= len(entered):
-        session.derived.abandon(slot)
+        session.scheduler.abandon(slot)
         return Derived(None)
-    key, recipe = _key(document, entered[pane]), _recipe(document, entered[pane])
-    if not session.derived.knows(slot, key) and (
-        session.jobs.running("fit") or any(comparing(session, each).pending for each in range(pane))
+    task = _task(document, entered[pane])
+    if not session.scheduler.knows(slot, task.key) and (
+        session.fit.pending or any(comparing(session, each).pending for each in range(pane))
     ):
-        session.derived.abandon(slot)
+        session.scheduler.abandon(slot)
         return Derived(None, pending=True)
-    reuse = session.fitter.recent.fit_for(recipe)
+    reuse = session.fitter.recent(task.recipe)
 
     def work(progress: Progress) -> Judged:
-        result = reduce(document.dataset, recipe, progress.part(0, 0.9).previewing(Judged), reuse)
+        result = task.run(progress.part(0, 0.9).previewing(Judged), reuse)
         judging = progress.part(0.9, 1, "Judging the neighbours")
         return Judged(result, trustworthiness(result, 2, judging))
 
-    latest = session.derive(slot, key, work, "Comparing")
+    latest = session.derive(slot, task.key, work, "Comparing")
     if latest.ready:
-        session.fitter.recent.add(latest.ready.result)
+        session.fitter.remember(latest.ready.result)
     return latest
 
 
@@ -82,19 +70,17 @@ def comparison_notes(session: Session) -> tuple[str, ...]:
 
 
 def judged_at_hand(session: Session) -> tuple[Judged | None, ...]:
-    """Starts no work."""
-    assert session.document
-    return tuple(
-        session.derived.at_hand(f"compare {pane}", _key(session.document, contender))
-        for pane, contender in enumerate(contenders(session))
-    )
+    with session.scheduler.at_hand_only():
+        return tuple(comparing(session, pane).ready for pane in range(len(contenders(session))))
 
 
 def adopt_judged(session: Session, saved: tuple[Judged | None, ...]) -> None:
     assert session.document
     for pane, (contender, judged) in enumerate(zip(contenders(session), saved, strict=False)):
         if judged:
-            session.derived.adopt(f"compare {pane}", _key(session.document, contender), judged)
+            session.scheduler.adopt(
+                f"compare {pane}", _task(session.document, contender).key, judged
+            )
 
 
 def change_pane(session: Session, pane: int, contender: Contender) -> None:
@@ -119,4 +105,6 @@ def remove_pane(session: Session, pane: int) -> None:
 def show_in_explore(session: Session, pane: int) -> None:
     if document := session.document:
         entered = contenders(session)
-        session.revise("Change Method", recipe=_recipe(document, entered[pane]), compared=entered)
+        session.revise(
+            "Change Method", recipe=_task(document, entered[pane]).recipe, compared=entered
+        )

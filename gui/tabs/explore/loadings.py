@@ -15,9 +15,9 @@ from engine.data.spectra import spectral_axis
 from engine.methods.metrics import PER_COLUMN_TITLES
 from engine.methods.result import Result
 from gui.model.analyses import loadings_verdict
-from gui.model.derive import Derived
 from gui.model.descriptions import describe_loadings
 from gui.model.looks import Kept
+from gui.model.scheduler import Derived
 from gui.model.session import Session
 from gui.plots.bars import Bars, BarsView
 from gui.plots.chart import ChartView

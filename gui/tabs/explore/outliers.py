@@ -14,8 +14,8 @@ from engine.core.wording import count, number
 from engine.methods.result import Result
 from gui.model.analyses import finding_outliers, projected_rows
 from gui.model.colouring import Colouring
-from gui.model.derive import Derived
 from gui.model.follow import Same
+from gui.model.scheduler import Derived
 from gui.model.session import Session
 from gui.plots.bars import Bars, BarsView
 from gui.plots.camera import Lens

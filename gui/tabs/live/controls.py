@@ -15,8 +15,8 @@ from engine.live.source import Source
 from engine.live.stream import Stream
 from gui.audio.devices import Device, input_devices
 from gui.audio.live_input import SoundInput
-from gui.model.derive import explain
 from gui.model.follow import on_show
+from gui.model.scheduler import explain
 from gui.model.session import Session
 from gui.tabs.live.state import LiveFeed
 from gui.tabs.shared.tab import Opening

@@ -21,7 +21,6 @@ from engine.writers.separation import (
 )
 from gui.audio.devices import SoundError, output_devices
 from gui.audio.player import Player
-from gui.model.derive import CANCELLED
 from gui.model.session import Session
 from gui.model.theme import icon
 from gui.plots.export import ask_to_export
@@ -266,7 +265,7 @@ class SourceLanes(LanesView):
         if not latest.ready:
             next_step = LISTEN if is_audible(self.session) else CLEAN
             advice = f"Press Separate to find the sources.\n{next_step}"
-            problem = f"{CANCELLED} {advice}" if latest.problem == CANCELLED else latest.problem
+            problem = f"{latest.problem} {advice}" if latest.cancelled else latest.problem
             self.set_lanes([], problem or ("Separating…" if latest.pending else advice))
             return
         separation, found = latest.ready

@@ -12,11 +12,12 @@ from engine.core.progress import Progress
 from engine.data.dataset import Cleaning, Dataset, Role
 from engine.signals.cleaning import clean, removed_text
 from engine.signals.loudness import listening_gains
-from engine.signals.separation import Channels, Separation, pick_channels, separate
+from engine.signals.separation import Channels, Separation, pick_channels
 from engine.signals.trace import Trace
-from gui.model.derive import Derived
+from engine.tasks.separate import Separate
 from gui.model.document import Document
 from gui.model.looks import Kept, Until
+from gui.model.scheduler import Derived
 from gui.model.session import CLEANING, Session
 
 LaneForm = Literal["waves", "spectra", "both"]
@@ -56,10 +57,9 @@ def _traces(tracks: Iterable[Floats], channels: Channels, progress: Progress) ->
 
 
 def _input(document: Document) -> tuple[Dataset, tuple[Role, ...]]:
-    """The raw recording and its channels. While sources are removed their separation stands,
-    whichever channels the other tabs go on to fit."""
-    dataset = document.dataset
-    return dataset.raw, dataset.cleaning.roles if dataset.cleaning else document.recipe.roles
+    """The raw recording and its channels."""
+    task = Separate.of(document)
+    return task.dataset, task.roles
 
 
 def channels_changed(session: Session) -> bool:
@@ -85,30 +85,15 @@ def separating(session: Session) -> Derived[tuple[Separation, Traces]]:
     """Empty until the user has pressed Separate."""
     document, inputs = session.document, recorded(session)
     if not (document and document.separate and inputs):
-        session.derived.abandon("separation")
+        session.scheduler.abandon(Separate.slot)
         return Derived(None)
+    task = Separate.of(document)
 
     def work(progress: Progress) -> tuple[Separation, Traces]:
-        if cleaning := document.dataset.cleaning:
-            found = cleaning.separation
-        else:
-            found = separate(inputs[0], document.separation_options, document.recipe.seed, progress)
+        found = task.run(progress, channels=inputs[0])
         return found, _traces(found.sources, inputs[0], progress.part(1, 1))
 
-    return session.derive("separation", _key(document, inputs[0]), work, "Separating")
-
-
-def _key(document: Document, channels: Channels) -> object:
-    return channels, document.separation_options, document.separate
-
-
-def separation_at_hand(session: Session) -> Separation | None:
-    """Starts no work."""
-    if not (document := session.document):
-        return None
-    inputs = session.derived.at_hand("channels", _input(document))
-    found = inputs and session.derived.at_hand("separation", _key(document, inputs[0]))
-    return found[0] if found else None
+    return session.derive(task.slot, task.key, work, task.doing)
 
 
 def prepare_saved(found: Separation, progress: Progress) -> Callable[[Session], None]:
@@ -120,9 +105,9 @@ def prepare_saved(found: Separation, progress: Progress) -> Callable[[Session], 
 
     def adopt(session: Session) -> None:
         assert session.document
-        document, derived = session.document, session.derived
-        derived.adopt("channels", _input(document), (channels, before))
-        derived.adopt("separation", _key(document, channels), (found, after))
+        document, scheduler = session.document, session.scheduler
+        scheduler.adopt("channels", _input(document), (channels, before))
+        scheduler.adopt(Separate.slot, Separate.of(document).key, (found, after))
 
     return adopt
 
@@ -206,7 +191,9 @@ def remove_sources(session: Session, muted: frozenset[int]) -> None:
     cleaning = Cleaning(raw, separation, muted, roles, document.separation_options)
 
     def done(dataset: Dataset) -> None:
-        if separation_at_hand(session) is separation:
+        with session.scheduler.at_hand_only():
+            stands = separation_of(session) is separation
+        if stands:
             session.revise("Mute or Unmute", dataset=dataset, muted=muted)
         else:
             session.announced.emit("No source was removed, as the data changed meanwhile.")

@@ -12,7 +12,6 @@ from engine.data.provenance import Provenance
 from engine.data.recipe import Scale
 from engine.methods.registry import METHODS
 from engine.samples import Sample
-from gui.model.derive import CANCELLED
 from gui.model.document import Take
 from gui.model.follow import Follower
 from gui.model.session import Session
@@ -65,7 +64,7 @@ class ResultTab(QStackedWidget):
             self,
             session,
             self._update,
-            lambda: (bool(session.result), session.problem, self.lack()),
+            lambda: (bool(session.result), session.fit.problem, self.lack()),
         )
 
     def lack(self) -> str:
@@ -73,14 +72,14 @@ class ResultTab(QStackedWidget):
         return ""
 
     def _update(self) -> None:
-        problem = self._session.problem
+        problem, cancelled = self._session.fit.problem, self._session.fit.cancelled
         lack, recipe = self.lack(), self._session.recipe
         headline = "Nothing to show yet" if problem else "Fitting…"
         if lack:
             headline = "This tab needs PCA"
-        elif recipe and problem and problem != CANCELLED:
+        elif recipe and problem and not cancelled:
             headline = f"{METHODS[recipe.method].title} could not be fitted"
         self.notice.tell(headline, lack or problem)
         self.use_pca.setVisible(bool(lack or (problem and recipe and recipe.method != "pca")))
-        self.retry.setVisible(problem == CANCELLED)
+        self.retry.setVisible(cancelled)
         self.setCurrentIndex(1 if self._session.result and not lack else 0)

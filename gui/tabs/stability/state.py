@@ -11,22 +11,20 @@ from engine.analysis.stability import (
     Prober,
     Stability,
     Sweep,
-    axes_to_probe,
 )
-from engine.analysis.stability.trials import trial_codes
 from engine.core.progress import Progress
-from engine.data.dataset import Role
 from engine.methods.result import Result
-from gui.model.analyses import judged, nothing_slow
-from gui.model.derive import Derived
+from engine.tasks.stability import Probe as ProbeTask
+from gui.model.analyses import judged
 from gui.model.looks import Kept, Until
+from gui.model.scheduler import Derived
 from gui.model.session import Session
 
 Reading = TypeVar("Reading")
 
 
 RESAMPLING = Perturbation("resampling")
-PROBE_SLOTS = ("probe", "angles", "loading intervals")
+PROBE_SLOTS = (ProbeTask.slot, "angles", "loading intervals")
 
 
 @dataclass(frozen=True)
@@ -46,42 +44,37 @@ class Probe:
     trials: int | None
 
 
-def trial_column(session: Session) -> int | None:
-    """The column of trials, for as long as it is a label and the rows are resampled."""
-    column, result = session.display.trials, session.principal
-    if (
-        column is None
-        or not result
-        or session.looks[StabilityLook].perturbation.kind != "resampling"
-    ):
+def _task(session: Session) -> ProbeTask | None:
+    if not (result := session.principal):
         return None
-    return column if result.recipe.roles[column] is Role.LABEL else None
+    perturbation = session.looks[StabilityLook].perturbation
+    return ProbeTask.of(result, session.kept, perturbation, session.display.trials)
+
+
+def trial_column(session: Session) -> int | None:
+    task = _task(session)
+    return task.trial_column if task else None
 
 
 def _prober(session: Session) -> Derived[tuple[Result, Prober]]:
-    if not (result := session.principal):
+    if not (task := _task(session)):
         return Derived(None)
-    n_axes, trials = axes_to_probe(result, session.kept), trial_column(session)
 
     def work(progress: Progress) -> tuple[Result, Prober]:
-        units = None if trials is None else trial_codes(result, result.dataset.columns[trials])
-        # Trials start as what is drawn, so having none is the choice of single rows.
-        single = trials is None and result.dataset.trials is not None
-        seed = result.recipe.seed
-        return result, Prober(result, n_axes, seed, units, progress, single_rows=single)
+        return task.result, task.prober(progress)
 
-    key = (result.components, result.recipe.flipped, n_axes, trials)
-    return session.derive("prober", key, work, "Preparing to perturb")
+    return session.derive("prober", task.prober_key, work, "Preparing to perturb")
 
 
 def probing(session: Session) -> Derived[Probe]:
     """While the next replicates are on their way, the value is the ones before."""
-    prepared, perturbation = _prober(session), session.looks[StabilityLook].perturbation
-    if not prepared.ready:
-        before = session.derived.latest("probe")
-        before = before if _fits(session, before) and not prepared.problem else None
-        return Derived(None, before, prepared.pending, prepared.problem)
-    (result, prober), trials = prepared.ready, trial_column(session)
+    prepared, task = _prober(session), _task(session)
+    if not (task and prepared.ready):
+        before = session.scheduler.latest(ProbeTask.slot)
+        return prepared.holding_up(
+            before if _fits(session, before) and not prepared.problem else None
+        )
+    (result, prober), trials = prepared.ready, task.trial_column
 
     def work(progress: Progress) -> Probe:
         due = 0.0
@@ -95,11 +88,11 @@ def probing(session: Session) -> Derived[Probe]:
             due = started + 3 * (time.perf_counter() - started)
             return probe
 
-        stability = prober.probe(perturbation, progress=progress.previewing(preview))
+        stability = task.run(progress.previewing(preview), prober=prober)
         return Probe(result, judged(stability), trials)
 
-    series = (prober, perturbation.kind)
-    latest = session.derive("probe", (prober, perturbation), work, "Perturbing", series)
+    series = (prober, task.perturbation.kind)
+    latest = session.derive(task.slot, task.key, work, task.doing, series)
     return latest if _fits(session, latest.value) else replace(latest, value=None)
 
 
@@ -130,14 +123,14 @@ def read_probe(
 def sweeping(session: Session) -> Derived[Sweep]:
     prepared = _prober(session)
     if not prepared.ready:
-        return Derived(None, None, prepared.pending, prepared.problem)
+        return prepared.holding_up()
     prober = prepared.ready[1]
     k = min(session.kept, prober.n_axes)
     return session.derive("sweep", (prober, k), partial(prober.sweep, k), "Trying every size")
 
 
 def stability_at_hand(session: Session) -> Stability | None:
-    with nothing_slow(session):
+    with session.scheduler.at_hand_only():
         probe = probing(session).ready if session.result and session.result.nested else None
     return probe.stability if probe else None
 
@@ -147,9 +140,7 @@ def probe_again(session: Session) -> None:
     document = session.document
 
     def advance() -> None:
-        waiting = session.document is document and (
-            session.jobs.running("fit") or probing(session).pending
-        )
+        waiting = session.document is document and (session.fit.pending or probing(session).pending)
         if not waiting:
             session.changed.disconnect(advance)
 

@@ -9,7 +9,6 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from engine.core.wording import count, number
 from engine.data.dataset import Role
 from engine.samples import PlaneSample, plane_sample
-from gui.model.derive import CANCELLED
 from gui.model.session import Session
 from gui.plots.export import export_button
 from gui.tabs.shared.panels import PlotChoice, reset_tool, spin_tool
@@ -55,7 +54,7 @@ class PerturbationPanel(Card):
         self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.basis = label(look="caption", wrap=True)
-        self.again = button("Run again", session.derived.run_again)
+        self.again = button("Run again", session.scheduler.run_again)
         k = (label("K", "strong"), self.k, self.k.box)
         self._controls = row(
             self.kind, 8, (self.amount, 1), self.trials, self.reading, *k, spacing=8
@@ -120,7 +119,7 @@ class PerturbationPanel(Card):
         stability = latest.value.stability if latest.value else None
         waiting = latest.problem or "Checking…"
         self.verdict.setText(stability.verdict(self._session.kept) if stability else waiting)
-        self.again.setVisible(latest.problem == CANCELLED)
+        self.again.setVisible(latest.cancelled)
         basis = ""
         if stability:
             so_far = "" if stability.finished else " so far"

@@ -2,22 +2,20 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import starmap
 from typing import Annotated, Any
 
 import numpy as np
 
 from engine.core.arrays import Ints, read_only
-from engine.core.options import Options, Value
+from engine.core.options import Value
 from engine.data.dataset import Dataset
 from engine.data.recipe import Recipe, Scale
+from engine.tasks.trajectories import CrossValidate, Trajectories
 from engine.trials.conversion import as_trials, cut_from, holds_spikes
-from engine.trials.latents import Dimension, Latents, choose_dimension, fit_latents
-from gui.model.derive import Derived
+from engine.trials.latents import Dimension, Latents
 from gui.model.descriptions import trials_holding
-from gui.model.document import Document
-from gui.model.follow import Same
 from gui.model.looks import Kept, Until, within
+from gui.model.scheduler import Derived
 from gui.model.session import CLEANING, Session
 from gui.tabs.trajectories.paths import Paths, lay_out
 
@@ -38,52 +36,19 @@ class TrajectoryLook:
         return within(self.components, available)
 
 
-def _options_but_k(document: Document) -> Options:
-    return {name: value for name, value in document.latent_options.items() if name != "k"}
-
-
-def _keys(document: Document) -> dict[str, object]:
-    """What the fit and the cross-validation each depend on."""
-    recipe = document.recipe
-    data = (document.dataset, recipe.roles, recipe.preprocessing, Same(recipe.excluded))
-    return {
-        "latents": (data, document.latent_options),
-        "dimension": (data, _options_but_k(document)),
-    }
-
-
-def fits_at_hand(session: Session) -> tuple[Latents | None, Dimension | None]:
-    """Starts no work."""
-    assert session.document
-    latents, dimension = starmap(session.derived.at_hand, _keys(session.document).items())
-    return latents, dimension
-
-
-def adopt_fits(session: Session, latents: Latents | None, dimension: Dimension | None) -> None:
-    assert session.document
-    for (slot, key), value in zip(
-        _keys(session.document).items(), (latents, dimension), strict=True
-    ):
-        if value:
-            session.derived.adopt(slot, key, value)
-
-
 def fitting_latents(session: Session) -> Derived[Latents]:
     """During a refit the value is the fit before, whose signs the new one follows."""
     document = session.document
     if not (document and document.dataset.trials):
         return Derived(None)
-    options, like = document.latent_options, session.derived.latest("latents")
-    work = partial(fit_latents, document.dataset, document.recipe, options, like=like)
-    return session.derive("latents", _keys(document)["latents"], work, "Fitting trajectories")
+    return session.scheduler.run(Trajectories.of(document))
 
 
 def cross_validating(session: Session) -> Derived[Dimension]:
     document = session.document
     if not (document and document.dataset.trials):
         return Derived(None)
-    work = partial(choose_dimension, document.dataset, document.recipe, _options_but_k(document))
-    return session.derive("dimension", _keys(document)["dimension"], work, "Cross-validating")
+    return session.scheduler.run(CrossValidate.of(document))
 
 
 def set_latent_option(session: Session, name: str, value: Value) -> None:
@@ -102,7 +67,7 @@ def bin_again(session: Session, **changes: Value) -> None:
     options = {**(before.trials.options if before.trials else {}), **changes}
     make = partial(as_trials, before, recipe.roles, options)
     carry = partial(_carried_over, before, recipe)
-    session.remake("Change Trials", make, keep=("latents", "paths"), carry=carry)
+    session.remake("Change Trials", make, keep=(Trajectories.slot, "paths"), carry=carry)
 
 
 def bin_raw(session: Session) -> None:

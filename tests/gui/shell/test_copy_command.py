@@ -153,8 +153,8 @@ def test_trajectories_with_the_signs_and_order_that_a_refit_kept(window, session
     first = fitting_latents(session).ready
     # Stands for an earlier fit whose axes lay otherwise, and were close enough to swap.
     monkeypatch.setattr("engine.trials.latents.fitting._NEAR_EQUAL", 0)
-    session.derived.clear()
-    session.derived.adopt("latents", None, replace(first, axes=-first.axes[:, [1, 2, 0]]))
+    session.scheduler.clear()
+    session.scheduler.adopt("latents", None, replace(first, axes=-first.axes[:, [1, 2, 0]]))
     set_roles(session, Role.IGNORED, "e")
     select_trials(session, np.array([1]))
     session.exclude_selected()

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QApplication
 
 from engine.methods.pipeline import reduce
 from gui.plots.export import render_image
-from gui.shell.report import shots_for, work_of
+from gui.shell.projects.contents import work_of
+from gui.shell.report import shots_for
 from gui.tabs.stability.state import probing
 from tests.gui.user import (
     answer_file_dialog,
@@ -92,7 +93,7 @@ def test_a_hidden_plot_catches_up_and_nothing_slow_is_started(window, session, e
 
 @pytest.mark.usefixtures("wine")
 def test_it_waits_for_a_running_fit(session, gate, export):
-    held = gate("gui.model.fitter.reduce", reduce)
+    held = gate("engine.tasks.reduce.reduce", reduce)
     session.set_method("varimax")
     assert "rotated by varimax" in export(held.open).text
 

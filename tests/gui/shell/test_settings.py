@@ -63,7 +63,7 @@ def test_a_small_k_draws_and_exports(window, session, explore, tmp_path, k):
 
 def test_cancelling_a_second_change_of_k_keeps_the_first(window, session, explore, view, gate):
     type_into(explore.scree.slider.box, "4")
-    slow = gate("gui.model.fitter.reduce", reduce)
+    slow = gate("engine.tasks.reduce.reduce", reduce)
     explore.scree.slider.setValue(6)
     cancel(window)
     assert view.isVisible()

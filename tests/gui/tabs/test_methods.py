@@ -35,7 +35,7 @@ from tests.gui.user import (
 
 def use(window, method):
     pick(window.workspace.sidebar.fit.method, METHODS[method].title)
-    assert window.session.result.recipe.method == method, window.session.problem
+    assert window.session.result.recipe.method == method, window.session.fit.problem
     return window.session.result
 
 
@@ -85,7 +85,7 @@ def paused(window, monkeypatch):
 
         return reduce(dataset, recipe, Progress(listen), reuse)
 
-    monkeypatch.setattr("gui.model.fitter.reduce", held)
+    monkeypatch.setattr("engine.tasks.reduce.reduce", held)
     yield go_on
     go_on.set()
 
@@ -234,7 +234,7 @@ def test_a_refusal_stays_in_its_pane(window, session, compare):
 
 def test_a_comparison_comes_back_from_a_project(window, compare, new_window, tmp_path, monkeypatch):
     save_project(window, tmp_path / "work.eigenlens")
-    monkeypatch.setattr("gui.tabs.compare.state.reduce", None)
+    monkeypatch.setattr("engine.tasks.reduce.reduce", None)
     other = new_window()
     drop(other, tmp_path / "work.eigenlens")
     again = other.workspace.compare.content.panes[1]

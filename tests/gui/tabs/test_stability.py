@@ -197,15 +197,15 @@ def test_each_plot_exports_and_intervals_follow_a_flip(window, session, tab):
 
 @pytest.mark.usefixtures("wine")
 def test_hidden_plots_do_no_work(window, session, explore, tab):
-    assert [session.derived.latest(slot) for slot in ("probe", "outliers")] == [None, None]
+    assert [session.scheduler.latest(slot) for slot in ("stability", "outliers")] == [None, None]
     visit(window)
-    assert session.derived.latest("sweep") is None
+    assert session.scheduler.latest("sweep") is None
     click(tab.angles.form.buttons[AngleSweep])
-    before = [session.derived.latest(slot) for slot in ("probe", "sweep")]
+    before = [session.scheduler.latest(slot) for slot in ("stability", "sweep")]
     open_tab(window.workspace.tabs, explore)
     session.flip(0)
     settle(window)
-    assert [session.derived.latest(slot) for slot in ("probe", "sweep")] == before
+    assert [session.scheduler.latest(slot) for slot in ("stability", "sweep")] == before
 
 
 @pytest.mark.usefixtures("wine")

@@ -49,11 +49,11 @@ def reopened(window, new_window, path, monkeypatch):
     def reopen():
         save_project(window, path)
         for fit in (
-            "model.fitter.reduce",
-            "tabs.separate.state.separate",
-            "tabs.trajectories.state.fit_latents",
+            "engine.tasks.reduce.reduce",
+            "engine.tasks.separate.separate",
+            "engine.tasks.trajectories.fit_latents",
         ):
-            monkeypatch.setattr(f"gui.{fit}", lambda *_, **__: pytest.fail("It was fitted again."))
+            monkeypatch.setattr(fit, lambda *_, **__: pytest.fail("It was fitted again."))
         other = new_window()
         drop(other, path)
         before, after = (take_project(each.session, each) for each in (window, other))

@@ -18,12 +18,11 @@ def with_sets(views):
 def test_a_released_project_is_shown_with_nothing_refitted(window, session, path, monkeypatch):
     saved = read_project(path)
     fits = [
-        "tabs.compare.state.reduce",
-        "tabs.separate.state.separate",
-        "tabs.trajectories.state.fit_latents",
+        "engine.tasks.separate.separate",
+        "engine.tasks.trajectories.fit_latents",
     ]
-    for fit in [*fits, "model.fitter.reduce"] if saved.result else fits:
-        monkeypatch.setattr(f"gui.{fit}", lambda *_, **__: pytest.fail("It was fitted again."))
+    for fit in [*fits, "engine.tasks.reduce.reduce"] if saved.result or any(saved.judged) else fits:
+        monkeypatch.setattr(fit, lambda *_, **__: pytest.fail("It was fitted again."))
     drop(window, path)
     assert not window.banner.isVisible()
     wait_until(lambda: "tab" not in session.saved_views)

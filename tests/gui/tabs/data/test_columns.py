@@ -59,7 +59,7 @@ def test_the_filter_picks_columns_and_ends_with_its_file(columns, window, sessio
 
 def test_ignoring_everything_can_be_put_right(columns, window, session):
     click(columns.bulk[Role.IGNORED])
-    assert "measurement" in session.problem
+    assert "measurement" in session.fit.problem
     click(columns.bulk[Role.MEASUREMENT])
     assert len(session.result.columns) == 13
     assert "text cannot be measurements" in window.status.message.text()

@@ -29,7 +29,7 @@ def bar(view, number, height=60):
 
 @pytest.mark.usefixtures("wine")
 def test_dependants_follow_a_drag_of_k_and_nothing_refits(window, session, explore, gate):
-    fit, scree, seen = gate("gui.model.fitter.reduce", reduce), explore.scree, []
+    fit, scree, seen = gate("engine.tasks.reduce.reduce", reduce), explore.scree, []
     click(explore.loadings.form.buttons[LoadingMap])
 
     def look():

@@ -70,13 +70,13 @@ def test_one_channel_and_its_copies_are_explained(window, ica, tmp_path, weights
 
 
 def test_separating_shows_progress_and_can_be_cancelled(window, ica, sidebar, gate, sources):
-    slow = gate("gui.tabs.separate.state.separate", separate_channels)
+    slow = gate("engine.tasks.separate.separate", separate_channels)
 
     def halfway(channels, options, seed, progress):
         progress(0.5)
         return slow(channels, options, seed, progress)
 
-    gate("gui.tabs.separate.state.separate", halfway).open()
+    gate("engine.tasks.separate.separate", halfway).open()
     separate(window, wait=False)
     wait_until(lambda: window.status.bar.isVisible() and window.status.bar.value() == 500)
     assert not sidebar.separation.separate.isEnabled()
@@ -126,7 +126,7 @@ def test_a_new_method_separates_again_and_unmutes(window, ica, sidebar, sources)
 
 
 def test_a_recording_is_fitted_only_once_explore_is_shown(window, session, explore, view, gate):
-    fit = gate("gui.model.fitter.reduce", reduce)
+    fit = gate("engine.tasks.reduce.reduce", reduce)
     fit.open()
     open_sample(window, "square")
     separate(window)
