@@ -77,6 +77,7 @@ class History:
     def __init__(self) -> None:
         self.documents: list[Document] = []
         self.position = -1
+        self._gestures: weakref.WeakKeyDictionary[Document, str] = weakref.WeakKeyDictionary()
 
     def at(self, offset: int = 0) -> Document | None:
         index = self.position + offset
@@ -88,11 +89,12 @@ class History:
             self.documents.insert(self.position, document)
         self.position = self.documents.index(document)
 
-    def push(self, document: Document, merge: bool = False) -> None:
-        """With `merge`, a run of the same change, such as a drag, becomes one step."""
+    def push(self, document: Document, gesture: str = "", merge: bool = False) -> None:
+        """With `merge`, a run of the same `gesture`, such as a drag, becomes one step."""
         current = self.at()
         kept = self.documents[: self.position + 1]
-        if current and merge and current.change == document.change:
+        self._gestures[document] = gesture
+        if current and merge and self._gestures[current] == gesture:
             kept.pop()
         if current and current.source is not document.source:
             # One file back undoes a stray drop; any more would only hold memory.

@@ -228,19 +228,19 @@ class Session(QObject):
         self.jobs.start("load", "Preparing the data", work, made, self.report)
         self.changed.emit()
 
-    def revise(self, change: str, merge: bool = False, **parts: Any) -> None:
-        """Change the document, as one undo step called `change`."""
+    def revise(self, change: str, gesture: str = "", merge: bool = False, **parts: Any) -> None:
+        """Change the document, as one undo step called `change`; see `History.push`."""
         if document := self.document:
-            self._push(replace(document, change=change, **parts), merge)
+            self._push(replace(document, change=change, **parts), gesture, merge)
 
-    def edit(self, change: str, merge: bool = False, **settings: Any) -> None:
+    def edit(self, change: str, gesture: str = "", merge: bool = False, **settings: Any) -> None:
         """Change the recipe."""
         if self.recipe:
-            self.revise(change, merge, recipe=replace(self.recipe, **settings))
+            self.revise(change, gesture, merge, recipe=replace(self.recipe, **settings))
 
     def set_k(self, k: int) -> None:
         if k != self.k:
-            self.edit("Change K", merge=True, k=k, variance_target=None)
+            self.edit("Change K", "k", merge=True, k=k, variance_target=None)
 
     def set_method(self, name: str) -> None:
         """K carries over only between methods that both count principal components."""
@@ -373,8 +373,8 @@ class Session(QObject):
         self.fitter.follow(document, max(self.display.components) + 1)
         self.changed.emit()
 
-    def _push(self, document: Document, merge: bool = False) -> None:
-        self.history.push(document, merge)
+    def _push(self, document: Document, gesture: str = "", merge: bool = False) -> None:
+        self.history.push(document, gesture, merge)
         self.refresh()
 
     def _switch_to(

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication
 from gui.model.session import Session
 from gui.model.theme import DARK, LIGHT, apply_theme
 
-CHOICES = ("Follow the System", "Light", "Dark")
+CHOICES = {"system": "Follow the System", "light": "Light", "dark": "Dark"}
 
 
 class Appearance(QObject):
@@ -18,7 +18,8 @@ class Appearance(QObject):
 
     @property
     def choice(self) -> str:
-        return str(QSettings().value("theme", CHOICES[0]))
+        stored = str(QSettings().value("theme")).lower()  # earlier versions stored the caption
+        return stored if stored in CHOICES else "system"
 
     def choose(self, choice: str) -> None:
         QSettings().setValue("theme", choice)
@@ -26,7 +27,7 @@ class Appearance(QObject):
 
     def _apply(self) -> None:
         system_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-        theme = {"Light": LIGHT, "Dark": DARK}.get(self.choice, DARK if system_dark else LIGHT)
+        theme = {"light": LIGHT, "dark": DARK}.get(self.choice, DARK if system_dark else LIGHT)
         app = QApplication.instance()
         assert isinstance(app, QApplication)
         apply_theme(app, theme)

@@ -28,14 +28,10 @@ from gui.widgets.files import (
 from gui.widgets.layout import reset_layout
 
 Keys = QKeySequence.StandardKey
-NEEDING_DATA = (
-    *("Save Project", "Save Project As…", "Export Report…"),
-    *("Copy as Command", "Copy Methods Paragraph"),
-)
 
 
 class MenuBar(QMenuBar):
-    """`named` finds an action by the text that it starts with."""
+    """`named` is for tests and scripts, which find an action by its text, as a user would."""
 
     def __init__(
         self,
@@ -49,6 +45,10 @@ class MenuBar(QMenuBar):
         self._session, self._opener = session, opener
         self._workspace = workspace
         self.named: dict[str, QAction] = {}
+        self._conditions: dict[QAction, Callable[[], object]] = {}
+        projects = opener.project_controller
+        with_data = partial(self._add, when=lambda: session.dataset)
+        with_selection = partial(self._add, when=lambda: len(session.selected))
 
         file = self.addMenu("&File")
         self._add(file, "Open…", opener.ask, Keys.Open)
@@ -61,47 +61,71 @@ class MenuBar(QMenuBar):
         for sample in SAMPLES:
             self._add(samples, sample.title, partial(opener.open_sample, sample))
         file.addSeparator()
-        self._add(file, "Save Project", opener.project_controller.save, Keys.Save)
-        self._add(file, "Save Project As…", opener.project_controller.save_as, "Ctrl+Shift+S")
+        with_data(file, "Save Project", projects.save, Keys.Save)
+        with_data(file, "Save Project As…", projects.save_as, "Ctrl+Shift+S")
         file.addSeparator()
-        self._add(file, "Project Another File…", partial(ask_to_project, session, window))
+        self._add(
+            file,
+            "Project Another File…",
+            partial(ask_to_project, session, window),
+            when=lambda: session.result and session.result.places_new_rows,
+        )
         self.of_tab = file.addMenu("Export from This Tab")
         file.aboutToShow.connect(self._offer_exports_of_tab)
         self._exports = file.addMenu("Export as CSV")
         for name in TABLES:
-            self._add(self._exports, f"{name.capitalize()}…", partial(self._export, name))
+            self._add(
+                self._exports,
+                f"{name.capitalize()}…",
+                partial(self._export, name),
+                when=partial(self._has_table, name),
+            )
         self._add(
-            self._exports, "Projected Rows…", partial(ask_to_export_projected, session, window)
+            self._exports,
+            "Projected Rows…",
+            partial(ask_to_export_projected, session, window),
+            when=lambda: projecting(session).ready,
         )
-        self._add(
+        with_data(
             file, "Export Report…", partial(self._for_paper, "ask_to_export_report"), "Ctrl+E"
         )
         file.addSeparator()
         self._add(file, "Quit", window.close, "Ctrl+Q")
 
         edit = self.addMenu("&Edit")
-        self._add(edit, "Undo", partial(session.step, -1), Keys.Undo)
-        self._add(edit, "Redo", partial(session.step, 1), "Ctrl+Shift+Z", "Ctrl+Y")
+        self._undo = self._add(edit, "Undo", partial(session.step, -1), Keys.Undo)
+        self._redo = self._add(edit, "Redo", partial(session.step, 1), "Ctrl+Shift+Z", "Ctrl+Y")
         edit.addSeparator()
-        self._add(edit, "Copy as Command", partial(self._for_paper, "copy_command"), "Ctrl+Shift+C")
-        self._add(edit, "Copy Methods Paragraph", partial(self._for_paper, "copy_methods"))
+        with_data(edit, "Copy as Command", partial(self._for_paper, "copy_command"), "Ctrl+Shift+C")
+        with_data(edit, "Copy Methods Paragraph", partial(self._for_paper, "copy_methods"))
         self._add(edit, "Paste Table", opener.paste, Keys.Paste)
         edit.addSeparator()
-        self._add(edit, "Clear Selection", session.clear_selection, "Esc")
-        self._add(edit, "Exclude Selection and Refit", session.exclude_selected, "Del")
-        self._add(edit, "Restore Excluded Rows", session.restore_excluded)
+        with_selection(edit, "Clear Selection", session.clear_selection, "Esc")
+        with_selection(edit, "Exclude Selection and Refit", session.exclude_selected, "Del")
+        self._add(
+            edit,
+            "Restore Excluded Rows",
+            session.restore_excluded,
+            when=lambda: session.recipe and len(session.recipe.excluded),
+        )
         edit.addSeparator()
-        self._add(edit, "Back to the Data Before Trials", session.leave_trials)
+        self._add(
+            edit,
+            "Back to the Data Before Trials",
+            session.leave_trials,
+            when=lambda: session.document and session.document.before_trials,
+        )
 
         view = self.addMenu("&View")
-        for order, title in enumerate(TABS, 1):
-            self._add(view, title, partial(workspace.show_tab, title), f"Alt+{order}")
+        for order, (name, tab) in enumerate(TABS.items(), 1):
+            add = self._add if name == "live" else with_data
+            add(view, tab.title, partial(workspace.show_tab, name), f"Alt+{order}")
         view.addSeparator()
         self._add(view, "Reset Layout", partial(reset_layout, window))
         themes = view.addMenu("Theme")
         group = QActionGroup(self)
-        for choice in CHOICES:
-            action = group.addAction(self._add(themes, choice, partial(appearance.choose, choice)))
+        for choice, title in CHOICES.items():
+            action = group.addAction(self._add(themes, title, partial(appearance.choose, choice)))
             action.setCheckable(True)
             action.setChecked(choice == appearance.choice)
 
@@ -113,38 +137,34 @@ class MenuBar(QMenuBar):
         session.changed.connect(self._update)
         self._update()
 
-    def _add(self, menu: QMenu, text: str, act: Callable[[], object], *keys: Keys | str) -> QAction:
+    def _add(
+        self,
+        menu: QMenu,
+        text: str,
+        act: Callable[[], object],
+        *keys: Keys | str,
+        when: Callable[[], object] | None = None,
+    ) -> QAction:
+        """`when` says whether it is enabled."""
         action = self.named[text] = menu.addAction(text)
         action.setShortcuts([QKeySequence(each) for each in keys])
         action.triggered.connect(lambda: act())
+        if when:
+            self._conditions[action] = when
         return action
 
     def _update(self) -> None:
         session, history = self._session, self._session.history
-        for verb, offset, step in (("Undo", -1, history.at()), ("Redo", 1, history.at(1))):
-            possible = history.at(offset) is not None
-            self.named[verb].setEnabled(possible)
-            self.named[verb].setText(
-                as_caption(f"{verb} {step.change}") if step and possible else verb
-            )
-        for name in ("Clear Selection", "Exclude Selection and Refit"):
-            self.named[name].setEnabled(len(session.selected) > 0)
-        self.named["Restore Excluded Rows"].setEnabled(
-            bool(session.recipe and len(session.recipe.excluded))
-        )
-        self.named["Back to the Data Before Trials"].setEnabled(
-            bool(session.document and session.document.before_trials)
-        )
-        for name in (*NEEDING_DATA, *(TABS.keys() - {"Live"})):
-            self.named[name].setEnabled(session.dataset is not None)
-        self.named["Project Another File…"].setEnabled(
-            bool(session.result and session.result.places_new_rows)
-        )
-        for name in TABLES:
-            held = session.result is not None and name in tables_of(session.result)
-            self.named[f"{name.capitalize()}…"].setEnabled(held)
-        self.named["Projected Rows…"].setEnabled(projecting(session).ready is not None)
+        for action, verb, offset in ((self._undo, "Undo", -1), (self._redo, "Redo", 1)):
+            possible, step = history.at(offset) is not None, history.at(max(offset, 0))
+            action.setEnabled(possible)
+            action.setText(as_caption(f"{verb} {step.change}") if step and possible else verb)
+        for action, holds in self._conditions.items():
+            action.setEnabled(bool(holds()))
         self._exports.setEnabled(session.result is not None and not session.fit.pending)
+
+    def _has_table(self, name: str) -> bool:
+        return bool(self._session.result and name in tables_of(self._session.result))
 
     def _offer_exports_of_tab(self) -> None:
         """Films, latents and voices have their own buttons, but are looked for here too."""

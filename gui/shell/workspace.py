@@ -1,6 +1,6 @@
 """The window's content while data is open: the sidebar and the tabs."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
@@ -27,16 +27,22 @@ if TYPE_CHECKING:
     from gui.tabs.trajectories.tab import TrajectoriesTab
 
 
-# Each with its page of the manual, and what it is for.
+class Tab(NamedTuple):
+    title: str
+    manual_page: str
+    purpose: str
+
+
+# By the ids that projects keep.
 TABS = {
-    "Explore": ("explore", "See the rows in 2D and 3D, and choose K"),
-    "Compare": ("methods", "Put two to four methods side by side"),
-    "Stability": ("stability", "Learn which axes can be trusted"),
-    "Reconstruct": ("reconstruct", "See what K components keep and lose"),
-    "ICA": ("separate", "Take a recording apart into its sources"),
-    "Trajectories": ("trajectories", "Watch trials move through time"),
-    "Live": ("live", "Watch a stream as it arrives"),
-    "Data": ("formats", "Check the cells, and set each column’s role"),
+    "explore": Tab("Explore", "explore", "See the rows in 2D and 3D, and choose K"),
+    "compare": Tab("Compare", "methods", "Put two to four methods side by side"),
+    "stability": Tab("Stability", "stability", "Learn which axes can be trusted"),
+    "reconstruct": Tab("Reconstruct", "reconstruct", "See what K components keep and lose"),
+    "separate": Tab("ICA", "separate", "Take a recording apart into its sources"),
+    "trajectories": Tab("Trajectories", "trajectories", "Watch trials move through time"),
+    "live": Tab("Live", "live", "Watch a stream as it arrives"),
+    "data": Tab("Data", "formats", "Check the cells, and set each column’s role"),
 }
 
 
@@ -66,15 +72,15 @@ class Workspace(QWidget):
         self.live: Lazy[LiveTab] = lazy_import("gui.tabs.live.tab", "LiveTab", session, opener)
         self.data = DataTab(session, opener, lambda: self.tabs.setCurrentWidget(self.data))
         self.tabs = QTabWidget()
-        for title, (_, purpose) in TABS.items():
-            self.tabs.setTabToolTip(self.tabs.addTab(getattr(self, title.lower()), title), purpose)
+        for name, tab in TABS.items():
+            page = self.ica if name == "separate" else getattr(self, name)
+            self.tabs.setTabToolTip(self.tabs.addTab(page, tab.title), tab.purpose)
         # Live has no sidebar. This takes its width, or the tabs would jump from under the pointer.
         self._live_title = label("Live stream", "title")
         self._live_title.setFixedSize(WIDTH, 32)
         self._live_title.setIndent(14)
         self.tabs.currentChanged.connect(self._suit_sidebar)
-        ids = "explore compare stability reconstruct separate trajectories live data"
-        keep_control(session, "tab", self.tabs, ids)
+        keep_control(session, "tab", self.tabs, " ".join(TABS))
         self.sidebar.columns_wanted.connect(lambda: self.tabs.setCurrentWidget(self.data))
         self.setLayout(row(self.sidebar, self.tabs, spacing=0))
 
@@ -93,13 +99,13 @@ class Workspace(QWidget):
 
     @property
     def manual_page(self) -> str:
-        return TABS[self.tabs.tabText(self.tabs.currentIndex())][0]
+        return list(TABS.values())[self.tabs.currentIndex()].manual_page
 
-    def show_tab(self, title: str) -> None:
-        if title == "Live":
+    def show_tab(self, name: str) -> None:
+        if name == "live":
             self.show_live()
         else:
-            self.tabs.setCurrentIndex(list(TABS).index(title))
+            self.tabs.setCurrentIndex(list(TABS).index(name))
 
     def show_explore(self) -> None:
         self.tabs.setCurrentWidget(self.explore)

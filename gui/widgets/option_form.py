@@ -7,8 +7,9 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider, QWidget
 
 from engine.core.options import Option, Options, Value
+from gui.model.session import Session
 from gui.widgets.controls import Picker, apply_on_enter, button, label, set_quietly, slider
-from gui.widgets.layout import STRETCH, boxed, column, row
+from gui.widgets.layout import STRETCH, Panel, boxed, column, row
 
 AUTOMATIC = "Automatic"
 LABEL_WIDTH = 86
@@ -81,6 +82,30 @@ class OptionForm(QWidget):
     def _unfold(self) -> None:
         self._folded.setVisible(self._folded.isHidden())
         self.more.setText("More options" if self._folded.isHidden() else "Fewer options")
+
+
+class FormHolder(Panel):
+    """Holds one `form` at a time, in `form_layout`, which a subclass gives a place."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.form: OptionForm | None = None
+        self.form_layout = column()
+        self._shape: Sequence[object] = ()
+
+    def hold(
+        self, shape: Sequence[object], build: Callable[[], OptionForm], given: Options
+    ) -> None:
+        """While `shape` stays, so do the controls, and the keyboard's focus. Empty means none."""
+        if shape != self._shape:
+            if self.form:
+                self.form.hide()
+                self.form.deleteLater()
+            self._shape, self.form = shape, build() if shape else None
+            if self.form:
+                self.form_layout.addWidget(self.form)
+        if self.form:
+            self.form.show_values(given)
 
 
 class _NumberBox(QDoubleSpinBox):

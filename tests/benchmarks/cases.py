@@ -73,13 +73,13 @@ CASES = {
         "Stability",
         "table",
         3_000,
-        ("turning_to", "Stability"),
+        ("turning_to", "stability"),
         f"stability -k {K}",
         SKLEARN,
         peers.bootstrap,
     ),
     "reconstruct": Case(
-        "Reconstruct", "table", 30_000, ("turning_to", "Reconstruct"), f"{REDUCE} --rebuild"
+        "Reconstruct", "table", 30_000, ("turning_to", "reconstruct"), f"{REDUCE} --rebuild"
     ),
     "instant": Case(
         "Separate, no delays", "voices", 20, ("separating",), "separate", SKLEARN, peers.voices
@@ -90,7 +90,7 @@ CASES = {
     "latent-pca": _latents("PCA", "pca", SKLEARN, peers.latent_pca),
     "latent-fa": _latents("FA", "fa", SKLEARN, peers.latent_factors),
     "gpfa": _latents("GPFA", "gpfa", "Elephant", peers.elephant),
-    "compare": Case("Compare PCA and t-SNE", "table", 800, ("turning_to", "Compare")),
+    "compare": Case("Compare PCA and t-SNE", "table", 800, ("turning_to", "compare")),
     "save": Case("Save a project", "table", 30_000, ("saving",)),
     "reopen": Case("Open a project", "table", 30_000, ("reopening",)),
     "save-wide": Case("Save a project, wide", "wide", 10_000, ("saving",)),

@@ -59,7 +59,7 @@ def finding_latents(window, path, method, k):
     session.revise("Change Method", latent_options={"method": method, "k": k})
 
     def act():
-        window.workspace.show_tab("Trajectories")
+        window.workspace.show_tab("trajectories")
         bin_again(session)
 
     return act

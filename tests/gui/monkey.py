@@ -45,6 +45,7 @@ from tests.gui.witness import Witness, forms_in, forms_of, forms_of_take, renewe
 
 CONTROLS = (QAbstractButton, QComboBox, QAbstractSpinBox, QSlider, QTabBar, QAbstractItemView)
 # One looks on the network, one waits for a click, and closing has its own action.
+TAB_TITLES = [tab.title for tab in TABS.values()]
 SPARED = ("Find streams", "About Eigenlens", "Quit")
 KEYS = (Qt.Key_Space, Qt.Key_Delete, Qt.Key_Escape, Qt.Key_1, Qt.Key_L, Qt.Key_M, Qt.Key_Tab)
 WEIGHTS = {
@@ -190,7 +191,7 @@ class Monkey:
             drag(view, path[:1] if kind == "click" else path, button, keys, wait=False)
 
     def turn_tab(self):
-        self.trigger(self.random.choice(list(TABS)))
+        self.trigger(self.random.choice(TAB_TITLES))
 
     def pick_method(self):
         picker = self.window.workspace.sidebar.fit.method
@@ -273,7 +274,7 @@ class Monkey:
         self._restart()
 
     def use_menu(self):
-        passed_over = {*SPARED, *TABS, *(each.title for each in SAMPLES)}
+        passed_over = {*SPARED, *TAB_TITLES, *(each.title for each in SAMPLES)}
         self.trigger(self.random.choice(sorted(self.window.menus.named.keys() - passed_over)))
 
     def trigger(self, name):

@@ -61,8 +61,8 @@ def expected(window, session, ica, tmp_path):
     return without(found, [0])
 
 
-def turn_to(window, title):
-    window.workspace.show_tab(title)
+def turn_to(window, tab):
+    window.workspace.show_tab(tab)
     settle(window)
 
 
@@ -78,19 +78,19 @@ def test_every_tab_follows_the_removal_and_undo(window, session, expected):
     assert np.std(session.dataset.values - truth) < 0.1 * np.std(truth)
     assert_allclose(session.dataset.values, expected, atol=1e-6)
     assert np.array_equal(recorded(session)[0].samples, RAW)
-    for title in ("Explore", "Reconstruct", "Stability", "Data"):
-        turn_to(window, title)
+    for tab in ("explore", "reconstruct", "stability", "data"):
+        turn_to(window, tab)
         assert_allclose(session.result.variances[:3], spectrum(expected), rtol=1e-5)
         assert status.text.text() == "Data cleaned: without Source 1"
     assert probing(session).ready
     change_pane(session, 1, Contender("varimax"))
-    turn_to(window, "Compare")
+    turn_to(window, "compare")
     compared = comparing(session, 0).ready.result
     assert_allclose(compared.variances[:3], spectrum(expected), rtol=1e-5)
-    turn_to(window, "Live")
+    turn_to(window, "live")
     replay = window.workspace.live.content.findChild(SourceChoice).source()
     assert_allclose(replay.take(100), expected[:100], atol=1e-6)
-    turn_to(window, "Explore")
+    turn_to(window, "explore")
     assert "Cleaned: without Source 1" in window.workspace.sidebar.notes.text.text()
     text = methods_paragraph(work_of(session))
     assert text.index("FastICA") < text.index("Source 1 was removed") < text.index("was fitted to")
@@ -102,7 +102,7 @@ def test_every_tab_follows_the_removal_and_undo(window, session, expected):
 
 
 def test_a_running_replay_stops_when_the_sources_change(window, session, expected):
-    turn_to(window, "Live")
+    turn_to(window, "live")
     live = window.workspace.live.content
     click(live.controls.start)
     assert live.feed.running
@@ -138,7 +138,7 @@ def test_undo_during_a_removal_takes_back_only_that(window, session, expected, g
 
 
 def test_ignoring_a_channel_keeps_the_removal(window, session, sidebar, expected, capsys, tmp_path):
-    turn_to(window, "Explore")
+    turn_to(window, "explore")
     session.set_role([2], Role.IGNORED)
     settle(window)
     wanted = spectrum(expected[:, [0, 1, 3, 4]])
@@ -150,9 +150,9 @@ def test_ignoring_a_channel_keeps_the_removal(window, session, sidebar, expected
     assert any(note.startswith("Cleaned") for note in told["notes"])
     page = (out / "report.html").read_text(encoding="utf-8")
     assert "Source 1 was removed" in page and "--remove 1" in page
-    turn_to(window, "Stability")
+    turn_to(window, "stability")
     assert any(note.startswith("Cleaned") for note in run_copied(window, capsys)["notes"])
-    turn_to(window, "ICA")
+    turn_to(window, "separate")
     assert run_copied(window, capsys)["n_sources"] == 5
     click(sidebar.separation.separate)
     assert len(separation_of(session).sources) == 4 and not session.dataset.cleaning
@@ -164,7 +164,7 @@ def test_trials_stay_cleaned_when_binned_again_and_reopened(
     def binned(values):
         return np.abs(values).reshape(50, -1, 5).mean(axis=1)
 
-    turn_to(window, "Trajectories")
+    turn_to(window, "trajectories")
     for bin_ms in (20, 40):
         bin_again(session, bin_ms=bin_ms, smooth_ms=0)
         settle(window)
@@ -183,7 +183,7 @@ def test_trials_stay_cleaned_when_binned_again_and_reopened(
     assert "--remove" not in copied(other)
     found = session.dataset.cleaning.separation
     session.leave_trials()
-    turn_to(window, "ICA")
+    turn_to(window, "separate")
     assert separation_of(session) is found and session.document.muted == {0}
     assert_allclose(session.dataset.values, expected, atol=1e-6)
 

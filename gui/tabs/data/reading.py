@@ -12,8 +12,8 @@ from engine.readers.choices import ENCODING, HEADER_ROW, MATRIX, SEPARATOR, SHEE
 from gui.model.session import Session
 from gui.tabs.shared.tab import Opening
 from gui.widgets.controls import button, label
-from gui.widgets.layout import STRETCH, Card, Panel, column, row
-from gui.widgets.option_form import OptionForm
+from gui.widgets.layout import STRETCH, Card, column, row
+from gui.widgets.option_form import FormHolder, OptionForm
 
 _PARTS = (SHEET.name, MATRIX.name)  # these choose the data, and the rest say how to read it
 _CONTROL_HEIGHT = 26
@@ -41,22 +41,20 @@ def _form(source: Provenance, on_change: Callable[[str, Value], None]) -> Option
     return form
 
 
-class ReadingStrip(Panel):
+class ReadingStrip(FormHolder):
     """Takes no room for data that offer no choices. `on_read` follows a reading that it began."""
 
     def __init__(self, session: Session, opener: Opening, on_read: Callable[[], None]) -> None:
         super().__init__(session)
         self._opener, self._on_read = opener, on_read
         self._asked: Options | None = None
-        self._shape: object = []
-        self.form: OptionForm | None = None
         tip = "Forget your choices, and work them out from the file"
         self.reset = button("Back to automatic", self._reset, "link", tip)
         heading = row(label("READ AS", "heading"), STRETCH, self.reset)
         heading.addStrut(26)
-        self._content = column(heading, spacing=0)
+        content = column(heading, self.form_layout, spacing=0)
         self.card = Card(session)
-        self.card.stack(row(4, self._content, 4, spacing=0), 2)
+        self.card.stack(row(4, content, 4, spacing=0), 2)
         self._room = column(self.card)
         self.setLayout(self._room)
         self.follow(self._show, lambda: self._source)
@@ -71,15 +69,7 @@ class ReadingStrip(Panel):
     def _show(self) -> None:
         source = self._source or Provenance()
         shape = [(option.name, option.choices, option.default is None) for option in source.offered]
-        if shape != self._shape:  # otherwise the controls stay, and keep the keyboard's focus
-            if self.form:
-                self.form.hide()
-                self.form.deleteLater()
-            self._shape, self.form = shape, _form(source, self._change) if shape else None
-            if self.form:
-                self._content.addWidget(self.form)
-        if self.form:
-            self.form.show_values(_used(source))
+        self.hold(shape, lambda: _form(source, self._change), _used(source))
         self.reset.setVisible(any(name not in _PARTS for name in source.given))
         self.card.setVisible(self.form is not None)
         self._room.setContentsMargins(0, 0, 0, 8 if self.form else 0)

@@ -33,7 +33,7 @@ TIPS = (
 )
 SIMULATIONS = ((50, 100.0), (256, 1000.0))
 SEARCH = "live search"
-FORGETTING_S = {"2 s": 2.0, "10 s": 10.0, "30 s": 30.0, "5 min": 300.0, "Never": float("inf")}
+FORGETTING_S = {2.0: "2 s", 10.0: "10 s", 30.0: "30 s", 300.0: "5 min", float("inf"): "Never"}
 AXES_TIPS = ("The axes glide after the recent data", "The axes stay as they are")
 METRICS = {
     "Rate": ("Samples that arrived each second, lately", 86),
@@ -154,8 +154,8 @@ class LiveControls(Card):
             each.setFixedWidth(76)
         self.axes = Segmented({False: "Adapting", True: "Frozen"}, AXES_TIPS, on_choice=self._steer)
         self.forgetting = Picker("A sample this old counts 37 % as much", 5, self._forget)
-        self.forgetting.set_items(list(FORGETTING_S))
-        self.forgetting.setCurrentText("30 s")
+        self.forgetting.set_items(list(FORGETTING_S.values()))
+        self.forgetting.setCurrentIndex(list(FORGETTING_S).index(30.0))
         self.standardise = QCheckBox("Standardise")
         self.standardise.setToolTip("For channels in different units. Choose before starting.")
         self.metrics = {
@@ -198,7 +198,7 @@ class LiveControls(Card):
             self._session.report(error)
             return
         self._session.accepted.emit()
-        forgetting_s = FORGETTING_S[self.forgetting.currentText()]
+        forgetting_s = list(FORGETTING_S)[self.forgetting.currentIndex()]
         standardise = self.standardise.isChecked()
         stream = Stream(source, forgetting_s, standardise, self.axes.value)
         self._feed.start(stream, Scale.STANDARD if standardise else Scale.NONE)
@@ -220,9 +220,9 @@ class LiveControls(Card):
         if stream := self._feed.stream:
             stream.set_frozen(frozen)
 
-    def _forget(self, _: int) -> None:
+    def _forget(self, index: int) -> None:
         if stream := self._feed.stream:
-            stream.fit.moments.forgetting_s = FORGETTING_S[self.forgetting.currentText()]
+            stream.fit.moments.forgetting_s = list(FORGETTING_S)[index]
 
     def _tell(self) -> None:
         stream, running = self._feed.stream, self._feed.running

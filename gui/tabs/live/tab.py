@@ -30,7 +30,7 @@ TAIL_S = 1.5
 TAIL_SAMPLES = (20, 1500)
 PATH_TAILS = 6  # the faint path is this many tails long
 MAX_TAIL_POINTS, MAX_PATH_POINTS = 300, 700
-SMOOTHING_S = {"Off": 0.0, "20 ms": 0.02, "100 ms": 0.1, "500 ms": 0.5}
+SMOOTHING_S = {0.0: "Off", 0.02: "20 ms", 0.1: "100 ms", 0.5: "500 ms"}
 
 
 def envelope(latents: Floats, n_projected: int, step: int) -> tuple[Floats, Floats]:
@@ -193,7 +193,7 @@ class LiveTab(QWidget):
         self.spin = spin_tool(self.stage)
         self.spin.clicked.connect(lambda: self._set_three_d(True))
         self.smoothing = Picker("Smooths the picture, not the data", 5, lambda _: self._smooth())
-        self.smoothing.set_items(list(SMOOTHING_S))
+        self.smoothing.set_items(list(SMOOTHING_S.values()))
         controls.choice.kind.chosen.connect(self._suit_kind)
         self._suit_kind()
         keep_control(session, "live.space", self.space, "2d 3d")
@@ -213,11 +213,11 @@ class LiveTab(QWidget):
     def _suit_kind(self) -> None:
         """Only the simulation is known to hold nothing but noise at high frequencies."""
         simulated = self.controls.choice.kind.value == "simulation"
-        self.smoothing.setCurrentText("100 ms" if simulated else "Off")
+        self.smoothing.setCurrentIndex(list(SMOOTHING_S).index(0.1 if simulated else 0.0))
         self._smooth()
 
     def _smooth(self) -> None:
-        self.stage.set_smoothing(SMOOTHING_S[self.smoothing.currentText()])
+        self.stage.set_smoothing(list(SMOOTHING_S)[self.smoothing.currentIndex()])
 
     def _suit_channels(self) -> None:
         has_depth = len(self.feed.titles) == 3

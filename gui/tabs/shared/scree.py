@@ -277,7 +277,7 @@ class ScreePanel(Card):
         self.targets = Segmented({each: f"{100 * each:.0f} %" for each in TARGETS})
         self.targets.setToolTip("Keep the fewest components that hold this much of the variance")
         self.targets.chosen.connect(
-            lambda target: session.edit("Change K", k=None, variance_target=target)
+            lambda target: session.edit("Change K", "k", k=None, variance_target=target)
         )
         self.summary = label(look="strong")
         self.more = button("Compute more components", self._compute_more, "link")

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
 
 from engine.core.options import Option, Options, Value
 from engine.core.wording import number, percent
-from engine.data.dataset import Role
+from engine.data.dataset import Dataset, Role
 from engine.data.labels import groupings
 from engine.data.preprocessing import MAX_MISSING, SCALE, offered_steps, step_options
 from engine.data.recipe import Recipe, Scale
@@ -22,7 +23,7 @@ from gui.model.session import Session
 from gui.model.theme import Theme
 from gui.widgets.controls import RIGHT, Picker, Segmented, label
 from gui.widgets.layout import Panel, boxed, column, row
-from gui.widgets.option_form import OptionForm
+from gui.widgets.option_form import FormHolder, OptionForm
 
 
 class MethodPicker(Picker):
@@ -36,38 +37,28 @@ class MethodPicker(Picker):
         self.setCurrentIndex(list(METHODS).index(name))
 
 
-class MethodOptions(Panel):
-    """Holds the `form` of one method at a time."""
-
+class MethodOptions(FormHolder):
     def __init__(
         self, session: Session, on_change: Callable[[str, Value], None], in_sight: int = 2
     ) -> None:
         super().__init__(session)
         self._on_change, self._in_sight = on_change, in_sight
-        self._declared: tuple[Option, ...] = ()
-        self.form: OptionForm | None = None
-        self._layout = column()
-        self.setLayout(self._layout)
+        self._groupings = WeakKeyDictionary[Dataset, dict[tuple[Role, ...], list[int]]]()
+        self.setLayout(self.form_layout)
 
     def show_options(self, method: str, given: Options) -> None:
         declared = tuple(self._with_choices(each, given) for each in METHODS[method].options)
-        if declared != self._declared:
-            if self.form:
-                self.form.hide()
-                self.form.deleteLater()
-            self._declared = declared
-            self.form = OptionForm(declared, self._on_change, self._in_sight) if declared else None
-            if self.form:
-                self._layout.addWidget(self.form)
+        self.hold(declared, lambda: OptionForm(declared, self._on_change, self._in_sight), given)
         self.setVisible(bool(declared))
-        if self.form:
-            self.form.show_values(given)
 
     def _with_choices(self, option: Option, given: Options) -> Option:
         dataset, recipe = self._session.dataset, self._session.recipe
         if option.name != GROUPS.name or not (dataset and recipe):
             return option
-        names = [dataset.columns[each].name for each in groupings(dataset, recipe.roles)]
+        known = self._groupings.setdefault(dataset, {})
+        if recipe.roles not in known:  # it reads every label of every row
+            known[recipe.roles] = groupings(dataset, recipe.roles)
+        names = [dataset.columns[each].name for each in known[recipe.roles]]
         names += [str(given[option.name])] if given.get(option.name) else []
         return replace(option, choices={name: name for name in names})
 
@@ -197,5 +188,8 @@ class FitSettings(Panel):
         if recipe := self._session.recipe:
             change = f"Change {name.replace('_', ' ').title()}"
             self._session.edit(
-                change, merge=isinstance(value, float), options={**recipe.options, name: value}
+                change,
+                f"option {name}",
+                merge=isinstance(value, float),
+                options={**recipe.options, name: value},
             )

@@ -158,7 +158,7 @@ def test_an_opened_capture_is_unsaved_but_a_simulated_one_is_not(window, listeni
 def test_a_verdict_reached_after_the_last_change_is_recovered(app, new_window, window, wine):
     window.session.set_k(2)
     renew(window)
-    for tab in ("Stability", "Explore"):
+    for tab in ("stability", "explore"):
         window.workspace.show_tab(tab)
         settle(window)
     renew(window)

@@ -103,7 +103,7 @@ def test_trials_lead_back_to_their_sound(window, session, sound, new_window, tmp
     assert session.dataset.trials and not window.project_controller.unsaved
     other = new_window()
     drop(other, tmp_path / "trials.eigenlens")
-    other.workspace.show_tab("ICA")
+    other.workspace.show_tab("separate")
     settle(other)
     click(other.workspace.ica.content.back)
     assert other.workspace.ica.content.listening.isVisible()
