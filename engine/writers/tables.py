@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,15 +14,18 @@ from engine.core.arrays import Floats, Ints
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Categories, Column, Dataset, Role
 from engine.methods.result import Result
-from engine.trials.latents import Latents
-from engine.trials.latents.activity import rows_of
 from engine.writers.csv_file import Cells, write_csv
+
+if TYPE_CHECKING:  # the window imports this module as it starts
+    from engine.trials.latents import Latents
 
 Table = list[tuple[str, Cells]]
 
 
-def write_latents(latents: Latents, path: Path, progress: Progress = SILENT) -> None:
+def write_latents(latents: "Latents", path: Path, progress: Progress = SILENT) -> None:
     """trial, condition, time_s and the components, for the trials that were fitted."""
+    from engine.trials.latents.activity import rows_of
+
     trials = latents.dataset.trials
     assert trials
     rows = rows_of(trials, latents.kept)

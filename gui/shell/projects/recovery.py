@@ -18,7 +18,6 @@ from PySide6.QtWidgets import QApplication, QFrame, QSizePolicy, QWidget
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.recipe import Recipe
-from engine.project.work import Work
 from engine.readers import PROJECT_SUFFIX
 from gui.model.document import Document, Take
 from gui.model.scheduler import explain
@@ -177,6 +176,7 @@ def _name_of(take: Take) -> str:
 
 def _write_take(take: Take, path: Path, progress: Progress) -> None:
     from engine.project.archive import write_project
+    from engine.project.work import Work
 
     if not (document := take.document):
         try:
