@@ -121,7 +121,10 @@ class StepControls(QWidget):
             if recipe := self._session.recipe:
                 changed = recipe.preprocessing_with({name: value})
                 self._session.revise(
-                    f"Change {step.title}", isinstance(value, float), recipe=changed
+                    f"Change {step.title}",
+                    f"step {step.__name__}",
+                    isinstance(value, float),
+                    recipe=changed,
                 )
 
         if not (option.choices and option.name in step.tips):
