@@ -5,4 +5,5 @@ COMMANDS = {
     "stability": "perturb a table, and say which of its principal axes can be trusted",
     "separate": "part a recording from several microphones into its sources",
     "trajectories": "follow the latent state of many units or channels through their trials",
+    "export": "print or write every result that a saved project holds",
 }

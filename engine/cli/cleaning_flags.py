@@ -11,7 +11,8 @@ from engine.core.progress import Progress
 from engine.data.dataset import Cleaning, Dataset
 from engine.report.flags import FLAG_NAMES, SEPARATE
 from engine.signals.cleaning import clean
-from engine.signals.separation import OPTIONS, pick_channels, separate
+from engine.signals.separation import OPTIONS
+from engine.tasks.separate import Separate
 
 _ROLES = ("columns", "label", "ignore")
 _FLAGS = [replace(each, name=FLAG_NAMES[each.name]) for each in OPTIONS]
@@ -44,7 +45,7 @@ def clean_as_asked(
         raise InputError(f"--remove takes sources out of a recording, and {dataset.name} is none.")
     roles = named_roles(dataset, options, SEPARATE if own_roles else prefix)
     given = {name: flags[flag] for name, flag in FLAG_NAMES.items() if flag in flags}
-    found = separate(pick_channels(dataset, roles), given, options.seed, progress.part(0, 0.9))
+    found = Separate(dataset, roles, given, options.seed).run(progress.part(0, 0.9))
     removed = parse_numbers(options.remove, "--remove", "source", len(found.sources))
     return clean(
         Cleaning(dataset, found, frozenset(removed.tolist()), roles, given), progress.part(0.9, 1)

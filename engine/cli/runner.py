@@ -14,11 +14,12 @@ from typing import TextIO
 
 from engine.cli import COMMANDS
 from engine.cli.out_folder import input_paths
-from engine.cli.report import Report
 from engine.core.errors import InputError
 from engine.core.options import flag_of
 from engine.core.progress import SILENT, Progress
 from engine.data.provenance import SourceFile, Unreadable
+from engine.project.work import Work
+from engine.tasks.report import Report
 
 WIDTH = 24
 REDRAW_S = 0.1
@@ -48,35 +49,49 @@ def progress_bar(stream: TextIO) -> Iterator[Progress]:
         print(f"\r{'':<{room}}\r", end="", file=stream, flush=True)
 
 
-def run_command(name: str, arguments: list[str]) -> int:
-    command = import_module(f"engine.cli.{name}")
-    parser = argparse.ArgumentParser(prog=f"eigenlens {name}", description=COMMANDS[name])
-    command.add_flags(parser)
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="for random steps")
+def add_flags(name: str, parser: argparse.ArgumentParser) -> None:
+    """All those of the subcommand `name`."""
+    import_module(f"engine.cli.{name}").add_flags(parser)
+    if name != "export":  # a project has its own seed
+        parser.add_argument("--seed", type=int, default=0, metavar="N", help="for random steps")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write the results to this folder")
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a summary")
     parser.set_defaults(command=name)
-    options = parser.parse_args(arguments)
-    sources: list[SourceFile] = []
+
+
+def execute(options: argparse.Namespace, progress: Progress) -> tuple[Work, Report]:
+    """Run a subcommand, for the command line and for Python alike."""
+    report, sources = Report(), []
     with suppress(OSError):  # reading will say what is wrong
         sources = [SourceFile.at(path) for path in input_paths(options) if path.is_file()]
-    try:
-        with progress_bar(sys.stderr) as progress:
-            report: Report = command.run(options, progress)
-    except (InputError, MemoryError) as error:
-        cause = error if isinstance(error, InputError) else "There is not enough memory."
-        if isinstance(error, Unreadable):
-            flags = ", ".join(flag_of(option.name) for option in error.provenance.offered)
-            cause = f"{error} To say how it is read, use {flags}."
-        print(f"{parser.prog}: {cause}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        return INTERRUPTED
+    work = import_module(f"engine.cli.{options.command}").run(options, report, progress)
     report.notes += [
         f"{each.path.name} changed during the run. The results are of the file as it was read."
         for each in sources
         if not each.is_unchanged()
     ]
+    return work, report
+
+
+def explain(error: InputError | MemoryError) -> str:
+    if isinstance(error, Unreadable):
+        flags = ", ".join(flag_of(option.name) for option in error.provenance.offered)
+        return f"{error} To say how it is read, use {flags}."
+    return str(error) if isinstance(error, InputError) else "There is not enough memory."
+
+
+def run_command(name: str, arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog=f"eigenlens {name}", description=COMMANDS[name])
+    add_flags(name, parser)
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a summary")
+    options = parser.parse_args(arguments)
+    try:
+        with progress_bar(sys.stderr) as progress:
+            _, report = execute(options, progress)
+    except (InputError, MemoryError) as error:
+        print(f"{parser.prog}: {explain(error)}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
     _show(report.as_json() if options.json else report.as_text())
     return 0
 

@@ -3,7 +3,7 @@
 import argparse
 import csv
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -12,19 +12,42 @@ import numpy as np
 from engine.cli.option_flags import add_option_flags, given_options
 from engine.core.arrays import Ints
 from engine.core.errors import InputError
-from engine.core.options import Options
+from engine.core.options import NO_OPTIONS, Options, flag_of
 from engine.core.progress import Progress
 from engine.core.wording import listing
 from engine.data.dataset import Dataset, Role
 from engine.data.preprocessing import step_options
-from engine.data.recipe import Recipe
+from engine.data.recipe import Recipe, Scale
 from engine.data.transpose import transpose
 from engine.project.setup import Setup
-from engine.readers import default_scale, read
+from engine.readers import default_scale, read_many
 from engine.readers.choices import READING_CHOICES
 
 _ROLE_OF_FLAG = {"columns": Role.MEASUREMENT, "label": Role.LABEL, "ignore": Role.IGNORED}
 _RANGE = re.compile(r"\s*(\d{1,18})(?:-(\d{1,18}))?\s*")
+
+
+class Name(str):
+    """One column's name, whatever commas or quotes it holds."""
+
+
+class Positions(list[int]):
+    """What Python gives in place of '3,10-12'. They count from 0."""
+
+
+def read_input(
+    sources: Sequence[Path | Dataset], progress: Progress, choices: Options = NO_OPTIONS
+) -> Dataset:
+    """Files are read. Python may give a data set in their place."""
+    if not (sources and isinstance(given := sources[0], Dataset)):
+        return read_many([each for each in sources if isinstance(each, Path)], progress, choices)
+    for name in choices:
+        raise InputError(f"{flag_of(name)} applies only to a file.")
+    return given
+
+
+def usual_scale(source: Path | Dataset) -> Scale:
+    return default_scale(source) if isinstance(source, Path) else Scale.STANDARD
 
 
 def add_table_flags(parser: argparse.ArgumentParser) -> None:
@@ -78,7 +101,7 @@ def load_table(
 
     The third value is then the table before it was turned, with its roles.
     """
-    dataset = read(options.file, progress.part(0, 0.9), reading_choices(options))
+    dataset = read_input([options.file], progress.part(0, 0.9), reading_choices(options))
     dataset = cut(options, dataset, progress.part(0.9, 1))
     own = {column.name for column in dataset.columns}
     named = _named(options, own)
@@ -90,27 +113,37 @@ def load_table(
         dataset = transpose(dataset, upright.recipe.roles)
     recipe = Recipe(
         _roles(dataset, named),
-        default_scale(options.file),
+        usual_scale(options.file),
         excluded=parse_numbers(options.exclude, "--exclude", "row", dataset.n_rows),
         seed=options.seed,
     ).preprocessing_with(given_options(options, step_options()))
     return dataset, recipe, upright
 
 
-def ranges_in(texts: list[str]) -> Iterator[tuple[str, int, int]]:
-    """Each part of lists such as '3,10-12', with its ends. One that is no range is empty."""
+def ranges_in(texts: list[str] | Positions) -> Iterator[tuple[str, int, int]]:
+    """Each part of lists such as '3,10-12', with its ends from 1. One that is no range is empty."""
+    if isinstance(texts, Positions):
+        yield from ((str(each), each + 1, each + 1) for each in texts)
+        return
     for part in (part for text in texts for part in text.split(",")):
         match = _RANGE.fullmatch(part)
         yield (part, int(match[1]), int(match[2] or match[1])) if match else (part, 1, 0)
 
 
-def parse_numbers(texts: list[str], flag: str, noun: str, last: int) -> Ints:
+def first_of(texts: list[str] | Positions) -> int:
+    """Where the user counts from."""
+    return 0 if isinstance(texts, Positions) else 1
+
+
+def parse_numbers(texts: list[str] | Positions, flag: str, noun: str, last: int) -> Ints:
     """Sorted indices from 0, for lists such as '3,10-12' that count from 1."""
     chosen = np.zeros(last, bool)
     for part, low, high in ranges_in(texts):
         if not 1 <= low <= high <= last:
             raise InputError(
                 f"{flag} takes {noun} numbers from 1 to {last}, as in 1,3-5, not {part!r}."
+                if first_of(texts)
+                else f"{flag} takes {noun} positions from 0 to {last - 1}, not {part}."
             )
         chosen[low - 1 : high] = True
     return np.flatnonzero(chosen)
@@ -120,7 +153,7 @@ def _names(texts: list[str], known: Collection[str]) -> list[str]:
     """Split at commas, unless the whole text is a column's name or the comma is in quotes."""
     names = []
     for text in texts:
-        whole = text in known or not text.isprintable() or not text
+        whole = isinstance(text, Name) or text in known or not text.isprintable() or not text
         names += [text] if whole else next(csv.reader([text], skipinitialspace=True))
     return names
 

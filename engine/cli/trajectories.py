@@ -2,31 +2,33 @@
 
 import argparse
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from engine.cli.option_flags import add_option_flags, given_options
 from engine.cli.out_folder import write_out
-from engine.cli.report import Report
 from engine.cli.table_flags import (
     add_reading_flags,
     add_role_flags,
+    first_of,
     named_roles,
     parse_numbers,
+    ranges_in,
+    read_input,
     reading_choices,
+    usual_scale,
 )
 from engine.cli.trial_flags import add_trial_flags, cut_as_asked, rows_of_trials
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.core.wording import count
 from engine.data.preprocessing import step_options
 from engine.data.recipe import Recipe, Scale
-from engine.readers import default_scale, read
+from engine.project.work import Work
+from engine.tasks.report import Report
+from engine.tasks.trajectories import CrossValidate, Trajectories
 from engine.trials.conversion import holds_spikes
-from engine.trials.latents import OPTIONS, Dimension, Latents, choose_dimension, fit_latents
-from engine.writers.tables import write_latents
+from engine.trials.latents import OPTIONS, Latents
 
 CROSS_VALIDATE = "cv"
 _METHOD_FLAGS = tuple(option for option in OPTIONS if option.name != "k")
@@ -56,38 +58,38 @@ def _k_or_rule(text: str) -> int | str:
     return text if text == CROSS_VALIDATE else int(text)
 
 
-def run(options: argparse.Namespace, progress: Progress) -> Report:
-    report = Report()
+def run(options: argparse.Namespace, report: Report, progress: Progress) -> Work:
     with report.timing("read"):
-        dataset = read(options.file, progress.part(0, 0.1), reading_choices(options))
+        dataset = read_input([options.file], progress.part(0, 0.1), reading_choices(options))
         dataset = cut_as_asked(options, dataset, progress.part(0.1, 0.2))
     assert dataset.trials
-    usual = Scale.NONE if holds_spikes(dataset) else default_scale(options.file)
+    usual = Scale.NONE if holds_spikes(dataset) else usual_scale(options.file)
     excluded = rows_of_trials(options.exclude_trials, dataset.trials)
     recipe = Recipe(named_roles(dataset, options), usual, excluded=excluded, seed=options.seed)
     recipe = recipe.preprocessing_with(given_options(options, step_options(with_impute=False)))
-    given, dimension = given_options(options, _METHOD_FLAGS), None
+    work = Work(dataset, recipe, latent_options=given_options(options, _METHOD_FLAGS))
     with report.timing("fit"):
-        if options.k == CROSS_VALIDATE:
-            dimension = choose_dimension(dataset, recipe, given, progress.part(0.2, 0.6))
-        given = {**given, "k": dimension.best if dimension else options.k}
-        latents = fit_latents(dataset, recipe, given, progress.part(0.6 if dimension else 0.2, 0.9))
-    latents = _arranged(latents, options)
-    report.notes += [*latents.notes, *(dimension.notes if dimension else ())]
-    _describe(latents, dimension, report)
+        k, dimension = options.k, None
+        if k == CROSS_VALIDATE:
+            dimension = CrossValidate.of(work).run(progress.part(0.2, 0.6))
+            k = dimension.best
+        work = replace(work, latent_options={**work.latent_options, "k": k}, dimension=dimension)
+        latents = Trajectories.of(work).run(progress.part(0.6 if dimension else 0.2, 0.9))
+    work = replace(work, latents=_arranged(latents, options))
+    Trajectories.describe(work, report)
     if options.out is not None:
-        files = {"latents.csv": partial(write_latents, latents)}
-        write_out(options, files, report, progress.part(0.9, 1))
-    return report
+        write_out(options, Trajectories.files(work), report, progress.part(0.9, 1))
+    return work
 
 
 def _arranged(latents: Latents, options: argparse.Namespace) -> Latents:
     k = len(latents.explained_variance_ratio)
-    usual = [str(rank + 1) for rank in range(k)]
-    ranks = [part.strip() for text in options.order for part in text.split(",")] or usual
-    if sorted(ranks) != sorted(usual):
-        raise InputError(f"--order takes each number from 1 to {k} once.")
-    order, signs = np.array(ranks, np.intp) - 1, np.ones(k)
+    order = np.array([low - 1 for _, low, _ in ranges_in(options.order)] or range(k), np.intp)
+    is_plain = all(low == high for _, low, high in ranges_in(options.order))
+    if not is_plain or sorted(order) != list(range(k)):
+        first = first_of(options.order)
+        raise InputError(f"--order takes each number from {first} to {k - 1 + first} once.")
+    signs = np.ones(k)
     signs[parse_numbers(options.flip, "--flip", "latent", k)] = -1
     return replace(
         latents,
@@ -96,32 +98,3 @@ def _arranged(latents: Latents, options: argparse.Namespace) -> Latents:
         explained_variance_ratio=latents.explained_variance_ratio[order],
         means=tuple(replace(mean, values=mean.values[:, order] * signs) for mean in latents.means),
     )
-
-
-def _describe(latents: Latents, dimension: Dimension | None, report: Report) -> None:
-    trials = latents.dataset.trials
-    assert trials
-    report.fields = {
-        "method": latents.method,
-        "converged": latents.converged,
-        "n_trials": len(latents.kept),
-        "n_units": len(latents.unit_names),
-        "conditions": list(trials.conditions.names),
-        "bin_s": trials.bin_s,
-        "k": len(latents.names),
-        "shares": latents.explained_variance_ratio.tolist(),
-    }
-    if dimension:
-        report.fields["cross_validation"] = {
-            "score_name": dimension.score_name,
-            "ks": dimension.ks.tolist(),
-            "scores": dimension.scores.tolist(),
-            "errors": dimension.errors.tolist(),
-        }
-    sizes = (
-        count(len(latents.kept), "trial"),
-        count(len(latents.unit_names), "unit"),
-        count(len(trials.conditions.names), "condition"),
-    )
-    labels = map(latents.label, range(len(latents.names)))
-    report.summary = [f"{latents.dataset.name}: {', '.join(sizes)}", latents.status, "", *labels]

@@ -3,13 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from engine.core.progress import SILENT, Progress
 from engine.data.recipe import Recipe
 from engine.methods.result import Result
+
+if TYPE_CHECKING:
+    from engine.project.work import Work
+    from engine.tasks.report import Report
+    from engine.writers.folder import Write
 
 Outcome = TypeVar("Outcome")
 
@@ -20,6 +25,8 @@ class Task(ABC, Generic[Outcome]):
 
     slot: the field of `Work` that holds its outcome.
     doing: what the user is told while it runs.
+
+    Writers are imported only in `files`, so that the window starts without them.
     """
 
     slot: ClassVar[str]
@@ -37,6 +44,15 @@ class Task(ABC, Generic[Outcome]):
     @abstractmethod
     def run(self, progress: Progress = SILENT, earlier: Outcome | None = None) -> Outcome:
         """On any thread. `earlier` is the outcome before, to be reused or to be resembled."""
+
+    @staticmethod
+    def describe(work: "Work", report: "Report") -> None:
+        """Add the outcome in `work` to `report`. One that is only drawn has nothing to add."""
+
+    @staticmethod
+    def files(work: "Work") -> dict[str, "Write"]:
+        """How to write the outcome in `work`, by file name."""
+        return {}
 
 
 def _key_of_fields(record: Any, without: tuple[str, ...] = ()) -> object:

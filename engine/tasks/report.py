@@ -1,4 +1,4 @@
-"""What every subcommand hands back, and how it is printed."""
+"""What a task says about its outcome, as JSON and as text."""
 
 import json
 import time
