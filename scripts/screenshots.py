@@ -9,7 +9,7 @@ from engine.samples import sample
 from gui.shell.window import Window
 from gui.tabs.compare.state import MAX_PANES, MIN_PANES, add_pane
 from gui.tabs.separate.state import SeparateLook
-from gui.tabs.shared.rebuilding import choose
+from gui.tabs.shared.rebuilding import ReconstructLook
 from tests.benchmarks.screen import open_window, settle
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
@@ -51,7 +51,7 @@ def main() -> None:
         shoot(window, "compare")
         window.workspace.show_tab("reconstruct")
         window.session.set_k(12)
-        choose(window.session, row=3, noise=0.8)
+        window.session.show(ReconstructLook, row=3, noise=0.8)
         shoot(window, "reconstruct")
         open_sample(window, "plane", "light")
         shoot(window, "stability")
