@@ -1,8 +1,10 @@
 """Parquet, read a few columns at a time, so that neither its size nor its row groups matter."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -62,6 +64,18 @@ def read(path: Path, progress: Progress) -> Dataset:
         ) from None
     finally:
         pa.default_memory_pool().release_unused()
+
+
+def from_arrow(name: str, table: Any, index: list[str], progress: Progress) -> Dataset:
+    """An Arrow table, read as if it were in a file. The columns `index` name its rows."""
+
+    def iter_batches(depth: int, columns: list[str]) -> Any:
+        places = [at for each in columns for at in table.schema.get_all_field_indices(each)]
+        return (batch for batch in table.select(places).to_batches(depth) if len(batch))
+
+    table = table.replace_schema_metadata({"pandas": json.dumps({"index_columns": index})})
+    file = SimpleNamespace(metadata=table, schema_arrow=table.schema, iter_batches=iter_batches)
+    return _table(name, file, progress)
 
 
 def _table(name: str, file: Any, progress: Progress) -> Dataset:

@@ -1,7 +1,8 @@
-"""The command line that gives the numbers of a piece of work again."""
+"""The command line, or the Python, that gives the numbers of a piece of work again."""
 
 import shlex
 from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,9 @@ from engine.report.flags import (
     FLAG_NAMES,
     SEPARATE,
     SOURCE,
+    Setting,
     changed_roles,
+    does_not_apply,
     flag,
     number_flags,
     option_flags,
@@ -35,19 +38,56 @@ MAX_CHARACTERS = 500_000
 
 def command_line(name: str, work: Work) -> str:
     """The subcommand `name`, quoted for a POSIX shell."""
+    paths, settings = _settings(name, work, "A command")
+    arguments = [part for each in settings for part in each.arguments]
+    return _short(shlex.join(["eigenlens", name, *paths, *arguments]))
+
+
+def python_code(name: str, work: Work) -> str:
+    """A script that calls the function `name`, and leaves what it returns in `result`."""
+    paths, settings = _settings(name, work, "The code")
+    keywords: dict[str, Any] = {}
+    for each in settings:  # a turned table has names from before and after
+        before = keywords.get(each.name)
+        keywords[each.name] = before + each.value if before else each.value
+    for idle in does_not_apply(name, keywords):
+        del keywords[idle]
+    lines = [_literal(paths if len(paths) > 1 else paths[0])]
+    lines += [f"{key}={_literal(value)}" for key, value in keywords.items()]
+    arguments = "".join(f"    {line},\n" for line in lines)
+    return _short(f"import eigenlens\n\nresult = eigenlens.{name}(\n{arguments})\n")
+
+
+def _literal(value: object) -> str:
+    if not isinstance(value, list):
+        plain = value.item() if isinstance(value, np.generic) else value
+        return repr(plain if isinstance(plain, int | float) else str(plain))
+    if isinstance(value[0], str):
+        return repr(list(map(str, value)))
+    runs = np.split(value, np.flatnonzero(np.diff(value) != 1) + 1)
+    parts = (
+        f"*range({run[0]}, {run[-1] + 1})" if len(run) > 4 else ", ".join(map(str, run))
+        for run in runs
+    )
+    return f"[{', '.join(parts)}]"
+
+
+def _settings(name: str, work: Work, subject: str) -> tuple[list[str], list[Setting]]:
     source = work.provenance
     if source is None or not source.files:
-        raise InputError(f"A command needs a file, and this data has none. {_way_to_a_file(work)}")
-    own = _OWN_FLAGS[name](work)
-    seed = flag("--seed", work.recipe.seed) if work.recipe.seed else []
-    paths = map(str, source.paths)
-    line = shlex.join(["eigenlens", name, *paths, *option_flags(source.given), *own, *seed])
-    if len(line) > MAX_CHARACTERS:
+        raise InputError(f"{subject} needs a file, and this data has none. {_way_to_a_file(work)}")
+    seed = [flag("seed", work.recipe.seed)] if work.recipe.seed else []
+    settings = [*option_flags(source.given), *_OWN_FLAGS[name](work), *seed]
+    return list(map(str, source.paths)), settings
+
+
+def _short(text: str) -> str:
+    if len(text) > MAX_CHARACTERS:
         raise InputError(
             "Too many rows or columns were picked by hand to list in a command. Save a project "
             "to keep them."
         )
-    return line
+    return text
 
 
 def file_warning(work: Work) -> str:
@@ -68,11 +108,11 @@ def _way_to_a_file(work: Work) -> str:
     return "Open a file of your own, or save a project to keep this work."
 
 
-def _reduce(work: Work) -> list[str]:
+def _reduce(work: Work) -> list[Setting]:
     recipe = work.recipe
-    size = flag("-k", work.k or recipe.k) if work.k or recipe.k else []
+    size = [flag("k", work.k or recipe.k)] if work.k or recipe.k else []
     if recipe.k is None and recipe.variance_target is not None:
-        size = flag("--variance", recipe.variance_target)
+        size = [flag("variance", recipe.variance_target)]
     other = work.projected.dataset.provenance if work.projected else None
     given, method = dict(recipe.options), METHODS[recipe.method]
     if method.supervised and not given.get(GROUPS.name):
@@ -80,41 +120,41 @@ def _reduce(work: Work) -> list[str]:
             given[GROUPS.name] = work.dataset.columns[likeliest].name
     return [
         *_table(work),
-        *flag("--method", recipe.method),
+        flag("method", recipe.method),
         *option_flags(given, method.options),
         *size,
         *_flips(work),
-        *(flag("--project", other.paths[0]) if other and other.files else []),
+        *([flag("project", other.paths[0])] if other and other.files else []),
     ]
 
 
-def _stability(work: Work) -> list[str]:
+def _stability(work: Work) -> list[Setting]:
     if work.result and not work.result.nested:
         raise InputError("Stability is measured for PCA only. Choose PCA as the method.")
     perturbation, column = work.perturbation, work.trial_column
     how = []
     if perturbation.kind == "noise":
-        how = flag("--noise", perturbation.size)
+        how = [flag("noise", perturbation.size)]
     elif perturbation.kind == "rounding":
-        how = flag("--round", perturbation.decimals)
+        how = [flag("round", perturbation.decimals)]
     elif column != own_trial_column(work.dataset):
-        how = ["--single-rows"]
+        how = [flag("single_rows", True)]
         if column is not None:
-            how = flag("--trials", work.dataset.columns[column].name)
-    size = flag("-k", min(work.k, MAX_AXES)) if work.k else []
+            how = [flag("trials", work.dataset.columns[column].name)]
+    size = [flag("k", min(work.k, MAX_AXES))] if work.k else []
     return [*_table(work), *size, *_flips(work), *how]
 
 
-def _separate(work: Work) -> list[str]:
+def _separate(work: Work) -> list[Setting]:
     roles = work.cleaning.roles if work.cleaning else work.recipe.roles
     return [
         *role_flags(changed_roles(work.dataset, roles), _names(work.dataset)),
         *option_flags(work.separation_options, SEPARATION_OPTIONS),
-        *number_flags("--remove", _from_one(work.muted)),
+        *number_flags("remove", _ascending(work.muted)),
     ]
 
 
-def _trajectories(work: Work) -> list[str]:
+def _trajectories(work: Work) -> list[Setting]:
     trials, latents = work.dataset.trials, work.latents
     if not trials:
         raise InputError("This data has not been cut into trials.")
@@ -124,21 +164,23 @@ def _trajectories(work: Work) -> list[str]:
         *_cleaning(work),
         *_binning(work.dataset),
         *_roles(work),
-        *number_flags("--exclude-trials", np.unique(trials.numbers[owners])),
+        *number_flags("exclude_trials", np.unique(trials.numbers[owners]), first=0),
         *option_flags(chosen_steps(work.recipe, with_impute=False)),
         *option_flags(work.latent_options, [each for each in LATENT_OPTIONS if each.name != "k"]),
-        *(flag("-k", k) if k else []),
+        *([flag("k", k)] if k else []),
     ]
     if latents:
         # After a refit the window keeps the signs and the order that it had before.
         ranks = np.argsort(np.argsort(-latents.explained_variance_ratio, kind="stable"))
         if (ranks != np.arange(len(ranks))).any():
-            flags += flag("--order", ",".join(map(str, ranks + 1)))
-        flags += number_flags("--flip", latents.reversed_axes + 1)
+            flags.append(
+                Setting("order", ranks.tolist(), ["--order", ",".join(map(str, ranks + 1))])
+            )
+        flags += number_flags("flip", latents.reversed_axes)
     return flags
 
 
-def _table(work: Work) -> list[str]:
+def _table(work: Work) -> list[Setting]:
     recipe, dataset = work.recipe, work.dataset
     if work.provenance and len(work.provenance.files) > 1:
         raise InputError(
@@ -147,16 +189,16 @@ def _table(work: Work) -> list[str]:
         )
     return [
         *_cleaning(work),
-        *(["--as-trials"] if dataset.trials else []),
+        *([flag("as_trials", True)] if dataset.trials else []),
         *_binning(dataset),
-        *(["--transpose"] if work.upright else []),
+        *([flag("transpose", True)] if work.upright else []),
         *_roles(work),
-        *number_flags("--exclude", recipe.excluded + 1),
+        *number_flags("exclude", recipe.excluded),
         *option_flags(chosen_steps(recipe)),
     ]
 
 
-def _cleaning(work: Work) -> list[str]:
+def _cleaning(work: Work) -> list[Setting]:
     if not (cleaning := work.cleaning):
         return []
     raw, given = cleaning.raw, cleaning.options
@@ -165,7 +207,7 @@ def _cleaning(work: Work) -> list[str]:
         for each in SEPARATION_OPTIONS
         if given.get(each.name, each.default) != each.default
     }
-    flags = [*number_flags("--remove", _from_one(cleaning.removed)), *option_flags(changed)]
+    flags = [*number_flags("remove", _ascending(cleaning.removed)), *option_flags(changed)]
     # Unless told otherwise, the command separates the channels that its next step takes.
     cut = cut_from(work.dataset)
     taken = cut[1] if cut and not work.upright else (work.upright or work).recipe.roles
@@ -177,7 +219,7 @@ def _cleaning(work: Work) -> list[str]:
     return flags
 
 
-def _binning(dataset: Dataset) -> list[str]:
+def _binning(dataset: Dataset) -> list[Setting]:
     if not dataset.trials:
         return []
     before = cut_from(dataset)
@@ -185,7 +227,7 @@ def _binning(dataset: Dataset) -> list[str]:
     return [*picked, *option_flags(dataset.trials.options)]
 
 
-def _roles(work: Work) -> list[str]:
+def _roles(work: Work) -> list[Setting]:
     named = changed_roles(work.dataset, work.recipe.roles)
     if not work.upright:
         return role_flags(named, _names(work.dataset))
@@ -200,20 +242,20 @@ def _roles(work: Work) -> list[str]:
     ) + role_flags(named, own)
 
 
-def _flips(work: Work) -> list[str]:
+def _flips(work: Work) -> list[Setting]:
     existing = range(work.result.n_components) if work.result else work.recipe.flipped
-    return number_flags("--flip", _from_one([at for at in work.recipe.flipped if at in existing]))
+    return number_flags("flip", _ascending([at for at in work.recipe.flipped if at in existing]))
 
 
-def _from_one(indices: Collection[int]) -> Ints:
-    return np.array(sorted(indices), np.intp) + 1
+def _ascending(indices: Collection[int]) -> Ints:
+    return np.array(sorted(indices), np.intp)
 
 
 def _names(dataset: Dataset) -> set[str]:
     return {column.name for column in dataset.columns}
 
 
-_OWN_FLAGS: dict[str, Callable[[Work], list[str]]] = {
+_OWN_FLAGS: dict[str, Callable[[Work], list[Setting]]] = {
     "reduce": _reduce,
     "stability": _stability,
     "separate": _separate,

@@ -1,13 +1,16 @@
-"""Settings as command-line arguments: the inverse of `engine.cli.table_flags`."""
+"""Settings as flags and as keywords: the inverse of `engine.cli.table_flags`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from engine.core.arrays import Ints
 from engine.core.options import Option, Options, flag_of
 from engine.data.dataset import Dataset, Role
-from engine.signals.separation import OPTIONS
+from engine.signals.separation import OPTIONS, ROOM_METHODS
+from engine.trials.latents.methods import METHODS
 
 ITEMS_IN_A_FLAG = 500  # systems limit the length of one argument
 
@@ -25,17 +28,45 @@ FLAG_NAMES = {
 """Those of `eigenlens separate`, with a prefix where the fit has a flag of the same name."""
 
 
-def flag(name: str, value: object) -> list[str]:
+@dataclass(frozen=True)
+class Setting:
+    """The keyword `name` with its Python `value`, and the `arguments` that mean the same."""
+
+    name: str
+    value: Any
+    arguments: list[str]
+
+
+def flag(name: str, value: object) -> Setting:
+    """True is a flag that takes no value."""
+    return Setting(name, value, [flag_of(name)] if value is True else _arguments(name, [value]))
+
+
+def _arguments(name: str, values: Sequence[object]) -> list[str]:
     """Joined by '=' where argparse would take the value for a flag, or zsh for a program."""
-    text = str(value)
-    return [f"{name}={text}"] if text.startswith(("-", "=")) else [name, text]
+    name = "-k" if name == "k" else flag_of(name)
+    return [
+        part
+        for text in map(str, values)
+        for part in ([f"{name}={text}"] if text.startswith(("-", "=")) else [name, text])
+    ]
 
 
-def option_flags(options: Options, declared: Sequence[Option] | None = None) -> list[str]:
+def option_flags(options: Options, declared: Sequence[Option] | None = None) -> list[Setting]:
     """Those that were given; with `declared`, only those among them."""
     names = options if declared is None else [each.name for each in declared]
-    given = [name for name in names if options.get(name) is not None]
-    return [part for name in given for part in flag(flag_of(name), options[name])]
+    return [flag(name, options[name]) for name in names if options.get(name) is not None]
+
+
+def does_not_apply(command: str, given: Mapping[str, object]) -> list[str]:
+    """The options that a command would pass over for its method, which Python refuses."""
+    method = str(given.get("method") or "")
+    idle = []
+    if command == "separate" and method not in ("", "auto", *ROOM_METHODS):
+        idle = ["frame"]
+    elif command == "trajectories" and not METHODS[method or "pca"].most_units:
+        idle = ["max_iterations"]
+    return [name for name in idle if given.get(name) is not None]
 
 
 def ranges(numbers: Ints) -> list[str]:
@@ -50,8 +81,10 @@ def ranges(numbers: Ints) -> list[str]:
     ]
 
 
-def number_flags(name: str, numbers: Ints) -> list[str]:
-    return [part for batch in _batches(ranges(numbers)) for part in flag(name, ",".join(batch))]
+def number_flags(name: str, values: Ints, first: int = 1) -> list[Setting]:
+    """Python takes `values` as they are, and a flag with `first` added."""
+    texts = [",".join(batch) for batch in _batches(ranges(values + first))]
+    return [Setting(name, values.tolist(), _arguments(name, texts))] if texts else []
 
 
 def changed_roles(dataset: Dataset, roles: tuple[Role, ...]) -> dict[str, list[str]]:
@@ -70,13 +103,14 @@ def changed_roles(dataset: Dataset, roles: tuple[Role, ...]) -> dict[str, list[s
     return {"columns": measured, "label": having(Role.LABEL), "ignore": having(Role.IGNORED)}
 
 
-def role_flags(named: dict[str, list[str]], known: Collection[str], prefix: str = "") -> list[str]:
+def role_flags(
+    named: dict[str, list[str]], known: Collection[str], prefix: str = ""
+) -> list[Setting]:
     """`known` are the names that the command will take whole, commas and all."""
     return [
-        part
-        for name, names in named.items()
-        for text in name_lists(names, known)
-        for part in flag(flag_of(prefix + name), text)
+        Setting(prefix + role, names, _arguments(prefix + role, name_lists(names, known)))
+        for role, names in named.items()
+        if names
     ]
 
 

@@ -26,7 +26,7 @@ _NEEDED = (
     "a time column, the channels and perhaps a trial column."
 )
 
-_ARRAY_FILES = (".npy", ".npz", ".h5", ".hdf5")
+_ARRAY_FILES = (".npy", ".npz", ".h5", ".hdf5", "ndarray")  # the last is from Python
 
 
 def as_trials(

@@ -97,6 +97,7 @@ class MenuBar(QMenuBar):
         self._redo = self._add(edit, "Redo", partial(session.step, 1), "Ctrl+Shift+Z", "Ctrl+Y")
         edit.addSeparator()
         with_data(edit, "Copy as Command", partial(self._for_paper, "copy_command"), "Ctrl+Shift+C")
+        with_data(edit, "Copy as Python", partial(self._for_paper, "copy_python"))
         with_data(edit, "Copy Methods Paragraph", partial(self._for_paper, "copy_methods"))
         self._add(edit, "Paste Table", opener.paste, Keys.Paste)
         edit.addSeparator()

@@ -13,7 +13,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.wording import count, listing
 from engine.project.work import Work
-from engine.report.command import command_line, file_warning
+from engine.report.command import command_line, file_warning, python_code
 from engine.report.methods import methods_paragraph
 from engine.report.page import Figure, write_report
 from engine.tasks.reduce import Reduce
@@ -148,11 +148,19 @@ def copy_methods(window: "Window") -> None:
 
 
 def copy_command(window: "Window") -> None:
-    def line(work: Work) -> tuple[str, str]:
-        advice = file_warning(work) or "Add --out and a folder to write its tables."
-        return command_line(_command_in_sight(window), work), f"Command copied. {advice}"
+    _copy_call(window, command_line, "Command", "Add --out and a folder to write its tables.")
 
-    _copy(window.session, line)
+
+def copy_python(window: "Window") -> None:
+    _copy_call(window, python_code, "Python code", "It leaves the numbers in “result”.")
+
+
+def _copy_call(window: "Window", write: Callable[[str, Work], str], what: str, advice: str) -> None:
+    def text(work: Work) -> tuple[str, str]:
+        told = f"{what} copied. {file_warning(work) or advice}"
+        return write(_command_in_sight(window), work), told
+
+    _copy(window.session, text)
 
 
 class ReportExport(QObject):

@@ -1,4 +1,4 @@
-"""Each test sets work up in the window, runs the copied line in a shell, and compares numbers."""
+"""Each test sets work up in the window, runs the copied command or Python, and compares numbers."""
 
 import csv
 import os
@@ -30,16 +30,31 @@ ROOT = Path(__file__).parents[3]
 AWKWARD = ["depth, mm", 'it\'s "x"', "-lead", "=1+1", "$HOME; `id`", "키", "a", "b", "a,b", "c"]
 
 
-def copied(window):
+def copied(window, kind="Command"):
     QApplication.clipboard().clear()
     settle(window)
-    window.menus.named["Copy as Command"].trigger()
+    window.menus.named[f"Copy as {kind}"].trigger()
     return QApplication.clipboard().text()
 
 
-@pytest.fixture
-def run(window, tmp_path):
-    """Runs the copied command, and returns the last `n` columns of one of its tables."""
+IN_PYTHON = {
+    "scores.csv": lambda result: result.scores[result.rows],
+    "loading_intervals.csv": lambda found: np.c_[
+        found.loadings_low[:, -1], found.loadings_high[:, -1]
+    ],
+    "mixing.csv": lambda result: result.mixing,
+    "latents.csv": lambda result: result.scores,
+}
+
+
+@pytest.fixture(params=["Command", "Python"])
+def run(request, window, tmp_path):
+    """Runs what was copied, and returns the last `n` columns of one of its tables."""
+
+    def run_python(table, n):
+        code, names = copied(window, "Python").removesuffix(")\n"), {}
+        exec(f"{code}out={str(tmp_path / 'out')!r})", names)
+        return IN_PYTHON[table](names["result"])[:, -n:]
 
     def run(table, n):
         program = shlex.join([sys.executable, str(ROOT / "main.py")])
@@ -49,7 +64,7 @@ def run(window, tmp_path):
         with (tmp_path / "out" / table).open(encoding="utf-8-sig", newline="") as file:
             return np.array([row[-n:] for row in list(csv.reader(file))[1:]], float)
 
-    return run
+    return run_python if request.param == "Python" else run
 
 
 def write_table(path, header, rows):
@@ -85,13 +100,14 @@ def test_reduce_with_awkward_names_and_every_setting(window, session, run, tmp_p
         "Set up",
         scale=Scale.NONE,
         steps={"gaps": Missing.DROP},
-        excluded=np.array([0, 3, 4, 5]),
+        excluded=np.array([0, *range(9, 15)]),
         options={"algorithm": "infomax"},
         k=3,
         seed=5,
         flipped=frozenset({1, 8}),
     )
-    assert "--exclude 1,4-6" in copied(window)
+    assert "--exclude 1,10-15" in copied(window)
+    assert "exclude=[0, *range(9, 15)]" in copied(window, "Python")
     assert_allclose(run("scores.csv", 3), session.result.scores[:, :3], atol=1e-9)
 
 
