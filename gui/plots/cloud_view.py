@@ -48,7 +48,6 @@ class CloudView(Stage):
         self.cloud: Cloud | None = None
         self.points: Points | None = None
         self.new_points: Points | None = None
-        self.legend: dict[int, QRectF] = {}
         self._hovered: QPointF | None = None
         self._hovered_row: int | None = None
 
@@ -68,9 +67,8 @@ class CloudView(Stage):
         if cloud and cloud.projected:
             codes = np.ones(cloud.new_places.shape[1], np.uint8)
             look = _NewRowLook(codes, {})
-            self.new_points = Points(
-                cloud.new_places, codes, codes > 0, codes == 0, look, self.theme
-            )
+            flags = (codes > 0, codes == 0)  # all hollow, none selected
+            self.new_points = Points(cloud.new_places, codes, *flags, look, self.theme)
         self.repaint_soon()
 
     def new_rows_caption(self) -> str:
@@ -104,9 +102,6 @@ class CloudView(Stage):
             return raster.nearest(self.lens, points.places, position, HOVER_REACH_PX)
         return None
 
-    def _group_at(self, position: QPointF) -> int | None:
-        return next((code for code, entry in self.legend.items() if entry.contains(position)), None)
-
     def _hover(self, point: int | None, points: Points | None = None) -> None:
         place = None if point is None else self.position_of(point, points)
         if place != self._hovered:
@@ -119,14 +114,12 @@ class CloudView(Stage):
             return ""
         if cloud.projected and (new := self._point_at(position, self.new_points)) is not None:
             self._hover(new, self.new_points)
-            dataset = cloud.projected.dataset
-            first, *labels = row_summary(
-                dataset, dataset.roles, int(cloud.projected.rows[new]), None
-            )
+            dataset, row = cloud.projected.dataset, int(cloud.projected.rows[new])
+            first, *labels = row_summary(dataset, dataset.roles, row, None)
             place = self.new_place_of(cloud, cloud.projected, new)
             return "\n".join([f"{first} of {dataset.name}", *labels, place])
         self._hover(point := self._point_at(position, self.points))
-        if (group := self._group_at(position)) is not None:
+        if (group := self.group_at(position)) is not None:
             return f"{cloud.colouring.groups[group]}\nClick to hide or show; Ctrl+click to select"
         if point is None:
             return ""
@@ -146,7 +139,7 @@ class CloudView(Stage):
         session, cloud = self.session, self.cloud
         if not cloud:
             return
-        if (group := self._group_at(position)) is not None:
+        if (group := self.group_at(position)) is not None:
             if extend:
                 session.select(cloud.rows[cloud.codes == group], extend)
             else:
@@ -216,9 +209,8 @@ class ScoresView(CloudView):
         longest = np.argsort(-np.linalg.norm(tips, axis=0), kind="stable")[:MAX_ARROWS]
         longest = longest[tips[:, longest].any(axis=0)]
         tips = tips[:, longest]
-        overshoot = (tips / np.where(tips > 0, cloud.box[1, :, None], cloud.box[0, :, None])).max(
-            initial=0
-        )
+        walls = np.where(tips > 0, cloud.box[1, :, None], cloud.box[0, :, None])
+        overshoot = (tips / walls).max(initial=0)
         factor = float(f"{0.85 / overshoot:.2g}") if overshoot > 0 else 1.0
         return tips * factor, [cloud.result.columns[each] for each in longest], factor
 
@@ -284,9 +276,9 @@ class ScoresView(CloudView):
     def _names(self, cloud: Cloud, points: Points, lens: Lens) -> list[tuple[QPointF, str]]:
         """The selected points in sight or, with none selected, the outermost ones."""
         wanted = raster.enclosed(lens, cloud.places, QPolygonF(lens.rect))
-        candidates: Ints = np.flatnonzero(
-            wanted & points.selected if points.any_selected else wanted
-        )
+        if points.any_selected:
+            wanted &= points.selected
+        candidates: Ints = np.flatnonzero(wanted)
         remoteness = -np.square(cloud.places[:, candidates]).sum(axis=0)
         if len(candidates) > MAX_NAMES:
             candidates = candidates[np.argpartition(remoteness, MAX_NAMES)[:MAX_NAMES]]

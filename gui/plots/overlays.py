@@ -11,7 +11,7 @@ from engine.analysis.ellipses import Spread
 from engine.core.arrays import Floats, Numbers
 from gui.model.theme import Theme
 from gui.plots.camera import Lens
-from gui.plots.paint import pen, tint, use_fill
+from gui.plots.paint import draw_line, pen, tint, use_fill
 from gui.plots.text import MIDDLE, START, draw_text, shorten, text_box, use_text
 
 NUDGES = sorted(range(-32, 33), key=abs)  # in half lines, the smallest first
@@ -59,8 +59,7 @@ def draw_arrow(painter: QPainter, line: QLineF, colour: str | QColor, width: flo
         return
     along = (line.p2() - line.p1()) / line.length() * min(4 + 2.5 * width, line.length())
     aside, neck = QPointF(along.y(), -along.x()) * 0.38, line.p2() - along
-    painter.setPen(pen(colour, width))
-    painter.drawLine(line.p1(), neck)
+    draw_line(painter, QLineF(line.p1(), neck), colour, width)
     use_fill(painter, colour)
     painter.drawPolygon(QPolygonF([line.p2(), neck + aside, neck - aside]))
 
@@ -89,10 +88,8 @@ def draw_arrows(
             continue
         tag.box = box
         if abs(box.top() - wanted.top()) > wanted.height() * 0.75:
-            painter.setPen(pen(theme.faint, 0.7))
-            painter.drawLine(
-                tag.tip, QPointF(box.left() + tag.across * box.width(), box.center().y())
-            )
+            end = QPointF(box.left() + tag.across * box.width(), box.center().y())
+            draw_line(painter, QLineF(tag.tip, end), theme.faint, 0.7)
         painter.fillRect(box.adjusted(-1, 0, 1, 0), tint(theme.surface, 0.65))
         use_text(painter, font, theme.text)
         draw_text(painter, box.left(), box.top(), tag.text, START, START)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Self
 
-from PySide6.QtCore import QLineF, QPointF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPolygonF, QWheelEvent
 from PySide6.QtWidgets import QToolTip
 
@@ -29,6 +29,7 @@ class Stage(PaintedView):
         super().__init__(session, print_ratio)
         self.camera = Camera()
         self.lens: Lens | None = None
+        self.legend: dict[int, QRectF] = {}  # where each group's entry lies
         self.lasso_mode = False
         self.spinning = False
         self._three_d = False
@@ -60,6 +61,9 @@ class Stage(PaintedView):
 
     def lassoed(self, outline: QPolygonF, extend: bool) -> None:
         """A closed outline was drawn."""
+
+    def group_at(self, position: QPointF) -> int | None:
+        return next((code for code, entry in self.legend.items() if entry.contains(position)), None)
 
     def aim(self, camera: Camera) -> None:
         self.camera = camera

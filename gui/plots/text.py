@@ -13,9 +13,8 @@ def text_width(font: QFont, text: str) -> float:
 
 
 def shorten(font: QFont, text: str, width: float) -> str:
-    return QFontMetricsF(font).elidedText(
-        " ".join(text.split()), Qt.TextElideMode.ElideMiddle, width + 1
-    )
+    line = " ".join(text.split())
+    return QFontMetricsF(font).elidedText(line, Qt.TextElideMode.ElideMiddle, width + 1)
 
 
 def wrap(font: QFont, text: str, width: float, most_lines: int) -> list[str]:
@@ -72,6 +71,5 @@ def draw_caption(painter: QPainter, rect: QRectF, text: str, theme: Theme) -> QR
     flags = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignBottom
     inner = rect.adjusted(4, 0, -4, -1)
     painter.drawText(inner, flags, text)
-    return rect.adjusted(
-        0, 0, 0, -QFontMetricsF(font).boundingRect(inner, flags, text).height() - 5
-    )
+    height = QFontMetricsF(font).boundingRect(inner, flags, text).height()
+    return rect.adjusted(0, 0, 0, -height - 5)

@@ -56,9 +56,8 @@ class TileView(PaintedView):
         for tile, box in zip(self.tiles, self.boxes, strict=True):
             self._draw_picture(painter, tile, box)
             x = box.center().x()
-            font = use_text(
-                painter, theme.font(True, step), theme.muted if tile.faded else theme.text
-            )
+            colour = theme.muted if tile.faded else theme.text
+            font = use_text(painter, theme.font(True, step), colour)
             draw_text(painter, x, box.top() - line / 2, shorten(font, tile.title, room), MIDDLE)
             font = use_text(painter, theme.font(step=step), theme.muted)
             draw_text(painter, x, box.bottom() + line / 2, shorten(font, tile.detail, room), MIDDLE)

@@ -126,11 +126,10 @@ def ask_to_write(
     then: Callable[[], object] = lambda: None,
     raw: bool = False,
 ) -> None:
-    """Ask where to save `what`, then write it in the background."""
+    """Ask where to save `what`, then write it in the background. With no `suffix`, a folder."""
+    ask = ask_to_save if suffix else ask_for_folder
     name = export_name(session, what, suffix, raw)
-    ask_to_save(
-        parent, name, lambda path: write_in_background(session, path, partial(write, path), then)
-    )
+    ask(parent, name, lambda path: write_in_background(session, path, partial(write, path), then))
 
 
 def write_in_background(

@@ -1,7 +1,6 @@
 """The Reconstruct tab: K and the noise, what they keep and lose, and the export of rebuilt data."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyqtgraph as pg
@@ -31,7 +30,7 @@ from gui.tabs.shared.rebuilding import (
 from gui.tabs.shared.scree import KControl
 from gui.tabs.shared.tab import Opening, ResultTab
 from gui.widgets.controls import CENTRED, button, label, set_quietly, slider
-from gui.widgets.files import ask_for_folder, ask_to_save, export_name, write_in_background
+from gui.widgets.files import ask_to_write
 from gui.widgets.layout import ACROSS, DOWN, STRETCH, Card, Split, boxed, column, form_grid, row
 from gui.widgets.lazy import Lazy
 from gui.widgets.view_state import keep_control
@@ -132,10 +131,7 @@ class RebuildControls(Card):
         self.overall, self.own, self.ratio = (value for _, value in figures)
         self.table = button("Export CSV…", self._export_table, tip=EXPORT_TIP)
         self.images = button("Export images…", self._export_images, tip=EXPORT_TIP)
-        sliders = [
-            (label("K", "strong"), self.slider, self.slider.box),
-            (label("Noise", "strong"), self.noise, self.level),
-        ]
+        sliders = [self.slider.parts, (label("Noise", "strong"), self.noise, self.level)]
         grids = (form_grid(sliders, 6), form_grid(figures, 5))
         controls = boxed(column(*grids, STRETCH, row(self.table, self.images)))
         controls.setFixedWidth(300)
@@ -167,21 +163,13 @@ class RebuildControls(Card):
     def _export_table(self) -> None:
         session, k = self._session, self._session.kept
         if result := session.principal:
-
-            def save(path: Path) -> None:
-                write_in_background(session, path, partial(write_rebuilt, result, k, path))
-
-            ask_to_save(self, export_name(session, f"rebuilt k{k}", "csv"), save)
+            ask_to_write(session, self, f"rebuilt k{k}", "csv", partial(write_rebuilt, result, k))
 
     def _export_images(self) -> None:
         session, k = self._session, self._session.kept
         if (result := session.principal) and (pixels := session_pixels(session)):
-
-            def save(folder: Path) -> None:
-                write = partial(write_rebuilt_images, result, k, pixels, folder)
-                write_in_background(session, folder, write)
-
-            ask_for_folder(self, export_name(session, f"rebuilt k{k}", ""), save)
+            write = partial(write_rebuilt_images, result, k, pixels)
+            ask_to_write(session, self, f"rebuilt k{k}", "", write)
 
 
 class ReconstructTab(ResultTab):

@@ -121,10 +121,8 @@ def _draw_waves(
     in sight and scaled to their usual swing."""
     reference = lane.before or lane.trace
     reach = (reference.peak if lane.key else 1.3 * reference.usual_peak) or 1
-    for trace, colour in (
-        (lane.before, tint(theme.warning, 0.55)),
-        (lane.trace, QColor(lane.colour)),
-    ):
+    layers = ((lane.before, tint(theme.warning, 0.55)), (lane.trace, QColor(lane.colour)))
+    for trace, colour in layers:
         if trace is None:
             continue
         times_s, lows, highs = trace.envelope(*span_s, int(area.width()))
@@ -177,10 +175,8 @@ def duration_s(session: Session) -> float:
 
 def visible_span(session: Session) -> tuple[float, float]:
     whole_s = duration_s(session)
-    return session.looks[SeparateLook].span_s or (
-        0.0,
-        whole_s if is_audible(session) else min(whole_s, FIRST_SPAN_S),
-    )
+    first_s = whole_s if is_audible(session) else min(whole_s, FIRST_SPAN_S)
+    return session.looks[SeparateLook].span_s or (0.0, first_s)
 
 
 def lane_form(session: Session) -> LaneForm:
@@ -277,9 +273,8 @@ class LanesView(PaintedView):
         for index, box in self.boxes.items():
             draw_lane(painter, box, self.lanes[index], span_s, theme, bool(self.print_ratio))
         use_text(painter, theme.font(step=-1), theme.muted)
-        step_s = round_step(
-            (span_s[1] - span_s[0]) * 5.5 * theme.text_px / max(self.area.width(), 1)
-        )
+        length_s = span_s[1] - span_s[0]
+        step_s = round_step(length_s * 5.5 * theme.text_px / max(self.area.width(), 1))
         draw_text(painter, 6, body.bottom() + 4, "Time (s)", START, START)
         for tick in ticks(*span_s, step_s):
             x = self.x_at(tick)

@@ -54,7 +54,7 @@ from gui.widgets.controls import (
     leave_number_box,
     tool,
 )
-from gui.widgets.files import ask_for_folder, ask_to_write, export_name, write_in_background
+from gui.widgets.files import ask_to_write
 from gui.widgets.layout import Card, Panel, row
 
 LISTEN = "Then Space plays, and the number keys switch between them."
@@ -91,7 +91,7 @@ class Transport(Panel):
             keys[f"Ctrl+{index + 1}"] = partial(toggle_mute, session, index)
         for key, act in keys.items():
             QShortcut(QKeySequence(key), self).activated.connect(act)
-        session.playhead.sought.connect(self._seek)
+        session.playhead.sought.connect(lambda seconds: self.player.seek(seconds))
         session.playhead.halted.connect(self.player.pause)
         session.playhead.moved.connect(self._show_time)
         session.closing.connect(self.player.close)
@@ -150,16 +150,12 @@ class Transport(Panel):
     def _hear_channel(self, rest: bool) -> None:
         self._session.show(SeparateLook, heard_source=None, hear_rest=rest)
 
-    def _seek(self, seconds: float) -> None:
-        self.player.seek(seconds)
-
     def _tick(self, elapsed_s: float) -> bool:
         session, player = self._session, self.player
         session.playhead.advance_to(player.position_s)
         start_s, stop_s = visible_span(session)
-        if player.playing and not (
-            session.looks[SeparateLook].loop_s or start_s <= player.position_s <= stop_s
-        ):
+        in_sight = start_s <= player.position_s <= stop_s
+        if player.playing and not (session.looks[SeparateLook].loop_s or in_sight):
             show_span(session, player.position_s, stop_s - start_s)
         if not player.playing:
             self._show_state()
@@ -182,9 +178,8 @@ class Transport(Panel):
         except SoundError as error:
             devices, problem = [], str(error)
         for order, device in enumerate(devices):
-            action = self.devices.addAction(
-                as_caption(device.name), partial(self._use, device.index)
-            )
+            use = partial(self._use, device.index)
+            action = self.devices.addAction(as_caption(device.name), use)
             action.setCheckable(True)
             action.setChecked(device.index == self._device or (self._device is None and not order))
         if not devices:
@@ -310,17 +305,15 @@ def ask_to_save_original(session: Session, parent: QWidget) -> None:
         dataset, saved = document.dataset.raw, partial(session.takes.mark_saved, document)
         channels = pick_channels(dataset, dataset.roles)
         write = partial(write_recording, channels, dataset.values, [])
-        ask_to_write(
-            session, parent, "original", recording_suffix(channels)[1:], write, saved, raw=True
-        )
+        suffix = recording_suffix(channels)[1:]
+        ask_to_write(session, parent, "original", suffix, write, saved, raw=True)
 
 
 def ask_to_save_cleaned(session: Session, parent: QWidget) -> None:
     if separation := separation_of(session):
         write = partial(write_cleaned, separation, muted_sources(session))
-        ask_to_write(
-            session, parent, "cleaned", recording_suffix(separation.channels)[1:], write, raw=True
-        )
+        suffix = recording_suffix(separation.channels)[1:]
+        ask_to_write(session, parent, "cleaned", suffix, write, raw=True)
 
 
 class ListeningPanel(Card):
@@ -375,14 +368,11 @@ class ListeningPanel(Card):
             view.setStatusTip(f"{tip}, scroll to zoom{keys}")
 
     def _export_all(self) -> None:
-        session, separation = self._session, separation_of(self._session)
-        muted, name = muted_sources(session), export_name(session, "sources", "", raw=True)
+        separation, muted = separation_of(self._session), muted_sources(self._session)
 
         def write(folder: Path, progress: Progress) -> Notes:
             assert separation
             run = write_run(folder, "separate", separation_files(separation, muted), progress)
             return (f"It holds {listing([path.name for path in run.paths])}.", *run.notes)
 
-        ask_for_folder(
-            self, name, lambda folder: write_in_background(session, folder, partial(write, folder))
-        )
+        ask_to_write(self._session, self, "sources", "", write, raw=True)

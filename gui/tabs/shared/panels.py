@@ -24,17 +24,12 @@ class ColourPicker(Picker):
         super().__init__("Colour by", 9, self._pick)
         self._session = session
         self._choices: list[ColourChoice] = []
-        Follower(
-            self,
-            session,
-            self._list,
-            lambda: (
-                session.dataset,
-                session.recipe and session.recipe.roles,
-                session.display.clusters,
-            ),
-        )
+        Follower(self, session, self._list, self._inputs)
         Follower(self, session, self._update)
+
+    def _inputs(self) -> object:
+        session = self._session
+        return session.dataset, session.recipe and session.recipe.roles, session.display.clusters
 
     def _list(self) -> None:
         session = self._session

@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
@@ -66,9 +67,8 @@ class MarkBand(pg.GraphicsWidget):
 
     def _draw(self, painter: QPainter) -> None:
         theme, rect, font = self._theme, self.rect(), self._theme.font(step=-2)
-        places = [
-            self._plot.vb.mapFromViewToItem(self, QPointF(mark.x, 0)).x() for mark in self._marks
-        ]
+        to_item = partial(self._plot.vb.mapFromViewToItem, self)
+        places = [to_item(QPointF(mark.x, 0)).x() for mark in self._marks]
         texts = [f"{mark.title}: {mark.x}" for mark in self._marks]
         if sum(text_width(font, text) + 12 + GAP_PX for text in texts) > rect.width():
             texts = [mark.title for mark in self._marks]
@@ -244,12 +244,13 @@ class ScreeView(ChartView):
 
 
 class KControl(QSlider):
-    """A slider for K, with a box for typing it."""
+    """A slider for K. Its `parts` add a caption, and a box for typing it."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self._session = session
         self.box = QSpinBox()
+        self.parts = (label("K", "strong"), self, self.box)
         self.box.setKeyboardTracking(False)
         self.box.setAlignment(CENTRED)
         self.box.setFixedWidth(54)
@@ -283,7 +284,7 @@ class ScreePanel(Card):
         self.more = button("Compute more components", self._compute_more, "link")
         self.export = export_button(session, lambda: self.view)
         heading = row(label("COMPONENTS KEPT", "heading"), STRETCH, self.export)
-        k = row(label("K", "strong"), self.slider, self.slider.box, spacing=8)
+        k = row(*self.slider.parts, spacing=8)
         target = row(label("Target", "muted"), self.targets, spacing=8)
         controls = boxed(column(heading, k, self.summary, target, self.more, STRETCH, spacing=8))
         controls.setFixedWidth(236)
@@ -316,8 +317,7 @@ class ComponentsStrip(Card):
         self.slider.setFixedWidth(180)
         self.summary = ElidedLabel("strong")
         self.time = label(look="muted")
-        k = (label("K", "strong"), self.slider, self.slider.box)
-        self.stack(row(4, *k, 8, (self.summary, 1), row(self.time, 4), spacing=8))
+        self.stack(row(4, *self.slider.parts, 8, (self.summary, 1), row(self.time, 4), spacing=8))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.follow(self._update, lambda: session.result)
 

@@ -55,10 +55,8 @@ class PerturbationPanel(Card):
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.basis = label(look="caption", wrap=True)
         self.again = button("Run again", session.scheduler.run_again)
-        k = (label("K", "strong"), self.k, self.k.box)
-        self._controls = row(
-            self.kind, 8, (self.amount, 1), self.trials, self.reading, *k, spacing=8
-        )
+        size = ((self.amount, 1), self.trials, self.reading)
+        self._controls = row(self.kind, 8, *size, *self.k.parts, spacing=8)
         words = boxed(column(STRETCH, self.verdict, self.basis, STRETCH, spacing=3))
         words.setMinimumHeight(54)  # a verdict of two lines moves nothing
         self.stack(self._controls, row((words, 1), self.again, margin=4))

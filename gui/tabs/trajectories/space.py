@@ -125,7 +125,6 @@ class TrajectorySpace(Stage):
     def __init__(self, session: Session, print_ratio: float | None = None) -> None:
         super().__init__(session, print_ratio)
         self.picture: TrajectoryScene | None = None
-        self.legend: dict[int, QRectF] = {}
         self.camera = replace(self.camera, lift=float(session.looks[TrajectoryLook].three_d))
         session.playhead.moved.connect(self.repaint_if_seen)
         self.follow(
@@ -171,13 +170,11 @@ class TrajectorySpace(Stage):
         within_reach = gaps.min(initial=np.inf) < REACH_PX
         return int(self.picture.indices[gaps.argmin()]) if within_reach else None
 
-    def _group_at(self, position: QPointF) -> int | None:
-        if self.session.looks[TrajectoryLook].by_epoch:
-            return None
-        return next((code for code, entry in self.legend.items() if entry.contains(position)), None)
+    def group_at(self, position: QPointF) -> int | None:
+        return None if self.session.looks[TrajectoryLook].by_epoch else super().group_at(position)
 
     def describe(self, position: QPointF) -> str:
-        if self._group_at(position) is not None:
+        if self.group_at(position) is not None:
             return "Click to hide or show"
         if self.picture and (trial := self._trial_at(position)) is not None:
             return describe_trial(self.picture.paths.latents.dataset, trial)
@@ -185,7 +182,7 @@ class TrajectorySpace(Stage):
 
     def clicked(self, position: QPointF, extend: bool) -> None:
         session = self.session
-        if (group := self._group_at(position)) is not None:
+        if (group := self.group_at(position)) is not None:
             change_look(session, hidden=session.looks[TrajectoryLook].hidden ^ {group})
         elif (trial := self._trial_at(position)) is not None:
             before = selected_trials(session) if extend else np.empty(0, np.intp)
