@@ -177,7 +177,7 @@ def step_options(with_impute: bool = True) -> list[Option]:
 
 def chosen_steps(recipe: Recipe, with_impute: bool = True) -> Options:
     """The recipe's options that have an effect and are not at their defaults. Scale has none."""
-    chosen = {}
+    chosen: dict[str, Value] = {}
     for step in offered_steps(with_impute):
         own = {
             each.name: recipe.preprocessing.get(each.name, each.default) for each in step.options

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from engine.core.arrays import Bools, Floats
+from engine.core.arrays import Bools, Floats, Ints
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.notes import did
@@ -42,7 +42,7 @@ class Table:
         self.matrix = Matrix(dataset.values, np.arange(dataset.n_rows), slots)
         self.limits = dataset.limits
         self.imputation: Imputation | None = None
-        self.filled_rows = np.empty(0, np.intp)
+        self.filled_rows: Ints = np.empty(0, np.intp)
         self.constant: list[str] = []
         self.notes: list[str] = []
         self._wants_correlation = wants_correlation

@@ -68,7 +68,7 @@ def lay_grid(
     bin_s: float,
 ) -> Grid:
     """With no `event`, trials keep the file's own time 0. An open end is the trial's own."""
-    notes = []
+    notes: list[str] = []
     anchors_s = source.zeros_s if event is None else source.events[event]
     trials = np.flatnonzero(np.isfinite(anchors_s))
     if not len(trials):

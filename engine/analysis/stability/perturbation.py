@@ -150,7 +150,8 @@ class Rounding:
         n_read = space.n_rows if exact else min(INSPECTED_CELLS // space.width, space.n_rows)
         positions = np.linspace(0, space.n_rows - 1, n_read).round().astype(np.intp)
         matrix = space.result.preprocessed.data.matrix
-        self._values = self._transformed = matrix.read(positions).astype(np.float64, copy=False)
+        self._transformed: Floats = matrix.read(positions).astype(np.float64, copy=False)
+        self._values = self._transformed
         self._slopes: Floats | None = None
         if matrix.chain:
             self._values, self._slopes = _untransformed(matrix.keeping_rows(positions))
@@ -204,7 +205,7 @@ class Rounding:
 
 def _untransformed(matrix: Matrix) -> tuple[Floats, Floats]:
     """The values as they were read, and the chain's slope at each. Both are 0 in a gap."""
-    values = replace(matrix, chain=(), fills=None).read().astype(np.float64)
+    values: Floats = replace(matrix, chain=(), fills=None).read().astype(np.float64)
     nudges = NUDGE * np.where(values == 0, 1, np.abs(values))
     before, after = values, values + nudges
     for link in matrix.chain:
