@@ -61,7 +61,9 @@ def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILEN
     data = result.preprocessed.data
     found = _match(result, dataset)
     moved = np.full(result.dataset.values.shape[1], -1)
-    moved[np.array([own.slot for own in found], np.intp)] = [column.slot for column in found.values()]
+    moved[np.array([own.slot for own in found], np.intp)] = [
+        column.slot for column in found.values()
+    ]
     matrix = data.matrix.over(dataset.values, moved, progress.part(0, 0))
     slots, limits = matrix.slots, dataset.limits and dataset.limits.through(matrix)
     model = find_outliers(result, progress.part(0, 0.4)) if result.on_principal else None

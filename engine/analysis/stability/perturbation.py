@@ -150,8 +150,8 @@ class Rounding:
         n_read = space.n_rows if exact else min(INSPECTED_CELLS // space.width, space.n_rows)
         positions = np.linspace(0, space.n_rows - 1, n_read).round().astype(np.intp)
         matrix = space.result.preprocessed.data.matrix
-        self._transformed: Floats = matrix.read(positions).astype(np.float64, copy=False)
-        self._values = self._transformed
+        self._transformed = matrix.read(positions).astype(np.float64, copy=False)
+        self._values: Floats = self._transformed
         self._slopes: Floats | None = None
         if matrix.chain:
             self._values, self._slopes = _untransformed(matrix.keeping_rows(positions))
@@ -205,14 +205,12 @@ class Rounding:
 
 def _untransformed(matrix: Matrix) -> tuple[Floats, Floats]:
     """The values as they were read, and the chain's slope at each. Both are 0 in a gap."""
-    values: Floats = replace(matrix, chain=(), fills=None).read().astype(np.float64)
+    values = replace(matrix, chain=(), fills=None).read().astype(np.float64)
     nudges = NUDGE * np.where(values == 0, 1, np.abs(values))
-    before, after = values, values + nudges
+    both: list[Floats] = [values, values + nudges]
     for link in matrix.chain:
-        before, after = (
-            link.transform(each, matrix.rows, matrix.slots) for each in (before, after)
-        )
-    return np.nan_to_num(values), np.nan_to_num((after - before) / nudges, posinf=0, neginf=0)
+        both = [link.transform(each, matrix.rows, matrix.slots) for each in both]
+    return np.nan_to_num(values), np.nan_to_num((both[1] - both[0]) / nudges, posinf=0, neginf=0)
 
 
 def _on_grid(values: Floats, step: float, source: Numbers) -> Bools:

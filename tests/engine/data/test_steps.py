@@ -11,6 +11,7 @@ from engine.analysis.new_rows import project
 from engine.analysis.outliers import find_outliers
 from engine.analysis.reconstruction import rebuild_rows, rebuild_trial, start_trial
 from engine.analysis.stability import Perturbation, Prober
+from engine.api import functions
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.data.dataset import Column, Dataset
@@ -53,6 +54,12 @@ def test_the_fit_new_rows_and_rebuilt_rows_agree_with_numpy(shape):
     rebuilt = rebuild_trial(start_trial(result, 3), 2)
     assert_allclose(rebuilt.trial.original, values[3])
     assert_allclose(rebuilt.values, wanted.rebuilt(values[3:4])[0])
+
+
+def test_the_options_are_keywords_in_python():
+    values = counts(40, 5)
+    found = functions.reduce(values, k=2, normalise="ratios", transform="log")
+    assert_allclose(found.scores, ByNumpy(values).scores(values), atol=1e-8)
 
 
 def test_outliers_and_stability_are_those_of_the_transformed_table():
