@@ -61,7 +61,8 @@ def _arrow(cells: Any) -> Any:
 
 
 def _from_cells(name: str, names: list[str], cells: list[Any], index: list[str]) -> Dataset:
-    spelled, notes = {}, []
+    spelled: dict[int, Dataset] = {}
+    notes: list[str] = []
     for at, column in enumerate(cells):
         if pa.types.is_dictionary(column.type):  # categories are labels, even if they are numbers
             cells[at] = column.cast(column.type.value_type).cast(pa.large_string())

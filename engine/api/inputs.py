@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,9 +27,9 @@ def is_a(data: object, library: str, *classes: str) -> bool:
     return module is not None and isinstance(data, tuple(getattr(module, each) for each in classes))
 
 
-def paths_in(data: object) -> list[Path]:
+def paths_in(data: Any) -> list[Path]:
     """Empty unless `data` is a path, or a list of them."""
-    items = data if isinstance(data, list | tuple) else [data]
+    items: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
     if all(isinstance(each, str | os.PathLike) for each in items):
         return [Path(each).expanduser() for each in items]
     return []

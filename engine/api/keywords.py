@@ -103,7 +103,8 @@ def _refuse(name: str, value: object) -> NoReturn:
 
 
 def _list(name: str, value: Any, source: object, transposed: bool) -> list[Any]:
-    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    is_one = isinstance(value, str) or (isinstance(value, tuple) and _is_column(str(value), source))
+    items = list(value) if isinstance(value, Iterable) and not is_one else [value]
     if name.rpartition("_")[2] in ("columns", "label", "ignore"):
         return [Name(_column(each, source)) for each in items]
     if name == "exclude" and items and all(isinstance(each, bool | np.bool_) for each in items):
@@ -122,3 +123,7 @@ def _column(key: object, source: object) -> str:
     if isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= key < len(columns):
         return columns[key].name
     return str(key)
+
+
+def _is_column(name: str, source: object) -> bool:
+    return isinstance(source, Dataset) and any(each.name == name for each in source.columns)

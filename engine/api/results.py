@@ -37,10 +37,7 @@ class Labels:
         frame: Any = data
         if not work.dataset.trials:  # whose rows are time bins
             self.index = frame.index
-        # Names were made unique text, so they are matched by place.
-        keys, own = getattr(frame, "columns", [None]), work.source.columns
-        if not work.source.trials and str(keys[-1]) in own[min(len(keys), len(own)) - 1].name:
-            self._keys = {column.name: key for column, key in zip(own, keys, strict=False)}
+        self._keys = {str(key): key for key in getattr(frame, "columns", ())}
         if work.upright:
             pairs = zip(work.upright.dataset.columns, work.upright.recipe.roles, strict=True)
             turned = [
@@ -64,7 +61,9 @@ class Labels:
 
     def _table(self, values: Numbers, headings: Sequence[Any], index: Any) -> Table:
         if self.library == "pandas":
-            return sys.modules["pandas"].DataFrame(np.array(values), index, list(headings))
+            pandas = sys.modules["pandas"]
+            rows = pandas.Index(index) if isinstance(index, list) else index
+            return pandas.DataFrame(np.array(values), rows, pandas.Index(list(headings)))
         if self.library == "polars":
             return sys.modules["polars"].from_numpy(np.array(values), list(headings), orient="row")
         return np.array(values)

@@ -54,5 +54,7 @@ def run(options: argparse.Namespace, report: Report, progress: Progress) -> Work
 
 
 def _files(work: Work) -> dict[str, Write]:
-    tasks = [*(TASKS[name] for name in work.commands), *([CrossValidate] if work.dimension else [])]
-    return {name: write for task in tasks for name, write in task.files(work).items()}
+    files = CrossValidate.files(work) if work.dimension else {}
+    for name in work.commands:
+        files |= TASKS[name].files(work)
+    return files

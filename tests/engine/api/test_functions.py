@@ -91,6 +91,9 @@ def test_a_frame_keeps_its_names_and_index(frame):
     assert list(turned.loadings.index) == list(frame.index)
     numbered = reduce(pd.DataFrame(correlated(9, 3), [4, 4, *range(7)], [5, 1, 0]), ignore=[1])
     assert list(numbered.loadings.index) == [5, 0] and list(numbered.scores.index[:2]) == [4, 4]
+    levels = pd.MultiIndex.from_product([["p", "q"], ["x", "y"]])
+    nested = reduce(pd.DataFrame(correlated(9, 4), columns=levels), ignore=("q", "y"))
+    assert nested.loadings.index.equals(levels[:3])
     loadings = reduce(pl.from_pandas(frame), 1).loadings
     assert loadings.columns == ["column", "PC1"] and list(loadings["column"]) == list(frame)
 
