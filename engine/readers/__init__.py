@@ -83,7 +83,7 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
         if path.stat().st_size == 0 and path.is_file():
             raise InputError("the file is empty.")
         if name.endswith(PROJECT_SUFFIX):
-            raise InputError("it is a project, which only the window opens, and by itself.")
+            raise InputError("it is a project. Open it by itself, or use export or load().")
         if name.endswith(IMAGE_SUFFIXES):
             raise InputError("one image is only one row. Open the folder that holds the images.")
         if name.endswith(_UNSUPPORTED):
