@@ -56,7 +56,7 @@ uv_sync() {
 }
 
 case "${1-}" in
-    run) purposes='run' groups='--no-dev' ;;
+    run) purposes='run' groups='--no-dev --extra all' ;;
     test) purposes='run|test' groups='--group dev' ;;
     bench) purposes='run|test' groups='--all-groups' ;;
     *) fail "Usage: $0 run|test|bench" ;;

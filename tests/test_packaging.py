@@ -39,6 +39,33 @@ window.close()
 """
 
 
+USE_THE_LIBRARY = """
+import gc, os, pickle, signal, sys, warnings
+
+def state():
+    handlers = [signal.getsignal(each) for each in signal.valid_signals()]
+    own = gc.isenabled(), gc.get_freeze_count(), sys.getswitchinterval(), sys.excepthook
+    return own, dict(os.environ), list(warnings.filters), list(sys.path), handlers
+
+before = state()
+import eigenlens
+assert state() == before and "numpy" not in sys.modules
+
+# What these libraries do on being imported is their own affair.
+import numba, numpy, pyarrow, sklearn.cluster, sklearn.mixture, threadpoolctl
+before, threads = state(), threadpoolctl.threadpool_info()
+values = numpy.random.default_rng(0).normal(size=(20_000, 30))
+model = pickle.loads(pickle.dumps(eigenlens.PCA(2).fit(values)))
+assert model.transform(values).shape == (20_000, 2)
+assert eigenlens.UMAP().fit_transform(values[:60]).shape == (60, 2)
+assert len(eigenlens.reduce(values[:60], method="isomap").scores) == 60
+with eigenlens.show(values[:60]) as viewer:
+    assert len(viewer.project().reduction.scores) == 60
+assert state() == before and threadpoolctl.threadpool_info() == threads
+assert not {"PySide6", "engine", "gui", "resources", "main"} & set(sys.modules)
+"""
+
+
 def output_of(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
@@ -55,6 +82,7 @@ class Installation:
     def run(self, *command):
         settings = {"PYTHONPATH": str(self.packages), "QT_QPA_PLATFORM": "offscreen"}
         home = {"HOME": str(self.prefix), "XDG_CONFIG_HOME": str(self.prefix)}
+        home["TMPDIR"] = str(self.prefix)
         return output_of(*command, cwd=self.prefix, env=os.environ | settings | home)
 
 
@@ -80,6 +108,37 @@ def shipped_files(root):
 
 def test_the_wheel_holds_every_module_sample_voice_font_icon_and_the_style_sheet(installed):
     assert shipped_files(installed.packages / "eigenlens") == shipped_files(CHECKOUT)
+
+
+def test_the_wheel_installs_one_name(installed):
+    assert [each.name for each in installed.packages.glob("*") if not each.suffix] == ["eigenlens"]
+    assert len(list(installed.packages.iterdir())) == 2  # with its record
+    assert installed.run(sys.executable, "-m", "eigenlens", "--version").startswith("eigenlens ")
+
+
+def test_the_library_works_and_leaves_its_host_as_it_was(installed):
+    installed.run(sys.executable, "-c", USE_THE_LIBRARY)
+    assert list(installed.packages.glob("eigenlens/engine/**/umap*.nbi"))  # numba's cache
+
+
+def test_a_type_checker_sees_the_names(installed):
+    (installed.prefix / "typed.py").write_text(
+        "from typing import assert_type\n"
+        "import eigenlens\n"
+        "assert_type(eigenlens.PCA(2, whiten=True).fit([[1.0]]).whiten, bool)\n"
+        "assert_type(eigenlens.show('a.csv').wait(), bool)\n"
+        "eigenlens.PCA(whitten=True)  # type: ignore[call-arg]\n"
+        "eigenlens.PAC  # type: ignore[attr-defined]\n"
+    )
+    installed.run(sys.executable, "-m", "mypy", "--warn-unused-ignores", "typed.py")
+
+
+def test_a_checkout_says_which_module_hides_its_own(tmp_path):
+    (tmp_path / "engine.py").touch()
+    command = [sys.executable, "-c", "from eigenlens import PCA"]
+    settings = os.environ | {"PYTHONPATH": str(CHECKOUT)}
+    done = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True)
+    assert "engine.py hides the 'engine'" in done.stderr
 
 
 def test_the_wheel_carries_its_licences(installed):
