@@ -107,7 +107,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """The engine's options, from the parameters."""
         return {}
 
-    def _k(self, shape: tuple[int, int]) -> int | None:
+    def _wanted(self) -> int | None:
         """How many components there must be. With None, as many as the method can give."""
         wanted = getattr(self, "n_components", None)
         return None if wanted is None else whole("n_components", wanted)
@@ -123,7 +123,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return found.scores.astype(float_type(values))
 
     def _fit(self, X: Any, y: Any) -> tuple[Numbers, Components]:
-        self._check_parameters()
+        self._begin()
         values = self._checked(X, fitting=True)
         matrix = matrix_of(values)
         moments = measure(matrix, METHODS[self._method].wants_correlation(matrix), SILENT)
@@ -138,10 +138,12 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self._finish(found, data)
         return values, found
 
-    def _check_parameters(self) -> None:
+    def _begin(self) -> None:
+        """Check the parameters. A fit that fails must not leave half of the last one in use."""
+        vars(self).pop("notes_", None)
         for each in fields(self):
             value, allowed = getattr(self, each.name), each.metadata.get("only")
-            if allowed and not ((value is None or np.isscalar(value)) and value in allowed):
+            if allowed and (isinstance(value, np.ndarray) or value not in allowed):
                 raise ValueError(
                     f"Eigenlens's {type(self).__name__} cannot honour {each.name}={value!r}. "
                     f"It takes only {' or '.join(map(repr, allowed))}."
@@ -173,7 +175,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         options = {
             key: each.item() if isinstance(each, np.generic) else each for key, each in given
         }
-        return Recipe(roles=(), options=options, seed=seed, k=self._k(shape) or max(shape))
+        return Recipe(roles=(), options=options, seed=seed, k=self._wanted() or max(shape))
 
     def _varying(self, data: Centred) -> Centred:
         """Note the moments of all columns, and leave out those that are constant."""
@@ -199,13 +201,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _finish(self, found: Components, data: Centred) -> None:
         self._n_features_out = self._count(found)
-        self.notes_ = found.notes
         self._keep(found, data)
+        self.notes_ = tuple(map(str, found.notes))
         if not found.converged:
             warnings.warn(" ".join(found.notes), ConvergenceWarning, stacklevel=4)
 
     def _count(self, found: Components) -> int:
-        n_found, wanted = len(found.variances), getattr(self, "n_components", None)
+        n_found, wanted = len(found.variances), self._wanted()
         if wanted not in (None, n_found):
             raise ValueError(
                 f"n_components={wanted} is not possible: {type(self).__name__} can give "
@@ -242,7 +244,12 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
 
 class Linear(Estimator):
-    """Scores are the centred data times `_weights` (n_features, k)."""
+    """Scores follow `components_` (k, n_features), so a user may turn the sign of one."""
+
+    @property
+    def _weights(self) -> Floats:
+        """(n_features, k) what the centred data are multiplied by."""
+        return np.asarray(self.components_.T)
 
     def transform(self, X: Any) -> Any:
         """(n_samples, n_components) scores."""
@@ -251,16 +258,19 @@ class Linear(Estimator):
     def _own_scores(self, values: Numbers, found: Components) -> Floats:
         return project(values, self._moments, self._weights)
 
-    def _keep_weights(self, weights: Floats) -> None:
-        self._weights = weights
+    def _keep_components(self, columns: Floats) -> None:
+        """`columns` is (n_features, k)."""
+        self.components_ = self._typed(columns.T)
         self.mean_ = self._typed(self._moments.mean)
-        self.n_components_ = weights.shape[1]
+        self.n_components_ = columns.shape[1]
 
 
 class Invertible(Linear):
     """Scores times `_mixing` (k, n_features) rebuild the centred data."""
 
-    _mixing: Floats
+    @property
+    def _mixing(self) -> Floats:
+        return self.components_
 
     def inverse_transform(self, X: Any) -> Any:
         """(n_samples, n_features) the data as rebuilt from the scores `X`."""

@@ -47,7 +47,7 @@ class ICA(Invertible):
     algorithm: str = only("parallel", "fastica", "infomax")
     whiten: str = only("unit-variance", "arbitrary-variance")
     fun: str = only("logcosh")
-    fun_args: None = only(None)
+    fun_args: dict[str, float] | None = only(None, {}, {"alpha": 1.0})
     max_iter: int = 1000
     tol: float = 1e-4
     w_init: None = only(None)
@@ -79,9 +79,12 @@ class ICA(Invertible):
         )
 
     def _keep(self, found: Components, data: Centred) -> None:
-        self._keep_weights(self._widened(found.projection))
-        self._mixing = self._widened(found.axes).T
-        self.components_, self.mixing_ = self._typed(self._weights.T), self._typed(self._mixing.T)
+        self._keep_components(self._widened(found.projection))
+        self.mixing_ = self._typed(self._widened(found.axes))
+
+    @property
+    def _mixing(self) -> Floats:
+        return self.mixing_.T
 
 
 @estimator
@@ -98,11 +101,13 @@ class Varimax(Invertible):
     n_components: int | None = first(None)
 
     def _keep(self, found: Components, data: Centred) -> None:
-        self._keep_weights(self._widened(found.projection))
-        self._mixing = self._widened(found.axes).T
-        self.components_ = self._typed(self._mixing)
+        self._keep_components(self._widened(found.axes))
         self.explained_variance_ = self._typed(found.variances)
         self.explained_variance_ratio_ = self._typed(found.variances / data.total_variance)
+
+    @property
+    def _weights(self) -> Floats:
+        return np.linalg.pinv(self.components_.astype(np.float64), rcond=0)  # the axes are oblique
 
 
 @estimator
@@ -124,8 +129,7 @@ class SparsePCA(Linear):
         return {"sparsity": self.sparsity}
 
     def _keep(self, found: Components, data: Centred) -> None:
-        self._keep_weights(self._widened(found.projection))
-        self.components_ = self._typed(self._weights.T)
+        self._keep_components(self._widened(found.projection))
         self.explained_variance_ratio_ = found.explained_variance_ratio
 
 
@@ -139,6 +143,7 @@ class FactorAnalysis(Linear):
     n_components: int | None = first(None)
     rotation: str | None = only(None, "varimax")
     tol: float = 1e-2
+    max_iter: int = 1000
     copy: bool = True
     svd_method: str = only("randomized", "lapack")
     iterated_power: int = 3
@@ -150,11 +155,16 @@ class FactorAnalysis(Linear):
     def _keep(self, found: Components, data: Centred) -> None:
         shrink = 1 - 1 / data.shape[0]  # scikit-learn's variances are over n
         (uniquenesses,) = found.per_column.values()
-        self._keep_weights(self._widened(found.projection) / np.sqrt(shrink))
-        self.components_ = self._typed(
-            self._widened(found.axes * np.sqrt(found.variances * shrink)).T
-        )
+        self.n_iter_ = max(found.iterations or 0, 1)
+        self._keep_components(self._widened(found.axes * np.sqrt(found.variances * shrink)))
         self.noise_variance_ = self._typed(self._widened(uniquenesses * data.spread**2 * shrink))
+
+    @property
+    def _weights(self) -> Floats:
+        """Scores by regression: each factor's mean, given the row."""
+        loadings = self.components_.astype(np.float64)
+        weighted = loadings / np.where(self._varies, self.noise_variance_, 1)
+        return np.linalg.solve(np.eye(len(loadings)) + weighted @ loadings.T, weighted).T
 
 
 @estimator
@@ -186,8 +196,8 @@ class LDA(Linear):
     def _keep(self, found: Components, data: Centred) -> None:
         # The engine's variance within classes is over n - n_classes, and scikit-learn's over n.
         gain = (1 - len(self.classes_) / data.shape[0]) ** -0.5
-        self._keep_weights(self._widened(found.projection) * gain)
-        self.scalings_, self.xbar_ = self._typed(self._weights), self.mean_
+        self._keep_components(self._widened(found.projection) * gain)
+        self.scalings_, self.xbar_ = self.components_.T, self.mean_
         self.explained_variance_ratio_ = found.explained_variance_ratio
 
     def __sklearn_tags__(self) -> Any:
@@ -203,7 +213,7 @@ class NMF(Placing):
     _method = "nmf"
     _fits_constants = True
 
-    n_components: int | None = first(None)
+    n_components: int | str | None = first("auto")
     init: str | None = only(None, "nndsvd", "nndsvda")
     solver: str = only("cd")
     beta_loss: str | float = only("frobenius", 2)
@@ -219,6 +229,9 @@ class NMF(Placing):
     def inverse_transform(self, X: Any) -> Any:
         """(n_samples, n_features) the data as rebuilt from the amounts `X`."""
         return self._scores(X) @ self.components_
+
+    def _wanted(self) -> int | None:
+        return None if self.n_components == "auto" else super()._wanted()
 
     def _options(self) -> Options:
         return {"max_iterations": self.max_iter}

@@ -100,6 +100,8 @@ class UMAP(_Layout):
 
     def _solve(self, data: Centred, recipe: Recipe, y: Any) -> Components:
         k = whole("n_components", self.n_components, 1, 3)
+        if y is not None:  # no error, as a Pipeline passes it to every step
+            warnings.warn("This UMAP is not supervised: y was not used.", stacklevel=4)
         return fit_umap(data, recipe, SILENT, sizes=Sizes(k, k, k))
 
     def _options(self) -> Options:
@@ -138,6 +140,8 @@ class LocallyLinearEmbedding(_Layout):
     n_landmarks: int | None = None
     reg: float = only(1e-3)
     eigen_solver: str = only("auto", "arpack", "dense")
+    tol: float = 1e-6
+    max_iter: int = 100
     method: str = only("standard")
     neighbors_algorithm: str = only("auto", "brute", "kd_tree", "ball_tree")
     random_state: Seed = None

@@ -54,7 +54,7 @@ class PCA(Invertible):
         """Fit `X` (n_samples, n_features), which is neither changed nor kept."""
         if not is_dask(X):
             return super().fit(X)
-        self._check_parameters()
+        self._begin()
         try:
             data = Chunked.of(X)
             validate_data(self, X, skip_check_array=True)
@@ -88,7 +88,7 @@ class PCA(Invertible):
         if not is_dask(X):
             return super().inverse_transform(X)
         check_is_fitted(self)
-        return X @ self._typed(self._mixing) + self.mean_
+        return X @ self._mixing + self.mean_
 
     def get_covariance(self) -> Floats:
         """(n_features, n_features) by the model of Tipping and Bishop (1999)."""
@@ -126,22 +126,39 @@ class PCA(Invertible):
         wanted = self.n_components
         return float(wanted) if isinstance(wanted, float | np.floating) and 0 < wanted < 1 else None
 
-    def _k(self, shape: tuple[int, int]) -> int | None:
+    @property
+    def _gains(self) -> Floats:
+        """(k,) what the scores are multiplied by. With no variance there is nothing to whiten."""
+        variances = self.explained_variance_
+        if not self.whiten:
+            return np.ones_like(variances)
+        return 1 / np.sqrt(np.where(variances > 0, variances, np.inf))
+
+    @property
+    def _weights(self) -> Floats:
+        return self.components_.T * self._gains
+
+    @property
+    def _mixing(self) -> Floats:
+        if not self.whiten:
+            return self.components_
+        return self.components_ * np.sqrt(self.explained_variance_)[:, None]
+
+    def _wanted(self) -> int | None:
         if self.n_components is None or self._share:
-            return min(shape)
-        return whole(
-            "n_components, unless it is a share below 1,", self.n_components, 1, min(shape)
-        )
+            return None
+        most = min(self.n_samples_, self.n_features_in_)
+        return whole("n_components, unless it is a share below 1,", self.n_components, 1, most)
 
     def _recipe(self, shape: tuple[int, int]) -> Recipe:
-        recipe = super()._recipe(shape)
         self.n_samples_ = shape[0]
+        recipe = super()._recipe(shape)
         return replace(recipe, k=None, variance_target=self._share) if self._share else recipe
 
     def _count(self, found: Components) -> int:
         if self._share:
             return found.count_for(self._share) or len(found.variances)
-        return int(self.n_components or min(self.n_samples_, len(self._varies)))
+        return self._wanted() or min(self.n_samples_, len(self._varies))
 
     def _keep(self, found: Components, data: Centred) -> None:
         k, n_rows = self._n_features_out, self.n_samples_
@@ -150,15 +167,11 @@ class PCA(Invertible):
         left = (
             found.variances[k:].sum() if found.complete else data.total_variance - variances.sum()
         )
-        self.components_ = self._typed(axes.T)
+        self._keep_components(axes)
         self.explained_variance_ = self._typed(variances)
         self.explained_variance_ratio_ = self._typed(variances / data.total_variance)
         self.singular_values_ = self._typed(np.sqrt(variances * (n_rows - 1)))
         self.noise_variance_ = float(max(left, 0) / max(min(n_rows, len(axes)) - k, 1))
-        deviations = np.sqrt(variances)
-        self._gains = 1 / np.where(variances > 0, deviations, np.inf) if self.whiten else 1.0
-        self._keep_weights(axes * self._gains if self.whiten else axes)
-        self._mixing = (axes * deviations).T if self.whiten else axes.T
 
     def _own_scores(self, values: Numbers, found: Components) -> Floats:
         if found.scores is None:

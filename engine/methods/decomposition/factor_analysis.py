@@ -73,6 +73,7 @@ def fit_factor_analysis(
         metrics=metrics,
         notes=tuple(notes),
         converged=factors.converged and settled,
+        iterations=factors.iterations,
     )
 
 

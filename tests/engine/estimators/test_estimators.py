@@ -122,6 +122,29 @@ def test_pca_of_a_large_square_table_finds_the_first_few():
     assert_allclose(ours.noise_variance_, theirs.noise_variance_, 1e-6)
 
 
+def test_scores_follow_a_sign_that_the_user_turned():
+    model = PCA(2).fit(IRIS)
+    scores = model.transform(IRIS)
+    model.components_[1] *= -1
+    assert_allclose(model.transform(IRIS), scores * [1, -1])
+
+
+def test_a_fit_that_fails_leaves_no_half_of_a_model():
+    model = FastICA(2).fit(IRIS).set_params(n_components=9)
+    with pytest.raises(ValueError, match="can give 4"):
+        model.fit(IRIS + 100)
+    with pytest.raises(ValueError, match="not fitted"):
+        model.transform(IRIS)
+
+
+def test_varimax_rebuilds_what_pca_does():
+    rotated, principal = eigenlens.Varimax(3), PCA(3)
+    scores = rotated.fit_transform(WINE)
+    assert_allclose(np.cov(scores.T), np.diag(rotated.explained_variance_), atol=1e-6)
+    wanted = principal.inverse_transform(principal.fit_transform(WINE))
+    assert_allclose(rotated.inverse_transform(scores), wanted)
+
+
 def test_a_grid_search_scores_as_with_scikit_learn():
     def searched(own):
         steps = make_pipeline(StandardScaler(), own(), LogisticRegression())
