@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from engine.api import load, reduce, separate, stability, trajectories
     from engine.core.errors import InputError
     from engine.estimators import (
         ICA,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
         SparsePCA,
         Varimax,
     )
+    from gui.show import Viewer, show
 
 __all__ = [
     "ICA",
@@ -48,6 +50,13 @@ __all__ = [
     "LocallyLinearEmbedding",
     "SparsePCA",
     "Varimax",
+    "Viewer",
+    "load",
+    "reduce",
+    "separate",
+    "show",
+    "stability",
+    "trajectories",
 ]
 
 _HOMES = {

@@ -19,11 +19,10 @@ from typing import Any, Self
 import numpy as np
 
 import resources
-from engine.core.arrays import Ints
-from engine.core.errors import InputError
-
 from engine.api import Project, as_dataset, results_of
 from engine.api.inputs import paths_in
+from engine.core.arrays import Ints
+from engine.core.errors import InputError
 from engine.data.recipe import Recipe
 from engine.project.archive import read_project, write_project
 from engine.project.work import Work
@@ -93,7 +92,9 @@ class Viewer:
 
     def _start(self, paths: list[Path]) -> None:
         home = resources.ROOT.parents[__name__.count(".") - 1]  # whence this module was imported
-        settings = os.environ | {"PYTHONPATH": os.pathsep.join([*filter(None, sys.path), str(home)])}
+        settings = os.environ | {
+            "PYTHONPATH": os.pathsep.join([*filter(None, sys.path), str(home)])
+        }
         with tempfile.TemporaryFile() as complaints:
             process = self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "gui.shell.guest", self._folder, *paths],
