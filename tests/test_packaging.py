@@ -68,7 +68,7 @@ assert not {"PySide6", "engine", "gui", "resources", "main"} & set(sys.modules)
 
 def output_of(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
@@ -127,7 +127,7 @@ def test_a_type_checker_sees_the_names(installed):
         "import eigenlens\n"
         "assert_type(eigenlens.PCA(2, whiten=True).fit([[1.0]]).whiten, bool)\n"
         "assert_type(eigenlens.show('a.csv').wait(), bool)\n"
-        "eigenlens.PCA(whitten=True)  # type: ignore[call-arg]\n"
+        "eigenlens.PCA(whiten='yes')  # type: ignore[arg-type]\n"
         "eigenlens.PAC  # type: ignore[attr-defined]\n"
     )
     installed.run(sys.executable, "-m", "mypy", "--warn-unused-ignores", "typed.py")

@@ -24,7 +24,7 @@ from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.project.archive import read_project, write_project
 from engine.project.work import Work
-from gui.model.derive import explain
+from gui.model.scheduler import explain
 from gui.shell.projects.contents import take_project
 from gui.shell.window import Window
 from gui.show import GIVEN, SELECTED, TAKEN
