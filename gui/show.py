@@ -77,7 +77,7 @@ class Viewer:
 
     def close(self) -> None:
         """Close the window without asking. `project` still gives what it held."""
-        if self._reaper.is_alive():
+        with suppress(RuntimeError):  # it has ended already
             self._ask("close")
         self.wait()
 

@@ -140,7 +140,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _begin(self) -> None:
         """Check the parameters. A fit that fails must not leave half of the last one in use."""
-        vars(self).pop("notes_", None)
+        self.__dict__.pop("notes_", None)
         for each in fields(self):
             value, allowed = getattr(self, each.name), each.metadata.get("only")
             if allowed and (isinstance(value, np.ndarray) or value not in allowed):
