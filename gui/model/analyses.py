@@ -5,16 +5,10 @@ from functools import partial
 from engine.analysis.choosing_k import Suggestion, suggest_k
 from engine.analysis.new_rows import Projected, project
 from engine.analysis.outliers import Outliers, find_outliers
-from engine.analysis.stability import (
-    Perturbation,
-    Prober,
-    Stability,
-    axes_to_probe,
-    quick_verdict,
-)
-from engine.analysis.stability.trials import trial_codes
+from engine.analysis.stability import Perturbation, Stability, axes_to_probe, quick_verdict
 from engine.core.progress import Progress
 from engine.methods.result import Result
+from engine.tasks.stability import Probe
 from gui.model.scheduler import Derived
 from gui.model.session import Session
 
@@ -46,18 +40,14 @@ def loadings_verdict(session: Session) -> Stability | None:
     result = session.principal
     if not (result and result.nested):
         return None
-
     trials = session.display.trials
 
     def work(progress: Progress) -> Stability:
         if trials is None:
             return judged(quick_verdict(result, progress))
         # Rows of one trial are alike, so resampling them singly would flatter every axis.
-        units = trial_codes(result, result.dataset.columns[trials])
-        prober = Prober(result, axes_to_probe(result, 3), result.recipe.seed, units)
-        return judged(
-            prober.probe(Perturbation("resampling"), progress=progress.previewing(lambda _: None))
-        )
+        task = Probe(result, axes_to_probe(result, 3), Perturbation("resampling"), trials)
+        return judged(task.run(progress.previewing(lambda _: None)))
 
     key, crowd = (result.components, trials), _is_crowd(result)
     return session.derive("verdict", key, work, "Checking stability", after_drawing=crowd).ready

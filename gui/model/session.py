@@ -400,10 +400,6 @@ class Session(QObject):
             # Go back to the settings that the picture shows; Redo tries again.
             self.history.return_to(back_to)
             self.announced.emit("Cancelled. The previous settings are back.")
-            self.looks = self.looks.changing(Display, components=self._scored_components())
+            if not self.result or max(self.display.components) >= self.result.scores.shape[1]:
+                self.looks = self.looks.changing(Display, components=Display.components)
         self.refresh()
-
-    def _scored_components(self) -> tuple[int, ...]:
-        scored = self.result.scores.shape[1] if self.result else 0
-        chosen = self.display.components
-        return chosen if max(chosen) < scored else Display().components

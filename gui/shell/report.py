@@ -19,9 +19,7 @@ from engine.report.page import Figure, write_report
 from engine.tasks.reduce import Reduce
 from engine.tasks.stability import Probe
 from engine.tasks.trajectories import Trajectories
-from gui.model.analyses import (
-    loadings_verdict,
-)
+from gui.model.analyses import loadings_verdict
 from gui.model.follow import Follower
 from gui.model.session import CLEANING, Session
 from gui.plots.export import FigureSize, encode_png, render_image

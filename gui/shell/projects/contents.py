@@ -14,11 +14,7 @@ from engine.project.links import Changed
 from engine.project.setup import Setup
 from engine.project.work import Work
 from engine.tasks.trajectories import CrossValidate, Trajectories
-from gui.model.analyses import (
-    finding_outliers,
-    projecting,
-    suggestions,
-)
+from gui.model.analyses import finding_outliers, projecting, suggestions
 from gui.model.document import Backing, Document
 from gui.model.looks import Display, Looks
 from gui.model.session import Session
@@ -26,17 +22,8 @@ from gui.tabs.compare.state import adopt_judged, judged_at_hand
 from gui.tabs.explore.loadings import LoadingsLook
 from gui.tabs.separate.state import SeparateLook, prepare_saved, separation_of
 from gui.tabs.shared.rebuilding import ReconstructLook
-from gui.tabs.stability.state import (
-    StabilityLook,
-    probe_again,
-    stability_at_hand,
-    trial_column,
-)
-from gui.tabs.trajectories.state import (
-    TrajectoryLook,
-    cross_validating,
-    fitting_latents,
-)
+from gui.tabs.stability.state import StabilityLook, probe_again, stability_at_hand, trial_column
+from gui.tabs.trajectories.state import TrajectoryLook, cross_validating, fitting_latents
 from gui.widgets.view_state import views_of
 
 LOOKS = (Display, LoadingsLook, StabilityLook, ReconstructLook, SeparateLook, TrajectoryLook)

@@ -6,12 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, TypeVar
 
-from engine.analysis.stability import (
-    Perturbation,
-    Prober,
-    Stability,
-    Sweep,
-)
+from engine.analysis.stability import Perturbation, Prober, Stability, Sweep
 from engine.core.progress import Progress
 from engine.methods.result import Result
 from engine.tasks.stability import Probe as ProbeTask
@@ -21,8 +16,6 @@ from gui.model.scheduler import Derived
 from gui.model.session import Session
 
 Reading = TypeVar("Reading")
-
-
 RESAMPLING = Perturbation("resampling")
 PROBE_SLOTS = (ProbeTask.slot, "angles", "loading intervals")
 
