@@ -1,4 +1,4 @@
-"""A mixture of Gaussians with full covariances, by scikit-learn, on the principal components."""
+"""A mixture of Gaussians with full covariances, on the principal components."""
 
 from dataclasses import replace
 from functools import partial
@@ -12,6 +12,7 @@ from engine.core.wording import count, percent
 from engine.data.centred import Centred
 from engine.data.recipe import Recipe
 from engine.methods.cluster.clusters import CLUSTERS, Partition, clusters_wanted, with_clusters
+from engine.methods.cluster.mixture_em import best_mixture
 from engine.methods.decomposition.pca import PCA
 from engine.methods.method import Components, Method
 
@@ -43,12 +44,7 @@ def _partition(
 ) -> Partition:
     deviations = np.sqrt(principal.variances[:n_dimensions])
     whitened = data.project(principal.axes[:, :n_dimensions] / deviations, progress.part(0, 0.05))
-
-    def search(steps: Progress) -> Partition:
-        from engine.methods.cluster.mixture_em import best_mixture
-
-        return best_mixture(np.ascontiguousarray(whitened), deviations, n_clusters, seed, steps)
-
+    search = partial(best_mixture, whitened, deviations, n_clusters, seed)
     found = in_steps(search, progress.part(0.05, 1))
     if principal.complete and len(deviations) == len(principal.variances):
         return found
@@ -74,7 +70,7 @@ GAUSSIAN_MIXTURE = Method(
     (CLUSTERS,),
     caution="One skewed group can be cut into several.",
     described=(
-        "A mixture of Gaussians with full covariances was fitted by scikit-learn's EM to the "
+        "A mixture of Gaussians with full covariances was fitted by EM to the "
         f"scores on up to {MAX_DIMENSIONS} principal components, keeping the likeliest of several "
         "k-means starts, with flat clusters only as a last resort. "
         "Each row was given its most probable cluster, and clusters are numbered "

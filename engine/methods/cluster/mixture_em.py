@@ -1,15 +1,15 @@
-"""scikit-learn's EM for a Gaussian mixture, made to report after each iteration.
+"""EM for a mixture of Gaussians with full covariances, from several k-means starts.
 
 EM: Dempster, Laird and Rubin (1977), "Maximum likelihood from incomplete data via the EM
 algorithm".
 BIC: Schwarz (1978), "Estimating the dimension of a model".
+
+The steps are those of scikit-learn's `GaussianMixture`, which has no public way to report them.
 """
 
-from contextlib import suppress
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.mixture import GaussianMixture
 
 from engine.core.arrays import Floats, Ints
 from engine.core.progress import Progress
@@ -20,26 +20,22 @@ from engine.methods.cluster.kmeans import random_state, run_kmeans, starts_for
 
 MAX_STARTS = 5
 MAX_ITERATIONS = 500
-TOLERANCE = 1e-4  # gain in log-likelihood per row; the library's 1e-3 stops on plateaus
+TOLERANCE = 1e-4  # gain in log-likelihood per row; the usual 1e-3 stops on plateaus
 RIDGE = 1e-6  # of each component's variance, so that no cluster collapses
+LEAST_LOG = -200  # of a responsibility; far smaller ones make subnormal numbers, which are slow
 SURE = 0.9
 STRONG_BIC = 10
 
 
-class _OutOfIterationsError(Exception):
-    """Leaves the library's loop before it would print a warning."""
+class _Mixture(NamedTuple):
+    """Each cluster's `sizes` in rows, `responsibilities` (n_clusters, n_rows), and the mean
+    `log_likelihood` of a row.
+    """
 
-
-class _Mixture(GaussianMixture):  # type: ignore[misc]
-    progress: Progress
-    n_done = 0
-
-    def _m_step(self, *arguments: Any, **options: Any) -> None:
-        if self.n_done == MAX_ITERATIONS:
-            raise _OutOfIterationsError
-        self.progress(self.n_done / (self.n_done + 30))
-        self.n_done += 1
-        super()._m_step(*arguments, **options)
+    sizes: Floats
+    responsibilities: Floats
+    log_likelihood: float
+    converged: bool = False
 
 
 def best_mixture(
@@ -49,7 +45,7 @@ def best_mixture(
 
     EM gives the same clusters in any units, so it runs on `whitened`, where one ridge suits all.
     """
-    points = whitened * (deviations / np.linalg.norm(deviations))
+    points = np.ascontiguousarray(whitened * (deviations / np.linalg.norm(deviations)))
     n_starts = starts_for(whitened.size * len(deviations) * n_clusters, MAX_STARTS)
     random, tried = random_state(seed), list[Ints]()
     best, most_likely, is_sound = None, -np.inf, False
@@ -61,44 +57,58 @@ def best_mixture(
         tried.append(labels)
         mixture = _fitted(whitened, labels, step.part(0.1, 1))
         # A cluster with no more rows than dimensions is flat, and so as likely as one pleases.
-        sound = bool(mixture.weights_.min() * len(whitened) > len(deviations))
-        likelihood = mixture.score(whitened)
-        if (sound, likelihood) > (is_sound, most_likely + 1e-9):
-            best, most_likely, is_sound = mixture, likelihood, sound
+        sound = bool(mixture.sizes.min() > len(deviations) + 1e-9)
+        if (sound, mixture.log_likelihood) > (is_sound, most_likely + 1e-9):
+            best, most_likely, is_sound = mixture, mixture.log_likelihood, sound
     assert best is not None
-    chances = best.predict_proba(whitened)
-    labels, units = chances.argmax(axis=1), float(np.log(deviations).sum())
+    (n_rows, width), units = whitened.shape, float(np.log(deviations).sum())
+    per_cluster = width * (width + 3) / 2  # a mean and a covariance
+    n_parameters = len(best.sizes) * (per_cluster + 1) - 1
+    bic = float(n_parameters * np.log(n_rows) - 2 * n_rows * most_likely)
+    labels, sure = best.responsibilities.argmax(axis=0), best.responsibilities.max(axis=0) >= SURE
     metrics = {
-        "bic": float(best.bic(whitened)) + 2 * len(whitened) * units,
-        "log_likelihood_per_row": float(most_likely) - units,
-        "rows_at_least_90_sure": 100 * float((chances >= SURE).any(1).mean()),
+        "bic": bic + 2 * n_rows * units,
+        "log_likelihood_per_row": most_likely - units,
+        "rows_at_least_90_sure": 100 * float(sure.mean()),
     }
-    n_rows, width = whitened.shape
     one_gaussian = n_rows * width * (np.log(2 * np.pi * (n_rows - 1) / n_rows) + 1)
-    one_gaussian += width * (width + 3) / 2 * np.log(n_rows)
+    one_gaussian += per_cluster * np.log(n_rows)
     # A cluster of few rows can be nearly flat by chance, which flatters the BIC.
-    solid = best.weights_.min() * n_rows > 3 * (width + 1)
-    evident = bool(solid and best.bic(whitened) < one_gaussian - STRONG_BIC)
-    return Partition(labels, metrics, bool(best.converged_), _notes(labels, width), evident)
+    evident = bool(best.sizes.min() > 3 * (width + 1) and bic < one_gaussian - STRONG_BIC)
+    return Partition(labels, metrics, best.converged, _notes(labels, width), evident)
 
 
+@single_threaded_blas()
 def _fitted(whitened: Floats, labels: Ints, progress: Progress) -> _Mixture:
-    members = [whitened[labels == each] for each in range(labels.max() + 1)]
-    ridge = RIDGE * np.eye(whitened.shape[1])
-    precisions = np.linalg.inv([np.cov(each.T, ddof=0) + ridge for each in members])
-    mixture = _Mixture(
-        len(members),
-        tol=TOLERANCE,
-        reg_covar=RIDGE,
-        max_iter=MAX_ITERATIONS + 1,
-        weights_init=np.bincount(labels) / len(labels),
-        means_init=np.array([each.mean(axis=0) for each in members]),
-        precisions_init=(precisions + precisions.transpose(0, 2, 1)) / 2,
-    )
-    mixture.progress = progress
-    with single_threaded_blas(), suppress(_OutOfIterationsError):
-        mixture.fit(whitened)
+    columns = np.ascontiguousarray(whitened.T)
+    mixture, before = _em_step(columns, np.eye(labels.max() + 1)[:, labels]), -np.inf
+    for done in range(MAX_ITERATIONS):
+        progress(done / (done + 30))
+        gain, before = mixture.log_likelihood - before, mixture.log_likelihood
+        mixture = _em_step(columns, mixture.responsibilities)
+        if abs(gain) < TOLERANCE:
+            return mixture._replace(converged=True)
     return mixture
+
+
+def _em_step(columns: Floats, responsibilities: Floats) -> _Mixture:
+    """Fit each Gaussian to its share of `columns` (n_dimensions, n_rows), then share them anew."""
+    width, n_rows = columns.shape
+    sizes = responsibilities.sum(axis=1) + 10 * np.finfo(np.float64).eps  # a cluster may be empty
+    means = responsibilities @ columns.T / sizes[:, None]
+    logs = np.empty((len(sizes), n_rows))
+    offsets, work = np.empty((2, width, n_rows))
+    for cluster, size in enumerate(sizes):
+        np.subtract(columns, means[cluster, :, None], out=offsets)
+        np.multiply(offsets, np.sqrt(responsibilities[cluster] / size), out=work)
+        root = np.linalg.cholesky(work @ work.T + RIDGE * np.eye(width))
+        np.matmul(np.linalg.inv(root), offsets, out=work)
+        height = np.log(size / n_rows) - np.log(np.sqrt(2 * np.pi) * root.diagonal()).sum()
+        logs[cluster] = height - np.einsum("ij,ij->j", work, work) / 2
+    top = logs.max(axis=0)
+    densities = np.exp(np.maximum(logs - top, LEAST_LOG))
+    totals = densities.sum(axis=0)
+    return _Mixture(sizes, densities / totals, float(np.mean(top + np.log(totals))))
 
 
 def _notes(labels: Ints, n_dimensions: int) -> tuple[str, ...]:
