@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from engine.core.arrays import Floats
+from engine.linalg.signs import signs_of
 
 N_AXES = 3
 SPARE_AXES = 5  # the subspace iteration converges by the gap to the first axis that it leaves out
@@ -87,7 +88,7 @@ class RunningFit:
             self._centre, self._gains = moments.mean, gains
             for _ in range(FIRST_ITERATIONS):
                 first = self._iterate()
-            self.axes = first * np.sign(first[np.abs(first).argmax(axis=0), range(self.n_axes)])
+            self.axes = first * signs_of(first)
         elif not self.frozen:
             step_s = min(elapsed_s, LONGEST_STEP_S)
             ease = -math.expm1(-step_s / EASE_S)

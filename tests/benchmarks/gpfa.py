@@ -15,7 +15,6 @@ from engine.core.progress import SILENT
 from engine.samples.reaching import simulate_reaching
 from engine.trials.latents import gpfa
 from engine.trials.latents.accelerated_em import Limits
-from engine.trials.latents.activity import principal_axes
 from tests.benchmarks.timing import best_of, machine
 
 N_TRIALS = 56
@@ -56,9 +55,8 @@ def compare(k):
     sequences = as_sequences(dataset)
 
     def ours(most_iterations):
-        axes = principal_axes(dataset.values[:, dataset.starting_slots], k, 0, SILENT)[0]
         pieces = gpfa.cut(lengths, gpfa.longest_segment(k))
-        return gpfa.fit_gpfa(values, pieces, axes, Limits(most_iterations), SILENT)
+        return gpfa.fit_gpfa(values, pieces, k, Limits(most_iterations), SILENT)
 
     def height(parameters):
         return gpfa_core.exact_inference_with_ll(sequences, parameters)[1]

@@ -52,18 +52,18 @@ def choose_dimension(
     splits = []
     for fold in folds:
         training = replace(activity, kept=np.setdiff1d(activity.kept, fold))
-        axes = method.first_axes(training, most, progress.part(0.03, 0.03))
-        splits.append((training, replace(activity, kept=fold), axes))
-        most = min(most, axes.shape[1])
+        held = replace(activity, kept=fold)
+        splits.append(method.scorers(training, held, most, limits, progress.part(0.03, 0.03)))
+        most = len(splits[-1])
 
     table: list[list[float]] = []
     for k in range(1, most + 1):
         share = progress.part(0.03, 1).part(1 - 0.8 ** (k - 1), 1 - 0.8**k, f"Trying K = {k}")
         table.append([])
-        for index, (training, held, axes) in enumerate(splits):
+        for index, scorers in enumerate(splits):
             step = share.part(index / len(folds), (index + 1) / len(folds))
             step(0)
-            table[-1].append(method.score(training, held, axes[:, :k], limits, step))
+            table[-1].append(scorers[k - 1](step))
         if k - _best(np.array(table)) >= _PATIENCE:
             break
     scores = np.array(table)

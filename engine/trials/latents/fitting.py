@@ -10,6 +10,7 @@ from engine.core.progress import SILENT, Progress
 from engine.core.wording import count, percent
 from engine.data.dataset import Dataset
 from engine.data.recipe import Recipe, Scale
+from engine.linalg.signs import signs_of
 from engine.trials.latents.accelerated_em import Limits
 from engine.trials.latents.activity import Activity, activity_of, principal_axes
 from engine.trials.latents.means import ConditionMean, condition_means
@@ -50,10 +51,7 @@ class Latents:
     @property
     def reversed_axes(self) -> Ints:
         """Those whose largest weight is negative."""
-        largest = self.axes[
-            np.abs(self.axes).argmax(axis=0), np.arange(len(self.explained_variance_ratio))
-        ]
-        return np.flatnonzero(largest < 0)
+        return np.flatnonzero(signs_of(self.axes) < 0)
 
     def label(self, index: int) -> str:
         return f"{self.names[index]} ({percent(self.explained_variance_ratio[index])})"
@@ -73,8 +71,7 @@ def fit_latents(
     activity = activity_of(dataset, recipe, progress.part(0, 0.05))
     method.check(activity)
     wanted = int(settled["k"] or _default_k(activity, progress.part(0.05, 0.1)))
-    axes = method.first_axes(activity, wanted, progress.part(0.1, 0.15))
-    fit = method.fit(activity, axes, limits, progress.part(0.15, 0.95, f"Fitting {method.title}"))
+    fit = method.fit(activity, wanted, limits, progress.part(0.1, 0.95, f"Fitting {method.title}"))
     k = len(fit.explained_variance_ratio)
     order, signs = _arrangement(fit, activity.unit_names, like)
     values = read_only(fit.values[:, order] * signs)
@@ -133,6 +130,5 @@ def _arrangement(
         )
         if near_equal and np.trace(match[::-1]) > np.trace(match):
             order[place : place + 2] = pair[::-1].copy()
-    largest = fit.axes[np.abs(fit.axes).argmax(axis=0), np.arange(k)][order]
     agreement = overlap[order, np.arange(k)]
-    return order, np.where(np.where(agreement == 0, largest, agreement) < 0, -1.0, 1.0)
+    return order, np.where(agreement == 0, signs_of(fit.axes)[order], np.sign(agreement))

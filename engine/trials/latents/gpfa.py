@@ -123,10 +123,8 @@ class Posterior:
 
 # NumPy and SciPy each bring a pool of threads, and taking turns they would fight for the cores.
 @single_threaded_blas()
-def fit_gpfa(
-    values: Floats, lengths: Ints, axes: Floats, limits: Limits, progress: Progress
-) -> EmRun:
-    """Fit trials of `lengths`, each as one piece, starting from as many factors as `axes`."""
+def fit_gpfa(values: Floats, lengths: Ints, k: int, limits: Limits, progress: Progress) -> EmRun:
+    """Fit k latents to trials of `lengths`, each as one piece, starting from factor analysis."""
     sums, squares = values.sum(axis=0), (values**2).sum(axis=0)
 
     def improve(model: Model) -> tuple[float, Model]:
@@ -135,8 +133,8 @@ def fit_gpfa(
         height = posterior.log_likelihood(about_offsets) / values.size
         return height, posterior.improved(sums, squares)
 
-    start = fit_factors(values, axes.shape[1], _STARTING_FIT, progress.part(0, 0.05)).model
-    start = start._replace(log_timescales=np.full(axes.shape[1], np.log(_FIRST_TIMESCALE_BINS)))
+    start = fit_factors(values, k, _STARTING_FIT, progress.part(0, 0.05)).model
+    start = start._replace(log_timescales=np.full(k, np.log(_FIRST_TIMESCALE_BINS)))
     return accelerated_em(start, improve, limits, progress.part(0.05, 1))
 
 

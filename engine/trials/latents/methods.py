@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from engine.core.errors import InputError
 from engine.core.options import Option
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import count
+from engine.linalg.spectrum import NEGLIGIBLE_SHARE
 from engine.trials.latents import gpfa
 from engine.trials.latents.accelerated_em import EmRun, Limits
 from engine.trials.latents.activity import Activity, principal_axes
@@ -18,6 +20,8 @@ from engine.trials.latents.means import condition_means
 
 MAX_LATENTS = 50
 MAX_FACTOR_UNITS = 2000
+
+Scorer = Callable[[Progress], float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +37,14 @@ class Fit:
 
 @dataclass(frozen=True)
 class Method:
-    """`basis` gives the values (n, n_units) whose principal axes the method starts from.
-
-    `fit` takes those axes. `score` takes training and held-out trials and the axes; more is better.
+    """`fit` finds up to K latents. `scorers` takes training and held-out trials, and gives a call
+    for each K from 1 up to a limit that scores it; more is better.
     """
 
     title: str
     prefix: str
-    basis: Callable[[Activity, Progress], Floats]
-    fit: Callable[[Activity, Floats, Limits, Progress], Fit]
-    score: Callable[[Activity, Activity, Floats, Limits, Progress], float]
+    fit: Callable[[Activity, int, Limits, Progress], Fit]
+    scorers: Callable[[Activity, Activity, int, Limits, Progress], list[Scorer]]
     score_name: str
     most_units: int | None = None
 
@@ -52,10 +54,6 @@ class Method:
                 f"{self.title} takes at most {self.most_units:,} units, not "
                 f"{len(activity.unit_names):,}. Use PCA."
             )
-
-    def first_axes(self, activity: Activity, k: int, progress: Progress) -> Floats:
-        basis = self.basis(activity, progress.part(0, 0.3))
-        return principal_axes(basis, k, activity.seed, progress.part(0.3, 1))[0]
 
 
 def _single_trials(activity: Activity, _: Progress) -> Floats:
@@ -67,29 +65,39 @@ def _stacked_means(activity: Activity, progress: Progress) -> Floats:
     return np.concatenate([mean.values for mean in means])
 
 
-def _shares(axes: Floats, fitted: Floats) -> Floats:
-    return np.asarray((fitted @ axes).var(axis=0) / fitted.var(axis=0).sum())
+def _rank(activity: Activity, most: int) -> int:
+    """Of the kept trials, up to `most`. That many random directions almost surely show it."""
+    directions = np.random.default_rng(0).standard_normal((len(activity.unit_names), most))
+    sketch = (activity.smoothed @ np.linalg.qr(directions).Q)[activity.rows]
+    return int(np.linalg.matrix_rank(sketch - sketch.mean(axis=0), rtol=NEGLIGIBLE_SHARE**0.5))
 
 
-def _fit_pca(activity: Activity, axes: Floats, _: Limits, progress: Progress) -> Fit:
-    return Fit(axes, activity.smoothed @ axes, _shares(axes, _single_trials(activity, progress)))
+def _principal(activity: Activity, fitted: Floats, k: int, progress: Progress) -> Fit:
+    axes = principal_axes(fitted, k, activity.seed, progress)[0]
+    shares = (fitted @ axes).var(axis=0) / fitted.var(axis=0).sum()
+    return Fit(axes, activity.smoothed @ axes, shares)
 
 
-def _fit_means(activity: Activity, axes: Floats, _: Limits, progress: Progress) -> Fit:
-    shares = _shares(axes, _stacked_means(activity, progress))
+def _fit_pca(activity: Activity, k: int, _: Limits, progress: Progress) -> Fit:
+    return _principal(activity, activity.smoothed[activity.rows], k, progress)
+
+
+def _fit_means(activity: Activity, k: int, _: Limits, progress: Progress) -> Fit:
+    means = _stacked_means(activity, progress.part(0, 0.3))
     note = "The axes and their shares of the variance are those of the condition means."
-    return Fit(axes, activity.smoothed @ axes, shares, notes=(note,))
+    return replace(_principal(activity, means, k, progress.part(0.3, 1)), notes=(note,))
 
 
-def _fit_fa(activity: Activity, axes: Floats, limits: Limits, progress: Progress) -> Fit:
+def _fit_fa(activity: Activity, k: int, limits: Limits, progress: Progress) -> Fit:
     fitted = activity.smoothed[activity.rows]
-    em_run = fit_factors(fitted, axes.shape[1], limits, progress)
+    em_run = fit_factors(fitted, _rank(activity, k), limits, progress)
     return _orthonormal(em_run, factor_scores(em_run.model, activity.smoothed), activity, fitted)
 
 
-def _fit_gpfa(activity: Activity, axes: Floats, limits: Limits, progress: Progress) -> Fit:
-    fitted, longest = activity.unsmoothed[activity.rows], gpfa.longest_segment(axes.shape[1])
-    em_run = gpfa.fit_gpfa(fitted, gpfa.cut(activity.lengths, longest), axes, limits, progress)
+def _fit_gpfa(activity: Activity, k: int, limits: Limits, progress: Progress) -> Fit:
+    k = _rank(activity, k)
+    fitted, longest = activity.unsmoothed[activity.rows], gpfa.longest_segment(k)
+    em_run = gpfa.fit_gpfa(fitted, gpfa.cut(activity.lengths, longest), k, limits, progress)
     lengths = np.diff(activity.trials.starts)
     latents = gpfa.gpfa_scores(em_run.model, activity.unsmoothed, lengths)
     timescales_ms = np.sort(np.exp(em_run.model.log_timescales)) * activity.trials.bin_s * 1000
@@ -127,31 +135,53 @@ def _score_pca(training: Activity, held: Activity, axes: Floats, *_: object) -> 
 
 
 def _score_fa(
-    training: Activity, held: Activity, axes: Floats, limits: Limits, progress: Progress
+    training: Activity, held: Activity, k: int, limits: Limits, progress: Progress
 ) -> float:
-    model = fit_factors(training.unsmoothed[training.rows], axes.shape[1], limits, progress).model
+    model = fit_factors(training.unsmoothed[training.rows], k, limits, progress).model
     return float(factor_log_likelihoods(model, held.unsmoothed[held.rows]).mean())
 
 
 def _score_gpfa(
-    training: Activity, held: Activity, axes: Floats, limits: Limits, progress: Progress
+    training: Activity, held: Activity, k: int, limits: Limits, progress: Progress
 ) -> float:
     pieces, held_pieces = (gpfa.cut(each.lengths, gpfa.SHORT_SEGMENT) for each in (training, held))
-    model = gpfa.fit_gpfa(training.unsmoothed[training.rows], pieces, axes, limits, progress).model
+    model = gpfa.fit_gpfa(training.unsmoothed[training.rows], pieces, k, limits, progress).model
     return gpfa.gpfa_log_likelihood(model, held.unsmoothed[held.rows], held_pieces) / len(held.rows)
 
 
+def _by_axes(
+    basis: Callable[[Activity, Progress], Floats],
+    training: Activity,
+    held: Activity,
+    most: int,
+    _: Limits,
+    progress: Progress,
+) -> list[Scorer]:
+    """Principal axes are nested, so one fit serves every K."""
+    axes = principal_axes(basis(training, progress), most, training.seed, progress)[0]
+    return [partial(_score_pca, training, held, axes[:, : k + 1]) for k in range(axes.shape[1])]
+
+
+def _by_refits(
+    score: Callable[[Activity, Activity, int, Limits, Progress], float],
+    training: Activity,
+    held: Activity,
+    most: int,
+    limits: Limits,
+    _: Progress,
+) -> list[Scorer]:
+    return [partial(score, training, held, k + 1, limits) for k in range(_rank(training, most))]
+
+
 _PREDICTED = "Share of variance predicted"
-_LIKELIHOOD = "Log-likelihood per bin"
+_FACTORS = ("Log-likelihood per bin", MAX_FACTOR_UNITS)
 METHODS = {
-    "pca": Method("PCA", "PC", _single_trials, _fit_pca, _score_pca, _PREDICTED),
-    "pca-means": Method("PCA of means", "PC", _stacked_means, _fit_means, _score_pca, _PREDICTED),
-    "fa": Method(
-        "Factor analysis", "F", _single_trials, _fit_fa, _score_fa, _LIKELIHOOD, MAX_FACTOR_UNITS
+    "pca": Method("PCA", "PC", _fit_pca, partial(_by_axes, _single_trials), _PREDICTED),
+    "pca-means": Method(
+        "PCA of means", "PC", _fit_means, partial(_by_axes, _stacked_means), _PREDICTED
     ),
-    "gpfa": Method(
-        "GPFA", "GP", _single_trials, _fit_gpfa, _score_gpfa, _LIKELIHOOD, MAX_FACTOR_UNITS
-    ),
+    "fa": Method("Factor analysis", "F", _fit_fa, partial(_by_refits, _score_fa), *_FACTORS),
+    "gpfa": Method("GPFA", "GP", _fit_gpfa, partial(_by_refits, _score_gpfa), *_FACTORS),
 }
 
 OPTIONS: tuple[Option, ...] = (

@@ -70,8 +70,7 @@ def test_a_long_trial_has_no_seams(model):
 def test_the_fit_learns_the_timescales_and_ends_at_a_maximum(model):
     lengths = np.random.default_rng(2).integers(15, 40, 120)
     values = np.concatenate(draw(model, lengths))
-    axes = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)[2][:2].T
-    em_run = gpfa.fit_gpfa(values, lengths, axes, Limits(500, 1e-9), SILENT)
+    em_run = gpfa.fit_gpfa(values, lengths, 2, Limits(500, 1e-9), SILENT)
     assert em_run.converged
     assert_allclose(np.sort(np.exp(em_run.model.log_timescales)), [2, 6], rtol=0.08)
     height = gpfa.gpfa_log_likelihood(em_run.model, values, lengths)
