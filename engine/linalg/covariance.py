@@ -11,7 +11,7 @@ from engine.core.progress import Progress
 from engine.core.threads import even_spans, in_threads
 from engine.data.centred import Centred
 from engine.data.matrix import Matrix, gathered
-from engine.linalg.leading import Pairs, dense_pairs, is_dense, leading_pairs
+from engine.linalg.lanczos import Pairs, dense_pairs, is_dense, leading_pairs
 
 MAX_STORED_COLUMNS = 3000
 SPARE_VECTORS = 4  # a search for K vectors is quicker with a few more

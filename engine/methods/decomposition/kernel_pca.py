@@ -20,7 +20,7 @@ from engine.data.centred import Centred
 from engine.data.matrix import Slab
 from engine.data.recipe import Recipe
 from engine.linalg.covariance import SPARE_VECTORS
-from engine.linalg.leading import leading_pairs
+from engine.linalg.lanczos import leading_pairs
 from engine.linalg.signs import signs_of
 from engine.linalg.spectrum import descending_eigh
 from engine.methods.decomposition.kernels import Kernel, KernelMatrix, KernelPlacer, strips_of

@@ -18,7 +18,7 @@ from engine.core.wording import count
 from engine.data.centred import Centred
 from engine.data.recipe import Recipe
 from engine.linalg.covariance import Covariance, stores_covariance
-from engine.linalg.leading import leading_pairs
+from engine.linalg.lanczos import leading_pairs
 from engine.linalg.signs import signs_of
 from engine.methods.method import Components, Method, Sizes, standalone
 
