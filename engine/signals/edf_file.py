@@ -1,4 +1,9 @@
-"""An EDF or BDF file as stored, so that a changed copy differs only where it was changed."""
+"""An EDF or BDF file as stored, so that a changed copy differs only where it was changed.
+
+edfio, which the tests use as a peer, does not serve here. It fails on header fields padded with
+NUL, leaves a channel uncalibrated without a word if its digital range has a decimal point, hides
+the start times of records, and decodes a BDF file whole, with no progress.
+"""
 
 import math
 import re

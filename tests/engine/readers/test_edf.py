@@ -5,13 +5,17 @@ import numpy as np
 import pytest
 
 from engine.core.errors import Cancelled, InputError
-from engine.core.progress import Progress
+from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Role
 from engine.ica import high_pass, unmix
+from engine.project.archive import read_project
 from engine.readers import read
+from engine.signals.cleaning import cleaned_values
 from engine.writers.edf import edf_suffix, write_edf
+from engine.writers.separation import write_cleaned
 from tests import stand_ins
 from tests.engine.tables import table
+from tests.projects.shown import FOLDER
 
 KINDS = {
     ".edf": (edfio.Edf, edfio.EdfSignal, edfio.read_edf),
@@ -87,6 +91,16 @@ def test_a_recording_that_was_never_closed_is_read_whole(path):
     assert read(path).n_rows == 1000
 
 
+@pytest.mark.parametrize(
+    ("usual", "odd"), [(b"100     ", b"100\0\0\0\0\0"), (b"255     ", b"255.0   ")]
+)
+def test_oddly_written_header_numbers_give_the_same_values(path, usual, odd):
+    whole, content = read(path), path.read_bytes()
+    assert usual in content
+    path.write_bytes(content.replace(usual, odd))
+    assert np.array_equal(read(path).values, whole.values)
+
+
 def test_pauses_are_reported(path):
     content = path.read_bytes().replace(b"DF+C", b"DF+D", 1)
     path.write_bytes(content.replace(b"+9\x14\x14\0\0", b"+14\x14\x14\0"))
@@ -149,3 +163,15 @@ def test_removing_simulated_blinks(tmp_path):
 
 def test_removing_the_blink_component_cleans_the_forehead_and_spares_the_back(shared, tmp_path):
     assert_only_blinks_go(shared / "signals" / "S001R03.edf", tmp_path)
+
+
+def test_a_released_project_exports_a_cleaned_edf_without_its_source_file(tmp_path):
+    separation = read_project(FOLDER / "1-eeg.eigenlens").separation
+    dataset, path = separation.channels.dataset, tmp_path / "cleaned.edf"
+    write_cleaned(separation, [0], path, SILENT)
+    expected, written = cleaned_values(separation, [0], SILENT), edfio.read_edf(path)
+    assert not np.allclose(expected, dataset.values)
+    for column in dataset.columns:
+        signal = written.get_signal(column.name)
+        step = np.ptp(signal.physical_range) / np.ptp(signal.digital_range)
+        assert np.abs(signal.data - expected[:, column.slot]).max() <= 0.51 * step
