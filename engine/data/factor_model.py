@@ -42,14 +42,21 @@ class Model:
     def factors(self, lines: Floats) -> tuple[Floats, Floats]:
         """The factors' means (n, rank) and covariances (n, rank, rank), given the known cells."""
         known = ~np.isnan(lines)
+        covariances = self.covariances(known)
+        return self.means(np.where(known, lines - self.mean, 0), covariances), covariances
+
+    def covariances(self, known: Bools) -> Floats:
+        """(n, rank, rank) of the factors, for each pattern of `known` cells (n, width)."""
         weighted = self.loadings / self.noise[:, None]
-        precision = np.tile(np.eye(self.rank), (len(lines), 1, 1))
+        precision = np.tile(np.eye(self.rank), (len(known), 1, 1))
         for span in spans(len(weighted), LINES_AT_ONCE):
-            products = _outer(weighted[span], self.loadings[span])
-            precision += _summed(known[:, span], products)
-        covariances = np.linalg.inv(precision)
-        evidence = np.where(known, lines - self.mean, 0) @ weighted
-        return np.einsum("nij,nj->ni", covariances, evidence), covariances
+            precision += _summed(known[:, span], _outer(weighted[span], self.loadings[span]))
+        return np.linalg.inv(precision)
+
+    def means(self, centred: Floats, covariances: Floats) -> Floats:
+        """(n, rank) of the factors, for `centred` lines with zeros in their gaps."""
+        evidence = centred @ (self.loadings / self.noise[:, None])
+        return np.asarray(np.einsum("nij,nj->ni", covariances, evidence))
 
     def predict(self, lines: Floats) -> tuple[Floats, Floats]:
         """The mean and variance (n, width) that each cell would have as a gap."""
@@ -99,16 +106,21 @@ class _Em:
         self.known = ~np.isnan(self.sample)
         self.zeroed = np.where(self.known, self.sample, 0)
         self.counts = self.known.sum(axis=0)
+        # Lines with the same gaps share their factors' covariance, which is most of the work.
+        packed = np.packbits(self.known, axis=1)
+        _, first, self.pattern_of, self.repeats = np.unique(
+            packed.view(f"V{packed.shape[1]}").ravel(), True, True, True
+        )
+        self.patterns = self.known[first]
         self.squares = np.einsum("ij,ij->j", self.zeroed, self.zeroed)
 
     def unrelated(self) -> Model:
-        n_lines = len(self.sample)
-        return self._maximise(np.zeros((n_lines, 0)), np.zeros((n_lines, 0, 0)))
+        return self._maximise(np.zeros((len(self.sample), 0)), np.zeros((len(self.patterns), 0, 0)))
 
     def widened(self, model: Model, rank: int) -> Model:
         """With further factors, started at the principal axes of what `model` leaves."""
         deviations = np.sqrt(model.noise)
-        left = self._residuals(model, model.factors(self.sample)[0]) / deviations
+        left = self._posterior(model)[2] / deviations
         tall = len(left) >= left.shape[1]
         values, vectors = np.linalg.eigh(left.T @ left if tall else left @ left.T)
         extra = slice(model.rank - rank, None)
@@ -133,22 +145,30 @@ class _Em:
         return model, likelihood
 
     def expect(self, model: Model) -> tuple[float, Floats, Floats]:
-        """The log-likelihood of the known cells, less a constant, and `Model.factors`."""
-        factors, covariances = model.factors(self.sample)
-        left = self._residuals(model, factors)
+        """The known cells' log-likelihood less a constant, and the factors' posterior."""
+        factors, covariances, left = self._posterior(model)
         misfit = np.einsum("ij,ij->j", left, left) @ (1 / model.noise) + np.sum(factors**2)
-        volume = self.counts @ np.log(model.noise) - np.linalg.slogdet(covariances)[1].sum()
+        volume = (
+            self.counts @ np.log(model.noise) - self.repeats @ np.linalg.slogdet(covariances)[1]
+        )
         return -float(misfit + volume) / 2, factors, covariances
 
-    def _residuals(self, model: Model, factors: Floats) -> Floats:
-        return np.asarray((self.zeroed - model.mean - factors @ model.loadings.T) * self.known)
+    def _posterior(self, model: Model) -> tuple[Floats, Floats, Floats]:
+        """The factors' means by line, their covariances by pattern, and the cells' residuals."""
+        covariances = model.covariances(self.patterns)
+        left = self.zeroed - model.mean
+        left *= self.known
+        factors = model.means(left, covariances[self.pattern_of])
+        left -= factors @ model.loadings.T
+        left *= self.known
+        return factors, covariances, left
 
     def _maximise(self, factors: Floats, covariances: Floats) -> Model:
         """Regress each column's known cells on the factors and a constant."""
         (n_lines, width), rank = self.sample.shape, factors.shape[1]
         design = np.column_stack([factors, np.ones(n_lines)])
         products = _outer(design, design)
-        products[:, :rank, :rank] += covariances
+        products[:, :rank, :rank] += covariances[self.pattern_of]
         targets = self.zeroed.T @ design
         slopes = np.empty((width, rank + 1))
         for span in spans(width, LINES_AT_ONCE):
@@ -169,7 +189,7 @@ class _Em:
 
 
 def _outer(left: Floats, right: Floats) -> Floats:
-    return left[:, :, None] * right[:, None, :]
+    return np.asarray(np.einsum("ni,nj->nij", left, right))
 
 
 def _summed(chosen: Bools, squares: Floats) -> Floats:
