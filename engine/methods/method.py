@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -150,10 +150,16 @@ def standalone(
     return Components(axes, variances, data.total_variance, True, scores, sizes=sizes, **details)
 
 
+Fit = TypeVar("Fit", covariant=True)
+TableFit = Callable[[Centred, Recipe, Progress, Components | None], Components]
+"""It is given its own earlier components when they fell short of the recipe."""
+
+
 @dataclass(frozen=True)
-class Method:
-    """`fit(data, recipe, progress, earlier)` is given its own earlier components when they fell
-    short of the recipe. `wants_correlation` asks for that matrix from the first pass over the data.
+class Method(Generic[Fit]):
+    """A method for tables, whose `fit` is a `TableFit`, or for trials, whose `fit` is a `Solver`.
+
+    `wants_correlation` asks for that matrix from the first pass over the data.
 
     summary, caution: a sentence each on when to use it, and on what not to read into it.
     described: its own conventions, for a methods paragraph.
@@ -164,10 +170,10 @@ class Method:
     """
 
     prefix: str
-    fit: Callable[[Centred, Recipe, Progress, Components | None], Components]
+    fit: Fit
     wants_correlation: Callable[[Matrix], bool]
     title: str
-    summary: str
+    summary: str = ""
     options: tuple[Option, ...] = ()
     described: str = ""
     caution: str = ""

@@ -13,9 +13,9 @@ from engine.methods.decomposition.varimax import VARIMAX
 from engine.methods.manifold.graph_methods import ISOMAP, LLE, UMAP
 from engine.methods.manifold.som import SOM
 from engine.methods.manifold.tsne import TSNE
-from engine.methods.method import Method
+from engine.methods.method import Method, TableFit
 
-METHODS: dict[str, Method] = {
+METHODS: dict[str, Method[TableFit]] = {
     "pca": PCA,
     "varimax": VARIMAX,
     "ica": ICA,

@@ -12,7 +12,7 @@ from engine.core.wording import duration, percent
 from engine.data.dataset import Categories, Column, Dataset, Role
 from engine.data.preprocessing import Preprocessed, chosen_steps
 from engine.data.recipe import AFTER_FIT, Recipe
-from engine.methods.method import Components, Method
+from engine.methods.method import Components, Method, TableFit
 from engine.methods.metrics import METRICS
 from engine.methods.registry import METHODS
 
@@ -93,7 +93,7 @@ class Result:
         return self.on_principal or own.placer is not None or own.weights is not None
 
     @property
-    def method(self) -> Method:
+    def method(self) -> Method[TableFit]:
         return METHODS[self.recipe.method]
 
     @property

@@ -10,7 +10,7 @@ from engine.core.arrays import Ints
 from engine.core.options import Option, Options, flag_of
 from engine.data.dataset import Dataset, Role
 from engine.signals.separation import OPTIONS, ROOM_METHODS
-from engine.trials.latents.methods import METHODS
+from engine.trials.latents.methods import ITERATIONS, METHODS
 
 ITEMS_IN_A_FLAG = 500  # systems limit the length of one argument
 
@@ -64,8 +64,8 @@ def does_not_apply(command: str, given: Mapping[str, object]) -> list[str]:
     idle = []
     if command == "separate" and method not in ("", "auto", *ROOM_METHODS):
         idle = ["frame"]
-    elif command == "trajectories" and not METHODS[method or "pca"].most_units:
-        idle = ["max_iterations"]
+    elif command == "trajectories" and ITERATIONS not in METHODS[method or "pca"].options:
+        idle = [ITERATIONS.name]
     return [name for name in idle if given.get(name) is not None]
 
 

@@ -45,7 +45,7 @@ def choose_dimension(
     method = METHODS[str(settled["method"])]
     limits = Limits(int(settled["max_iterations"] or 1), _TOLERANCE)
     activity = activity_of(dataset, recipe, progress.part(0, 0.03))
-    method.check(activity)
+    method.fit.check(method.title, activity)
     folds = _folds(activity)
     activity, notes = _without_silent_units(activity, folds)
     most = min(MAX_TRIED, len(activity.unit_names) - 1)
@@ -53,7 +53,7 @@ def choose_dimension(
     for fold in folds:
         training = replace(activity, kept=np.setdiff1d(activity.kept, fold))
         held = replace(activity, kept=fold)
-        splits.append(method.scorers(training, held, most, limits, progress.part(0.03, 0.03)))
+        splits.append(method.fit.scorers(training, held, most, limits, progress.part(0.03, 0.03)))
         most = len(splits[-1])
 
     table: list[list[float]] = []
@@ -77,7 +77,7 @@ def choose_dimension(
     progress(1.0)
     ks = np.arange(1, len(scores) + 1)
     return Dimension(
-        ks, scores.mean(axis=1), _errors(scores), method.score_name, best, tuple(notes)
+        ks, scores.mean(axis=1), _errors(scores), method.fit.score_name, best, tuple(notes)
     )
 
 

@@ -69,9 +69,11 @@ def fit_latents(
     name = str(settled["method"])
     method, limits = METHODS[name], Limits(int(settled["max_iterations"] or 1))
     activity = activity_of(dataset, recipe, progress.part(0, 0.05))
-    method.check(activity)
+    method.fit.check(method.title, activity)
     wanted = int(settled["k"] or _default_k(activity, progress.part(0.05, 0.1)))
-    fit = method.fit(activity, wanted, limits, progress.part(0.1, 0.95, f"Fitting {method.title}"))
+    fit = method.fit.solve(
+        activity, wanted, limits, progress.part(0.1, 0.95, f"Fitting {method.title}")
+    )
     k = len(fit.explained_variance_ratio)
     order, signs = _arrangement(fit, activity.unit_names, like)
     values = read_only(fit.values[:, order] * signs)

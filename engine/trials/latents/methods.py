@@ -12,6 +12,7 @@ from engine.core.options import Option
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import count
 from engine.linalg.spectrum import NEGLIGIBLE_SHARE
+from engine.methods.method import Method
 from engine.trials.latents import gpfa
 from engine.trials.latents.accelerated_em import EmRun, Limits
 from engine.trials.latents.activity import Activity, principal_axes
@@ -36,22 +37,20 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Method:
-    """`fit` finds up to K latents. `scorers` takes training and held-out trials, and gives a call
+class Solver:
+    """`solve` finds up to K latents. `scorers` takes training and held-out trials, and gives a call
     for each K from 1 up to a limit that scores it; more is better.
     """
 
-    title: str
-    prefix: str
-    fit: Callable[[Activity, int, Limits, Progress], Fit]
+    solve: Callable[[Activity, int, Limits, Progress], Fit]
     scorers: Callable[[Activity, Activity, int, Limits, Progress], list[Scorer]]
     score_name: str
     most_units: int | None = None
 
-    def check(self, activity: Activity) -> None:
+    def check(self, title: str, activity: Activity) -> None:
         if self.most_units and len(activity.unit_names) > self.most_units:
             raise InputError(
-                f"{self.title} takes at most {self.most_units:,} units, not "
+                f"{title} takes at most {self.most_units:,} units, not "
                 f"{len(activity.unit_names):,}. Use PCA."
             )
 
@@ -173,15 +172,35 @@ def _by_refits(
     return [partial(score, training, held, k + 1, limits) for k in range(_rank(training, most))]
 
 
-_PREDICTED = "Share of variance predicted"
-_FACTORS = ("Log-likelihood per bin", MAX_FACTOR_UNITS)
+ITERATIONS = Option(
+    "max_iterations", "Iterations", "The most steps that factor analysis or GPFA takes.", 500
+)
+
+
+def _projection(
+    title: str,
+    solve: Callable[[Activity, int, Limits, Progress], Fit],
+    basis: Callable[[Activity, Progress], Floats],
+) -> Method[Solver]:
+    solver = Solver(solve, partial(_by_axes, basis), "Share of variance predicted")
+    return Method("PC", solver, lambda _: False, title)
+
+
+def _factor_model(
+    title: str,
+    prefix: str,
+    solve: Callable[[Activity, int, Limits, Progress], Fit],
+    score: Callable[[Activity, Activity, int, Limits, Progress], float],
+) -> Method[Solver]:
+    solver = Solver(solve, partial(_by_refits, score), "Log-likelihood per bin", MAX_FACTOR_UNITS)
+    return Method(prefix, solver, lambda _: False, title, options=(ITERATIONS,))
+
+
 METHODS = {
-    "pca": Method("PCA", "PC", _fit_pca, partial(_by_axes, _single_trials), _PREDICTED),
-    "pca-means": Method(
-        "PCA of means", "PC", _fit_means, partial(_by_axes, _stacked_means), _PREDICTED
-    ),
-    "fa": Method("Factor analysis", "F", _fit_fa, partial(_by_refits, _score_fa), *_FACTORS),
-    "gpfa": Method("GPFA", "GP", _fit_gpfa, partial(_by_refits, _score_gpfa), *_FACTORS),
+    "pca": _projection("PCA", _fit_pca, _single_trials),
+    "pca-means": _projection("PCA of means", _fit_means, _stacked_means),
+    "fa": _factor_model("Factor analysis", "F", _fit_fa, _score_fa),
+    "gpfa": _factor_model("GPFA", "GP", _fit_gpfa, _score_gpfa),
 }
 
 OPTIONS: tuple[Option, ...] = (
@@ -194,7 +213,5 @@ OPTIONS: tuple[Option, ...] = (
         {name: method.title for name, method in METHODS.items()},
     ),
     Option("k", "Latents", "How many latents to find.", most=MAX_LATENTS),
-    Option(
-        "max_iterations", "Iterations", "The most steps that factor analysis or GPFA takes.", 500
-    ),
+    ITERATIONS,
 )
