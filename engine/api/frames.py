@@ -18,6 +18,7 @@ from engine.readers import read_pasted
 from engine.readers.parquet import from_arrow
 
 _SAMPLED_CELLS = 1000
+_NO_NAME = "Unnamed: 0"  # what pandas calls a first column without a heading
 _STARTS_AS_A_NUMBER = r"^\s*[-+−<>(]?[.,]?[0-9]"
 
 
@@ -26,6 +27,15 @@ def frame_dataset(name: str, frame: Any) -> Dataset:
     if 0 in frame.shape:
         raise InputError("it is empty.")
     names = [str(each) for each in frame.columns]
+    if names[0] != _NO_NAME or names.count(_NO_NAME) > 1:
+        return _named(name, frame, names)
+    # Its role is guessed as in the file that pandas read, where it may hold the rows' names.
+    dataset = _named(name, frame, ["", *names[1:]])
+    first, *others = dataset.columns
+    return replace(dataset, columns=(replace(first, name=_NO_NAME), *others))
+
+
+def _named(name: str, frame: Any, names: list[str]) -> Dataset:
     if not hasattr(frame, "iloc"):
         return _from_cells(name, names, frame.to_arrow().columns, [])
     index = frame.index

@@ -115,6 +115,13 @@ def test_kinds_of_columns_behave_as_in_a_file(frame, convert, tmp_path):
     assert_allclose(found.scores.to_numpy(), wanted.scores, atol=1e-9)
 
 
+def test_row_names_that_pandas_read_as_a_column_are_not_fitted(frame, tmp_path):
+    frame.set_axis(np.arange(40) ** 2 + 600).to_csv(path := tmp_path / "table.csv")
+    found = reduce(pd.read_csv(path))
+    assert found.details["labels"] == ["Unnamed: 0"]
+    assert_allclose(found.scores, reduce(path).scores, atol=1e-9)
+
+
 def test_odd_columns_become_labels(frame):
     table = frame.assign(
         dose=pd.Categorical([1, 2] * 20),
