@@ -26,7 +26,7 @@ from engine.estimators.base import (
 from engine.estimators.chunked import Chunked, by_rows, is_dask
 from engine.linalg.signs import signs_of
 from engine.linalg.spectrum import full_spectrum
-from engine.methods.decomposition.pca import components_of
+from engine.methods.decomposition.pca import components_of, fit_pca
 from engine.methods.method import Components
 
 
@@ -154,6 +154,9 @@ class PCA(Invertible):
         self.n_samples_ = shape[0]
         recipe = super()._recipe(shape)
         return replace(recipe, k=None, variance_target=self._share) if self._share else recipe
+
+    def _solve(self, data: Centred, recipe: Recipe, y: Any) -> Components:
+        return fit_pca(data, recipe, SILENT, spare_axes=self.n_components is None)
 
     def _count(self, found: Components) -> int:
         if self._share:

@@ -3,13 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 from engine.core.progress import SILENT, Progress
-from engine.data.recipe import Recipe
-from engine.methods.result import Result
+from engine.data.recipe import AFTER_FIT, Recipe
+from engine.methods.result import Result, fit_key
 
 if TYPE_CHECKING:
     from engine.project.work import Work
@@ -39,7 +37,8 @@ class Task(ABC, Generic[Outcome]):
 
     def key_without(self, *names: str) -> object:
         """The key of a first step, on which the settings of these names have no bearing."""
-        return type(self), _key_of_fields(self, names)
+        counted = [each.name for each in fields(self) if each.compare and each.name not in names]
+        return type(self), {name: _key_of(getattr(self, name)) for name in counted}
 
     @abstractmethod
     def run(self, progress: Progress = SILENT, earlier: Outcome | None = None) -> Outcome:
@@ -55,27 +54,11 @@ class Task(ABC, Generic[Outcome]):
         return {}
 
 
-def _key_of_fields(record: Any, without: tuple[str, ...] = ()) -> object:
-    names = [each.name for each in fields(record) if each.compare and each.name not in without]
-    return {name: _key_of(getattr(record, name)) for name in names}
-
-
 def _key_of(value: object) -> object:
     """Settings count by their values, and data by identity, as they are never written to."""
     if isinstance(value, Recipe):
-        return _key_of_fields(value)
+        after_fit = [getattr(value, f.name) for f in fields(value) if f.metadata == AFTER_FIT]
+        return fit_key(value), value.roles, after_fit
     if isinstance(value, Result):  # those that share a fit differ only in how much is scored
         return value.components, value.recipe.flipped
-    if isinstance(value, np.ndarray):
-        return _Values(value)
     return dict(value) if isinstance(value, Mapping) else value
-
-
-@dataclass(frozen=True, eq=False)
-class _Values:
-    array: np.ndarray
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Values) and (
-            self.array is other.array or np.array_equal(self.array, other.array)
-        )

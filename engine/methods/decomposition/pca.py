@@ -34,8 +34,13 @@ FIRST_COMPONENTS = 20
 
 
 def fit_pca(
-    data: Centred, recipe: Recipe, progress: Progress, earlier: Components | None = None
+    data: Centred,
+    recipe: Recipe,
+    progress: Progress,
+    earlier: Components | None = None,
+    spare_axes: bool = True,
 ) -> Components:
+    """Wide data get all their axes, so that any K is at hand, unless there are no `spare_axes`."""
     side = min(data.shape)
     wanted = max(recipe.k or 0, recipe.at_least, FIRST_COMPONENTS)
     while not _solves_fully(data.matrix):
@@ -61,7 +66,8 @@ def fit_pca(
         f"Ask for at most {int(KRYLOV_SHARE * side):,}." if side > SLENDER_SIDE else "",
     )
     spectrum = full_spectrum(data, progress.part(0, 0.7))
-    if not data.matrix.tall and spills(data.matrix.source, side * data.shape[1]):
+    spare_axes = spare_axes and not spills(data.matrix.source, side * data.shape[1])
+    if not (data.matrix.tall or spare_axes):
         spectrum = _enough_of(spectrum, data, recipe, wanted)
     return components_of(data, spectrum, progress.part(0.7, 1))
 

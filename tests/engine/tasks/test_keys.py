@@ -33,7 +33,8 @@ def test_equal_settings_have_equal_keys_and_other_data_do_not(kind, setup):
 
 @pytest.mark.parametrize("name", [each.name for each in fields(Recipe)])
 def test_every_field_of_a_recipe_is_in_the_key(name, setup):
-    other = np.array([3]) if name == "excluded" else "other"
+    others = {"excluded": np.array([3]), "steps": {"gaps": "drop"}, "options": {"perplexity": 5}}
+    setup, other = revised(setup, method="tsne"), others.get(name, "other")
     assert Reduce.of(revised(setup, **{name: other})).key != Reduce.of(setup).key
 
 
