@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from engine.api.inputs import as_dataset, paths_in
+from engine.api.inputs import as_dataset, is_a, paths_in
 from engine.cli.runner import add_flags, execute, explain
 from engine.cli.table_flags import Name, Positions
 from engine.core.errors import InputError
@@ -45,6 +45,8 @@ def call(command: str, data: Any, keywords: Mapping[str, Any]) -> tuple[Work, Re
     timing = given.pop("rate_hz", None), given.pop("audible", None)
     try:
         sources = _sources(data, *timing)
+        if "exclude" in given:
+            given["exclude"] = _aligned(given["exclude"], data, bool(given.get("transpose")))
         options = _options(parser, defaults, given, sources[0])
         if "project" in given:
             options.project = _only(_sources(given["project"], None, None), "project")
@@ -68,6 +70,21 @@ def _sources(data: Any, rate_hz: float | None, audible: bool | None) -> list[Any
     """Paths are left for the command to read, with its choices."""
     paths = paths_in(data) if rate_hz is None and audible is None else []
     return paths or [as_dataset(data, rate_hz, audible)]
+
+
+def _aligned(mask: Any, data: Any, transposed: bool) -> Any:
+    """A pandas mask goes by its index, as in `frame[mask]`: the frame may have been sorted."""
+    is_mask = is_a(mask, "pandas", "Series") and mask.dtype.kind == "b"
+    if not (is_mask and is_a(data, "pandas", "DataFrame")):
+        return mask
+    rows = data.columns if transposed else data.index
+    if mask.index.equals(rows):
+        return mask
+    if not (mask.index.is_unique and rows.isin(mask.index).all()):
+        raise InputError(
+            "The mask's index does not match the frame's. To go by position, give its to_numpy()."
+        )
+    return mask.reindex(rows)
 
 
 def _only(sources: list[Any], taker: str) -> Any:

@@ -238,3 +238,12 @@ def test_load_gives_what_a_released_project_showed(path):
         pane = found.compared[1]
         assert_array_equal(pane.scores[pane.rows], shown["pane_1"][:, : pane.k])
     assert "Results:" in repr(found) and "Results:" in found._repr_html_()
+
+
+def test_a_pandas_mask_follows_its_rows_when_the_frame_is_sorted():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=list("abc"))
+    mask, ordered = frame.a > 1, frame.sort_values("b")
+    scores = reduce(ordered, exclude=mask).scores
+    assert sorted(scores.index[scores.PC1.isna()]) == list(frame.index[mask]) != []
+    with pytest.raises(ValueError, match="index does not match"):
+        reduce(frame.set_axis(range(100, 130)), exclude=mask)
