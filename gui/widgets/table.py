@@ -13,6 +13,7 @@ Index = QModelIndex | QPersistentModelIndex
 ItemRole = Qt.ItemDataRole
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 ROOT = QModelIndex()
+COLUMN_WIDTH, PADDING = 76, 22
 ALWAYS_FITS = 8  # characters
 
 
@@ -82,21 +83,25 @@ def make_table(model: TableModel, name: str) -> QTableView:
     table.verticalHeader().setDefaultSectionSize(26)
     table.horizontalHeader().setHighlightSections(False)
     table.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
-    table.horizontalHeader().setDefaultSectionSize(76)
+    table.horizontalHeader().setDefaultSectionSize(COLUMN_WIDTH)
     return table
 
 
-def fit_columns(table: QTableView, most: int = 60) -> None:
-    """Widths for the first columns, from their names and first cells; Qt's way reads thousands."""
+def fit_columns(table: QTableView, most: int = 60, room_for: str = "") -> None:
+    """Widths for the first columns, from their names and first cells; Qt's way reads thousands.
+
+    Every column after the first can also show the text `room_for`.
+    """
     model, metrics = table.model(), table.fontMetrics()
+    least = metrics.horizontalAdvance(room_for) + PADDING
+    table.horizontalHeader().setDefaultSectionSize(max(COLUMN_WIDTH, least))
     for column in range(min(model.columnCount(), most)):
         texts = [model.headerData(column, Qt.Orientation.Horizontal)]
         rows = {0, model.rowCount() // 2, model.rowCount() - 1} if model.rowCount() else ()
         texts += [model.data(model.index(each, column)) or "" for each in rows]
         swatch = 18 * bool(rows and model.data(model.index(0, column), ItemRole.DecorationRole))
-        table.setColumnWidth(
-            column, min(max(map(metrics.horizontalAdvance, texts)) + swatch + 22, 220)
-        )
+        width = min(max(map(metrics.horizontalAdvance, texts)) + swatch + PADDING, 220)
+        table.setColumnWidth(column, max(width, least) if column else width)
 
 
 def holds(ascending: Ints, value: int) -> bool:

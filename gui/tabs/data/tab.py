@@ -32,6 +32,7 @@ from gui.widgets.table import Index, ItemRole, TableModel, fit_columns, holds, m
 NAME, ROLE, CONTENT, GAPS = range(4)
 SEGMENT_SHARES = (0.44, 0.25, 0.31)
 MAX_ROWS = 100_000
+WIDEST_FILL = "≈ −0.0004444"
 
 
 def allows(column: Column, role: Role) -> bool:
@@ -262,11 +263,18 @@ class PreviewPanel(Card):
         heading.addStrut(26)
         self.stack(heading, self.table, row(self.key, margin=4))
         self.follow(self._load, lambda: session.dataset)
+        self.follow(self._fit_widths, lambda: (session.dataset, self._has_fills()))
         self.follow(self.table.viewport().update)
+
+    def _has_fills(self) -> bool:
+        return bool(self._session.result and len(self._session.result.filled_rows))
+
+    def _fit_widths(self) -> None:
+        """Fills come after the data, in any row, and a number without its middle misleads."""
+        fit_columns(self.table, room_for=WIDEST_FILL if self._has_fills() else "")
 
     def _load(self) -> None:
         self.model.load()
-        fit_columns(self.table)
         dataset = self._session.dataset
         first = f"The first {MAX_ROWS:,}. " if dataset and dataset.n_rows > MAX_ROWS else ""
         self.key.setText(

@@ -44,3 +44,14 @@ def test_gaps_are_marked_and_counted_or_dropped(window, explore, sidebar, view):
     click(sidebar.fit.steps.parts["gaps"].buttons[Missing.DROP])
     assert sidebar.shape.text().startswith("11 of 12 rows")
     assert preview.index(0, 1).data() == ""
+
+
+def test_the_data_tab_has_room_for_every_digit_of_a_fill(window):
+    columns = {name: [1, 2, 4, 3, 7, 5, 6, 9, 8, 0, 2, 5] for name in "xy"}
+    columns["z"] = [-1, "", -4, -2, -7, -6, -6, -9, -7, 0, -3, -5]
+    paste(window, as_text(columns))
+    open_tab(window.workspace.tabs, window.workspace.data)
+    table = window.workspace.data.preview.table
+    fill = table.model().index(1, 3)
+    assert fill.data().startswith("≈ −")
+    assert table.columnWidth(3) >= table.sizeHintForIndex(fill).width()
