@@ -162,7 +162,7 @@ class Outliers:
     @property
     def basis(self) -> str:
         return (
-            f"Outliers are judged with K = {self.k}, which the data support, by "
+            f"Outliers are judged with K = {self.k}, chosen from the data, by "
             f"{100 * self.confidence:g} % limits calibrated on the fitted rows."
         )
 
