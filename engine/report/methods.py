@@ -24,6 +24,7 @@ from engine.trials.conversion import trial_options
 from engine.trials.latents import Latents
 from engine.trials.latents.dimension import N_FOLDS
 
+_PYTHON_TYPES = ("DataFrame", "Series", "ndarray")  # data from a script are named by their type
 # As a paper names them. The scree plot has room only for the rules' short titles.
 _NAMES = {
     "elbow": "the elbow of the scree plot",
@@ -105,7 +106,9 @@ def methods_paragraph(work: Work) -> str:
 
 def _source(work: Work) -> Iterator[str]:
     source, dataset = work.provenance, work.dataset
-    if source is None:
+    if source is None and dataset.name in _PYTHON_TYPES:
+        yield "The data were passed to Eigenlens from Python."
+    elif source is None:
         yield f"The data set ({dataset.name}) was made in Eigenlens."
         yield from for_methods(dataset.notes, About.SIMULATION)
     else:

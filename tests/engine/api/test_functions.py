@@ -247,3 +247,9 @@ def test_a_pandas_mask_follows_its_rows_when_the_frame_is_sorted():
     assert sorted(scores.index[scores.PC1.isna()]) == list(frame.index[mask]) != []
     with pytest.raises(ValueError, match="index does not match"):
         reduce(frame.set_axis(range(100, 130)), exclude=mask)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, pd.DataFrame, pl.DataFrame])
+def test_the_report_does_not_say_that_a_scripts_data_were_made_in_eigenlens(kind, tmp_path):
+    reduce(kind(np.random.default_rng(0).normal(size=(30, 3))), out=tmp_path, report=True)
+    assert "passed to Eigenlens from Python" in (tmp_path / "report.html").read_text()
