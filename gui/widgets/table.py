@@ -1,5 +1,6 @@
 """What the tables share: their look, and a model that is told its cells one at a time."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -87,21 +88,24 @@ def make_table(model: TableModel, name: str) -> QTableView:
     return table
 
 
-def fit_columns(table: QTableView, most: int = 60, room_for: str = "") -> None:
+def fit_columns(
+    table: QTableView, most: int = 60, room_for: Mapping[int, str] | None = None
+) -> None:
     """Widths for the first columns, from their names and first cells; Qt's way reads thousands.
 
-    Every column after the first can also show the text `room_for`.
+    `room_for` has, by column, a further text that must fit.
     """
     model, metrics = table.model(), table.fontMetrics()
-    least = metrics.horizontalAdvance(room_for) + PADDING
+    room_for = room_for or {}
+    least = max(map(metrics.horizontalAdvance, set(room_for.values())), default=0) + PADDING
     table.horizontalHeader().setDefaultSectionSize(max(COLUMN_WIDTH, least))
     for column in range(min(model.columnCount(), most)):
-        texts = [model.headerData(column, Qt.Orientation.Horizontal)]
+        texts = [model.headerData(column, Qt.Orientation.Horizontal), room_for.get(column, "")]
         rows = {0, model.rowCount() // 2, model.rowCount() - 1} if model.rowCount() else ()
         texts += [model.data(model.index(each, column)) or "" for each in rows]
         swatch = 18 * bool(rows and model.data(model.index(0, column), ItemRole.DecorationRole))
         width = min(max(map(metrics.horizontalAdvance, texts)) + swatch + PADDING, 220)
-        table.setColumnWidth(column, max(width, least) if column else width)
+        table.setColumnWidth(column, width)
 
 
 def holds(ascending: Ints, value: int) -> bool:

@@ -39,6 +39,13 @@ def allows(column: Column, role: Role) -> bool:
     return column.slot is not None or role != Role.MEASUREMENT
 
 
+def _gap_shares(session: Session) -> Floats | None:
+    """By slot, once they are counted."""
+    if (dataset := session.dataset) is None:
+        return None
+    return session.derive("gap shares", dataset, partial(gap_shares, dataset)).ready
+
+
 class ColumnsModel(TableModel):
     """`shown` lists the data set's columns that match the filter. `gaps` are shares, by slot."""
 
@@ -161,10 +168,7 @@ class ColumnsPanel(Card):
         self.follow(self._count_gaps)
 
     def _count_gaps(self) -> None:
-        shares = None
-        if dataset := self._session.dataset:
-            shares = self._session.derive("gap shares", dataset, partial(gap_shares, dataset)).ready
-        self.model.gaps = shares
+        shares = self.model.gaps = _gap_shares(self._session)
         self.table.setColumnHidden(GAPS, shares is None or not shares.any())
         self.table.viewport().update()
 
@@ -263,15 +267,18 @@ class PreviewPanel(Card):
         heading.addStrut(26)
         self.stack(heading, self.table, row(self.key, margin=4))
         self.follow(self._load, lambda: session.dataset)
-        self.follow(self._fit_widths, lambda: (session.dataset, self._has_fills()))
+        self.follow(self._fit_widths, lambda: (session.dataset, _gap_shares(session) is None))
         self.follow(self.table.viewport().update)
-
-    def _has_fills(self) -> bool:
-        return bool(self._session.result and len(self._session.result.filled_rows))
 
     def _fit_widths(self) -> None:
         """Fills come after the data, in any row, and a number without its middle misleads."""
-        fit_columns(self.table, room_for=WIDEST_FILL if self._has_fills() else "")
+        dataset, shares = self._session.dataset, _gap_shares(self._session)
+        fills = {}
+        if dataset and shares is not None:
+            for place, own in enumerate(dataset.columns, 1):
+                if own.slot is not None and shares[own.slot]:
+                    fills[place] = WIDEST_FILL
+        fit_columns(self.table, room_for=fills)
 
     def _load(self) -> None:
         self.model.load()

@@ -54,4 +54,4 @@ def test_the_data_tab_has_room_for_every_digit_of_a_fill(window):
     table = window.workspace.data.preview.table
     fill = table.model().index(1, 3)
     assert fill.data().startswith("≈ −")
-    assert table.columnWidth(3) >= table.sizeHintForIndex(fill).width()
+    assert table.columnWidth(3) >= table.sizeHintForIndex(fill).width() > table.columnWidth(2)
