@@ -26,6 +26,7 @@ from engine.core.errors import InputError
 from engine.data.recipe import Recipe
 from engine.project.archive import read_project, write_project
 from engine.project.work import Work
+from engine.readers.interpret import interpret
 
 GIVEN, TAKEN, SELECTED = "given.eigenlens", "taken.eigenlens", "selected.bin"
 
@@ -139,5 +140,6 @@ def _files_for(data: Any, rate_hz: float | None, folder: Path) -> list[Path]:
             raise InputError(f"There is no file {lacking[0]}.")
         return paths
     dataset = as_dataset(data, rate_hz)
+    dataset = dataset if dataset.provenance else interpret(dataset)
     write_project(folder / GIVEN, Work(dataset, Recipe(dataset.roles)))
     return []

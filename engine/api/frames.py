@@ -15,6 +15,7 @@ from engine.data.censoring import Limits
 from engine.data.dataset import Categories, Column, Dataset, Role
 from engine.data.roles import assemble
 from engine.readers import read_pasted
+from engine.readers.interpret import as_is
 from engine.readers.parquet import from_arrow
 
 _SAMPLED_CELLS = 1000
@@ -105,7 +106,9 @@ def _spelled_numbers(name: str, cells: Any) -> Dataset | None:
     rows = ((cell, at + 0.5) for at, cell in enumerate(cells.to_pylist()))
     csv.writer(text := io.StringIO(), "excel-tab").writerows([(name, f"{name} row"), *rows])
     try:
-        found = read_pasted(text.getvalue(), choices={"separator": "tab", "header_row": 1})
+        found = read_pasted(
+            text.getvalue(), choices={**as_is(), "separator": "tab", "header_row": 1}
+        )
     except InputError:
         return None
     is_whole = found.n_rows == len(cells) and len(found.columns) == 2

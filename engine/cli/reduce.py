@@ -27,6 +27,7 @@ from engine.methods.registry import METHODS
 from engine.methods.result import Result
 from engine.project.work import Judged, Work
 from engine.readers import choices_for, read
+from engine.readers.interpret import interpret
 from engine.report.page import write_report
 from engine.tasks.reduce import Reduce
 from engine.tasks.reduce_output import available
@@ -167,6 +168,8 @@ def _load_other(options: argparse.Namespace, progress: Progress) -> Dataset:
     other: Path | Dataset = options.project
     if isinstance(other, Path):
         other = read(other, progress, choices_for(other, reading_choices(options)))
+    else:
+        other = interpret(other, reading_choices(options), progress)
     if not options.transpose:
         return other
     named = {

@@ -22,6 +22,7 @@ from engine.data.transpose import transpose
 from engine.project.setup import Setup
 from engine.readers import default_scale, read_many
 from engine.readers.choices import READING_CHOICES
+from engine.readers.interpret import interpret, rule_options
 
 _ROLE_OF_FLAG = {"columns": Role.MEASUREMENT, "label": Role.LABEL, "ignore": Role.IGNORED}
 _RANGE = re.compile(r"\s*(\d{1,18})(?:-(\d{1,18}))?\s*")
@@ -41,9 +42,9 @@ def read_input(
     """Files are read. Python may give a data set in their place."""
     if not (sources and isinstance(given := sources[0], Dataset)):
         return read_many([each for each in sources if isinstance(each, Path)], progress, choices)
-    for name in choices:
+    for name in sorted(choices.keys() - {option.name for option in rule_options()}):
         raise InputError(f"{flag_of(name)} applies only to a file.")
-    return given
+    return interpret(given, choices, progress)
 
 
 def usual_scale(source: Path | Dataset) -> Scale:
@@ -85,11 +86,15 @@ def _named(options: argparse.Namespace, own: set[str], prefix: str = "") -> dict
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
-    add_option_flags(parser, READING_CHOICES, "reading (worked out from the file unless given)")
+    add_option_flags(
+        parser,
+        (*READING_CHOICES, *rule_options()),
+        "reading (worked out from the file unless given)",
+    )
 
 
 def reading_choices(options: argparse.Namespace) -> Options:
-    return given_options(options, READING_CHOICES)
+    return given_options(options, (*READING_CHOICES, *rule_options()))
 
 
 def load_table(

@@ -11,6 +11,7 @@ import numpy as np
 from engine.core.arrays import Floats, Ints, Numbers
 from engine.core.options import Options
 from engine.data.censoring import Limits
+from engine.data.checks import Check
 from engine.data.mapped import in_memory, is_lost
 from engine.data.provenance import Provenance
 
@@ -136,6 +137,7 @@ class Dataset:
     Data without `provenance` was made in the app, and cannot be read again.
     `limits` bound the gaps that were written like <0.55.
     With a `cleaning`, sources were removed from this recording, or before it was cut into trials.
+    `checks` are what reading did on clear evidence, or asks about.
     """
 
     name: str
@@ -148,6 +150,7 @@ class Dataset:
     provenance: Provenance | None = None
     limits: Limits | None = None
     cleaning: Cleaning | None = None
+    checks: tuple[Check, ...] = ()
 
     @property
     def raw(self) -> "Dataset":

@@ -53,7 +53,9 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SI
     slots = np.array([column.slot for column in measured], np.intp)
     limits = dataset.limits and dataset.limits.transposed(dataset.values.shape, slots)
     all_notes = (*dataset.notes, *notes, *renamed)
-    return Dataset(dataset.name, values, tuple(columns), all_notes, limits=limits)
+    return Dataset(
+        dataset.name, values, tuple(columns), all_notes, limits=limits, checks=dataset.checks
+    )
 
 
 def _turned(values: Numbers, slots: Sequence[int | None], progress: Progress) -> Numbers:

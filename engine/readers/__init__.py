@@ -16,6 +16,7 @@ from engine.data.images import with_image_shape
 from engine.data.provenance import Provenance, SourceFile, Unreadable
 from engine.data.recipe import Scale
 from engine.readers.choices import DECIMAL, HEADER_ROW, MATRIX, SHEET, TEXT_CHOICES
+from engine.readers.interpret import interpret, rule_options
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
 
@@ -79,7 +80,7 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
         if path.is_dir():
             from engine.readers.images import read_folder
 
-            return _marked(read_folder(path, progress), origin)
+            return _marked(interpret(read_folder(path, progress), choices), origin)
         if path.stat().st_size == 0 and path.is_file():
             raise InputError("the file is empty.")
         if name.endswith(PROJECT_SUFFIX):
@@ -96,7 +97,9 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
                 f"{path.suffix} files are not supported. Convert the sound to WAV or FLAC."
             )
         given = (choices,) if module in _WITH_CHOICES else ()
-        dataset: Dataset = import_module(f"{__name__}.{module}").read(path, progress, *given)
+        reading = progress.part(0, 0.95)
+        dataset: Dataset = import_module(f"{__name__}.{module}").read(path, reading, *given)
+        dataset = interpret(with_image_shape(dataset), choices, progress.part(0.95, 1))
         if path.is_file() and not origin.files[0].is_unchanged():
             raise InputError("it changed while it was being read. Try again once it is complete.")
     except InputError as error:
@@ -108,7 +111,7 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
     except MemoryError:
         cause = "it does not fit in this computer's memory."
     else:
-        return _marked(with_image_shape(dataset), origin)
+        return _marked(dataset, origin)
     raise InputError(f"Cannot read {path.name}: {cause}")
 
 
@@ -127,6 +130,7 @@ def _module_for(path: Path) -> str:
 def choices_for(path: Path, choices: Options) -> Options:
     """Those of `choices` that apply to this kind of file."""
     options = () if path.is_dir() else _WITH_CHOICES.get(_module_for(path), ())
+    options += rule_options()
     return {option.name: choices[option.name] for option in options if option.name in choices}
 
 
@@ -179,6 +183,7 @@ def read_pasted(text: str, progress: Progress = SILENT, choices: Options = NO_OP
     origin = Provenance(pasted=text, given=choices)
     try:
         dataset = read_string("Pasted table", text.removeprefix("\ufeff"), progress, choices)
+        dataset = interpret(dataset, choices, progress.part(1, 1))
     except InputError as error:
         raise _cannot_read("the pasted text", error, origin) from None
     return _marked(dataset, origin)

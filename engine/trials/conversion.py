@@ -43,7 +43,9 @@ def as_trials(
     if origin is None:
         raise InputError(_NEEDED)
     binned = build(dataset.name, origin, options, progress)
-    return replace(binned, provenance=dataset.provenance, cleaning=dataset.cleaning)
+    return replace(
+        binned, checks=dataset.checks, provenance=dataset.provenance, cleaning=dataset.cleaning
+    )
 
 
 def could_be_trials(dataset: Dataset) -> bool:

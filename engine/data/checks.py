@@ -1,0 +1,34 @@
+"""Findings about the data or the fit, each with its evidence and a fix in one step."""
+
+import shlex
+from dataclasses import dataclass
+
+from engine.core.options import Options, flag_of
+
+
+@dataclass(frozen=True)
+class Check:
+    """`text` is the evidence in one sentence. If `applied` we acted on it, and otherwise we ask.
+
+    `change` holds the options that undo it if it was applied, and else do it; a value of None
+    goes back to automatic. `action` is the caption of the button that makes the change.
+    `kind` is a stable name, as in "missing-code".
+    """
+
+    kind: str
+    text: str
+    applied: bool
+    action: str
+    change: Options
+
+    @property
+    def flag(self) -> str:
+        """`change` as it is typed. True is `--name` alone, and False is `--no-name`."""
+        words = []
+        for name, value in self.change.items():
+            if isinstance(value, bool):
+                words.append(flag_of(name if value else f"no_{name}"))
+            elif value is not None:
+                joint = "=" if str(value).startswith(("-", "=")) else " "
+                words.append(flag_of(name) + joint + shlex.quote(str(value)))
+        return " ".join(words)

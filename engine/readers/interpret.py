@@ -1,0 +1,50 @@
+"""What a table means, judged by its values and shape, whatever format it came in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from engine.core.errors import InputError
+from engine.core.options import NO_OPTIONS, Option, Options, flag_of, settle_options
+from engine.core.progress import SILENT, Progress
+from engine.data.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`apply` returns the table, changed or not, with what it found added to its `checks`.
+
+    It gets a checked value for each of its `options`: None where the user left it to the rule.
+    `as_is` has the values with which it changes nothing, as work saved before the rule needs.
+    """
+
+    options: tuple[Option, ...]
+    apply: Callable[[Dataset, Options, Progress], Dataset]
+    as_is: Options
+
+
+# In the order in which they run: each sees the table as the one before left it.
+RULES: tuple[Rule, ...] = ()
+
+
+def rule_options() -> tuple[Option, ...]:
+    return tuple(option for rule in RULES for option in rule.options)
+
+
+def as_is() -> Options:
+    """The choices with which no rule changes anything."""
+    return {name: value for rule in RULES for name, value in rule.as_is.items()}
+
+
+def interpret(
+    dataset: Dataset, choices: Options = NO_OPTIONS, progress: Progress = SILENT
+) -> Dataset:
+    """Runs the rules on a plain table. Recordings, trials and images stay as they are."""
+    if dataset.signal or dataset.trials or dataset.image_shape:
+        for name, idle in as_is().items():
+            if choices.get(name) not in (None, idle):
+                raise InputError(f"{flag_of(name)} applies only to a table.")
+        return dataset
+    source = dataset.provenance
+    for rule, step in progress.parts(RULES):
+        dataset = rule.apply(dataset, {**choices, **settle_options(rule.options, choices)}, step)
+    return dataset if dataset.provenance else replace(dataset, provenance=source)
