@@ -95,8 +95,7 @@ class LiveFeed(QObject):
         if arriving and not stream.source.repeatable:
             # What was opened as data lacks the samples to come, so they are a take of their own.
             if not take or take.document or session.jobs.running("load"):
-                name = f"Capture of {stream.source.name}"
-                take = self.take = Take(name, lambda _: stream.dataset(), self.scale)
+                take = self.take = self._take_of(stream)
                 take.halt = lambda: self.set_paused(True) if take.arriving else None
             take.arriving = True
             session.takes.hold(take)
@@ -106,10 +105,15 @@ class LiveFeed(QObject):
                 session.takes.drop(take)
             session.changed.emit()
 
+    def _take_of(self, stream: Stream) -> Take:
+        return Take(f"Capture of {stream.source.name}", lambda _: stream.dataset(), self.scale)
+
     def _set_take_aside(self) -> None:
         """It keeps only its samples, and lets go of the stream's far larger buffer."""
-        take, self.take = self.take, None
-        if take and self.stream and self.stream.capture.seconds:
+        stream, take, self.take = self.stream, self.take, None
+        if stream and stream.capture.seconds:
+            if not take:  # even a source that can be run again must survive a double click on Stop
+                self._session.takes.hold(take := self._take_of(stream))
 
             def copied(dataset: Dataset) -> None:
                 take.collect = lambda _: dataset

@@ -124,6 +124,17 @@ def test_start_keeps_the_last_capture(window, session, noise):
     assert np.array_equal(session.dataset.values, first.dataset().values)
 
 
+def test_start_keeps_a_simulated_capture_too(window, session):
+    live = open_live(window)
+    choose(live, "simulation")
+    first = start(live)
+    click(live.controls.start)
+    assert not window.project_controller.unsaved
+    start(live)
+    click(window.takes.open)
+    assert np.array_equal(session.dataset.values, first.dataset().values)
+
+
 def test_a_capture_that_goes_on_after_it_was_saved_is_unsaved(window, session, noise, tmp_path):
     live = open_live(window)
     choose(live, "sound")
