@@ -29,12 +29,15 @@ from gui.tabs.shared.panels import PlotChoice
 from gui.widgets.controls import button, label
 
 BOX = np.array([[-0.04] * 3, [1.06] * 3])
-TITLES = ("T²: far out along the components", "Q: far from them")
+TITLES = ("√T²: far out along the components", "√Q: far from them")
 MAX_CELLS = 2_000_000
 
 
 class OutlierPlot(CloudView):
-    """Hotelling's T² against the residual Q, with their limits."""
+    """Hotelling's T² against the residual Q, with their limits.
+
+    Their roots are drawn, which are distances, so that one extreme row leaves room for the rest.
+    """
 
     title, camera_id = "Outliers", "explore.outliers-camera"
 
@@ -81,7 +84,7 @@ class OutlierPlot(CloudView):
         lens = self.lens = Lens(self.camera, cloud.box, inner, fill=True)
         draw_frame(painter, lens, cloud.units, TITLES, theme)
         painter.setClipRect(inner)
-        limits = np.array([[found.t2_limit], [found.q_limit or 0], [0]]) / cloud.units[:, None]
+        limits = np.sqrt([[found.t2_limit], [found.q_limit or 0], [0]]) / cloud.units[:, None]
         x, y, _ = lens.project(limits)[:, 0]
         painter.setPen(pen(theme.warning, 1.2, dashed=True))
         painter.drawLine(QLineF(x, inner.top(), x, inner.bottom()))
@@ -109,9 +112,9 @@ def _arrange(
     projected: Projected | None,
     hidden: frozenset[int],
 ) -> tuple[Outliers, Cloud]:
-    values = np.array([found.t2, found.q])
-    new = np.array([projected.t2, projected.q]) if projected else values[:, :0]
-    limits = np.array([[found.t2_limit], [found.q_limit or 0]])
+    values = np.sqrt([found.t2, found.q])
+    new = np.sqrt([projected.t2, projected.q]) if projected else values[:, :0]
+    limits = np.sqrt([[found.t2_limit], [found.q_limit or 0]])
     tops = np.hstack([values, new, limits]).max(axis=1)
     units = np.array([*np.where(tops > 0, tops, 1), 1])
     cloud = make_cloud(result, colouring, values, projected, new, units)

@@ -31,7 +31,7 @@ def test_an_outlier_is_linked_both_ways_and_its_cause_is_named(window, session, 
     open_tab(explore.details, panel)
     plot = panel.view
     assert "beyond a limit" in hover(plot, plot.position_of(17))
-    assert "Q: far from them" in texts(plot)
+    assert "√Q: far from them" in texts(plot)
     assert "judged with K = 1" in " ".join(texts(plot))
     click(panel.select)
     assert 17 in session.selected
