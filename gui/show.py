@@ -23,8 +23,10 @@ from engine.api import Project, as_dataset, results_of
 from engine.api.inputs import paths_in
 from engine.core.arrays import Ints
 from engine.core.errors import InputError
+from engine.data.orientation import opens_turned
 from engine.data.recipe import Recipe
 from engine.project.archive import read_project, write_project
+from engine.project.setup import Setup
 from engine.project.work import Work
 from engine.readers.interpret import interpret
 
@@ -141,5 +143,7 @@ def _files_for(data: Any, rate_hz: float | None, folder: Path) -> list[Path]:
         return paths
     dataset = as_dataset(data, rate_hz)
     dataset = dataset if dataset.provenance else interpret(dataset)
-    write_project(folder / GIVEN, Work(dataset, Recipe(dataset.roles)))
+    setup = Setup(dataset, Recipe(dataset.roles))
+    setup = setup.turned() if opens_turned(dataset) else setup
+    write_project(folder / GIVEN, Work(**setup.decided))
     return []

@@ -50,7 +50,7 @@ def reduce(
     label: Names = None,
     ignore: Names = None,
     exclude: Numbers = None,
-    transpose: bool = False,
+    transpose: bool | None = None,
     flip: Numbers = None,
     suggest: bool = False,
     trust: bool = False,
@@ -65,6 +65,7 @@ def reduce(
     k: the components to keep, or a rule such as "parallel". By default, those that hold 90 %.
     scale: "standard", the default except for images and spikes, or "none" to centre only.
     exclude: the positions of rows to leave out, or a mask that is True for them.
+    transpose: whether the samples are in columns. By default the table's names and values decide.
     project: a second table, whose rows are placed on the fitted axes.
     options: the command's other flags, such as `perplexity=50` or `sheet="Plate 2"`.
     """
@@ -88,7 +89,7 @@ def stability(
     label: Names = None,
     ignore: Names = None,
     exclude: Numbers = None,
-    transpose: bool = False,
+    transpose: bool | None = None,
     flip: Numbers = None,
     rate_hz: float | None = None,
     seed: int = 0,

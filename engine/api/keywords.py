@@ -100,10 +100,11 @@ def _options(
     for name, value in given.items():
         if isinstance(defaults[name], list):
             lists[name] = _list(name, value, source, bool(given.get("transpose")))
-        elif isinstance(defaults[name], bool):
+        elif isinstance(defaults[name], bool) or name == "transpose":
             if not isinstance(value, bool | np.bool_):
                 raise InputError(f"{name} is True or False, not {value!r}.")
-            arguments += [flag_of(name)] * bool(value and not defaults[name])
+            if bool(value) != defaults[name] and not defaults[name]:
+                arguments.append(flag_of(name if value else f"no_{name}"))
         elif name == "out":
             arguments += [f"--out={path}" for path in paths_in(value)[:1] or _refuse(name, value)]
         elif name != "project":

@@ -99,7 +99,7 @@ def run(options: argparse.Namespace, report: Report, progress: Progress) -> Work
             raise InputError(f"--{name} writes a file, so it needs --out DIR.")
     with report.timing("read"):
         dataset, recipe, upright = load_table(options, progress.part(0, 0.3), cut_as_asked)
-        other = options.project and _load_other(options, progress.part(0.3, 0.4))
+        other = options.project and _load_other(options, bool(upright), progress.part(0.3, 0.4))
     flipped = parse_numbers(options.flip, "--flip", "component", len(dataset.columns))
     recipe = replace(
         recipe,
@@ -161,7 +161,7 @@ def _method_options(options: argparse.Namespace) -> Options:
     return given
 
 
-def _load_other(options: argparse.Namespace, progress: Progress) -> Dataset:
+def _load_other(options: argparse.Namespace, turned: bool, progress: Progress) -> Dataset:
     """The table to project. If it is to be turned, its labels and its columns to ignore are those
     that the flags name, where it has them.
     """
@@ -170,7 +170,7 @@ def _load_other(options: argparse.Namespace, progress: Progress) -> Dataset:
         other = read(other, progress, choices_for(other, reading_choices(options)))
     else:
         other = interpret(other, reading_choices(options), progress)
-    if not options.transpose:
+    if not turned:
         return other
     named = {
         name: role

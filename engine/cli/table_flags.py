@@ -16,6 +16,7 @@ from engine.core.options import NO_OPTIONS, Options, flag_of
 from engine.core.progress import Progress
 from engine.core.wording import listing
 from engine.data.dataset import Dataset, Role
+from engine.data.orientation import opens_turned, without_question
 from engine.data.preprocessing import step_options
 from engine.data.recipe import Recipe, Scale
 from engine.data.transpose import transpose
@@ -57,7 +58,8 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     add_role_flags(parser)
     meaning = "leave out these rows, counted from 1, as in 3,10-12"
     group.add_argument("--exclude", action="append", default=[], metavar="ROWS", help=meaning)
-    group.add_argument("--transpose", action="store_true", help="the samples are in columns")
+    meaning = "whether the samples are in columns; worked out from the file unless given"
+    group.add_argument("--transpose", action=argparse.BooleanOptionalAction, help=meaning)
     add_option_flags(parser, step_options(), "preprocessing")
     add_reading_flags(parser)
 
@@ -102,7 +104,7 @@ def load_table(
     progress: Progress,
     cut: Callable[[argparse.Namespace, Dataset, Progress], Dataset],
 ) -> tuple[Dataset, Recipe, Setup | None]:
-    """With `--transpose`, a name means a column of the file, or else one of the turned table.
+    """If the table is turned, a name means a column of the file, or else one of the turned table.
 
     The third value is then the table before it was turned, with its roles.
     """
@@ -111,7 +113,9 @@ def load_table(
     own = {column.name for column in dataset.columns}
     named = _named(options, own)
     upright = None
-    if options.transpose:
+    if options.transpose is not None:
+        dataset = without_question(dataset)
+    if options.transpose or opens_turned(dataset):
         before = {role: [name for name in named[role] if name in own] for role in named}
         named = {role: [name for name in named[role] if name not in own] for role in named}
         upright = Setup(dataset, Recipe(_roles(dataset, before)))

@@ -1,6 +1,7 @@
 """Turning a table whose samples are in columns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,10 +12,14 @@ from engine.core.notes import did
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import count, listing
 from engine.data.dataset import Categories, Column, Dataset, Role
+from engine.data.labels import count_levels
 from engine.data.mapped import from_rows, is_mapped, take
 from engine.data.names import LEVEL_SEPARATOR, unique_names
 
 MAX_COLUMNS = 200_000
+IN_COLUMNS = "samples-in-columns"  # the kinds of check: the table shows it, or it may be so
+EITHER_WAY = "either-way-round"
+DESCRIBES = "describes the row"  # the reason of a label such as a gene's length
 _BLOCK_CELLS = 500_000
 
 
@@ -32,7 +37,8 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SI
         raise InputError(
             f"Transposing would give {dataset.n_rows:,} columns; the limit is {MAX_COLUMNS:,}."
         )
-    namer, names = _new_names(dataset, [c for c, role in pairs if role is Role.LABEL])
+    namer = naming_label(dataset, roles)
+    names = _row_names(dataset, namer)
     labels = _name_labels([column.name for column in measured])
     unique, renamed = unique_names([*names, *(name for name, _ in labels)])
     columns = [
@@ -53,9 +59,14 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SI
     slots = np.array([column.slot for column in measured], np.intp)
     limits = dataset.limits and dataset.limits.transposed(dataset.values.shape, slots)
     all_notes = (*dataset.notes, *notes, *renamed)
-    return Dataset(
-        dataset.name, values, tuple(columns), all_notes, limits=limits, checks=dataset.checks
+    checks = tuple(
+        replace(each, applied=True, action="Turn Back", change={"transpose": False})
+        if each.kind == IN_COLUMNS
+        else each
+        for each in dataset.checks
+        if each.kind != EITHER_WAY
     )
+    return Dataset(dataset.name, values, tuple(columns), all_notes, limits=limits, checks=checks)
 
 
 def _turned(values: Numbers, slots: Sequence[int | None], progress: Progress) -> Numbers:
@@ -81,14 +92,20 @@ def _turned(values: Numbers, slots: Sequence[int | None], progress: Progress) ->
     return turned
 
 
-def _new_names(dataset: Dataset, labels: list[Column]) -> tuple[Column | None, list[str]]:
+def naming_label(dataset: Dataset, roles: tuple[Role, ...]) -> Column | None:
     """Gene lists repeat a few names, so a label need only be nearly distinct. Text is preferred."""
-    candidates = [(column, dataset.categories(column)) for column in labels]
-    candidates = [pair for pair in candidates if len(pair[1].names) >= 0.8 * dataset.n_rows]
-    if not candidates:
-        return None, [f"Row {row + 1}" for row in range(dataset.n_rows)]
-    column, cells = max(candidates, key=lambda pair: (pair[0].slot is None, len(pair[1].names)))
-    return column, [
+    labels = [c for c, role in zip(dataset.columns, roles, strict=True) if role is Role.LABEL]
+    levels = {column: count_levels(dataset, column) for column in labels}
+    return max(
+        (column for column in labels if levels[column] >= 0.8 * dataset.n_rows),
+        key=lambda column: (column.slot is None, column.reason != DESCRIBES, levels[column]),
+        default=None,
+    )
+
+
+def _row_names(dataset: Dataset, namer: Column | None) -> list[str]:
+    cells = dataset.categories(namer) if namer else Categories(np.full(dataset.n_rows, -1), ())
+    return [
         cells.names[code] if code >= 0 else f"Row {row + 1}"
         for row, code in enumerate(cells.codes.tolist())
     ]

@@ -1,12 +1,14 @@
 """The data, and what the user has decided about it."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Self
 
 from engine.core.options import Options
+from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Cleaning, Dataset, Role
 from engine.data.provenance import Provenance
 from engine.data.recipe import Recipe
+from engine.data.transpose import transpose
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,13 @@ class Setup:
         from engine.trials.conversion import cut_from
 
         return cut_from(self.dataset)
+
+    def turned(self, progress: Progress = SILENT) -> Self:
+        """A fresh start on the transposed table, with the same preprocessing."""
+        dataset = transpose(self.dataset, self.recipe.roles, progress)
+        return type(self)(
+            dataset, Recipe(dataset.roles, self.recipe.scale, self.recipe.steps), self
+        )
 
     @property
     def decided(self) -> dict[str, Any]:

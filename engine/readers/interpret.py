@@ -7,6 +7,7 @@ from engine.core.errors import InputError
 from engine.core.options import NO_OPTIONS, Option, Options, flag_of, settle_options
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
+from engine.data.orientation import find_orientation
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Rule:
 
 
 # In the order in which they run: each sees the table as the one before left it.
-RULES: tuple[Rule, ...] = ()
+RULES: tuple[Rule, ...] = (Rule((), find_orientation, {}),)
 
 
 def rule_options() -> tuple[Option, ...]:

@@ -13,6 +13,7 @@ from engine.core.errors import InputError
 from engine.core.wording import listing
 from engine.data.dataset import Dataset
 from engine.data.labels import groupings
+from engine.data.orientation import find_orientation, opens_turned
 from engine.data.preprocessing import chosen_steps
 from engine.methods.method import GROUPS
 from engine.methods.registry import METHODS
@@ -191,11 +192,20 @@ def _table(work: Work) -> list[Setting]:
         *_cleaning(work),
         *([flag("as_trials", True)] if dataset.trials else []),
         *_binning(dataset),
-        *([flag("transpose", True)] if work.upright else []),
+        *_orientation(work),
         *_roles(work),
         *number_flags("exclude", recipe.excluded),
         *option_flags(chosen_steps(recipe)),
     ]
+
+
+def _orientation(work: Work) -> list[Setting]:
+    if work.upright:
+        return [flag("transpose", True)]
+    # Judged anew, as work that was saved earlier holds no such check.
+    if opens_turned(work.dataset) or opens_turned(find_orientation(work.dataset)):
+        return [Setting("transpose", False, ["--no-transpose"])]
+    return []
 
 
 def _cleaning(work: Work) -> list[Setting]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,15 @@ from engine.core.arrays import Bools, Ints, read_only
 from engine.core.errors import Cancelled
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset, Role
+from engine.data.orientation import opens_turned
 from engine.data.provenance import Unreadable
 from engine.data.recipe import Recipe, Scale
-from engine.data.transpose import transpose
 from engine.methods.pipeline import reduce
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
 from engine.tasks.reduce import Reduce
 from gui.model.colouring import Colouring, colour_rows
-from gui.model.document import Document, History, Take
+from gui.model.document import Backing, Document, History, Take
 from gui.model.fitter import Fitter
 from gui.model.jobs import Jobs
 from gui.model.looks import Display, Looks, Until, within
@@ -134,16 +133,24 @@ class Session(QObject):
         scale: Scale = Scale.STANDARD,
         on_open: Callable[[], None] = lambda: None,
         take: Take | None = None,
+        transposed: bool | None = None,
     ) -> None:
         """Read in the background. If that fails, what was open stays open.
 
-        The data of a `take`, and pasted cells, are unsaved work from the start.
+        The data of a `take`, and pasted cells, are unsaved work from the start. Unless
+        `transposed` is given, the table shows which way round it is.
         """
 
-        def opened(dataset: Dataset) -> None:
-            document = Document(
-                dataset, Recipe(dataset.roles, scale), change=f"Open {dataset.name}"
-            )
+        def work(progress: Progress) -> Document:
+            dataset, backing = load(progress), Backing()
+            change = f"Open {dataset.name}"
+            read = Document(dataset, Recipe(dataset.roles, scale), change=change, backing=backing)
+            if not (opens_turned(dataset) if transposed is None else transposed):
+                return read
+            return replace(read.turned(progress.part(1, 1)), change=change, backing=backing)
+
+        def opened(document: Document) -> None:
+            dataset = document.source
             backing, source = document.backing, dataset.provenance
             backing.take = take
             if not take and source and source.pasted is not None:
@@ -154,7 +161,7 @@ class Session(QObject):
             self._push(document)
             on_open()
 
-        self.jobs.start("load", f"Reading {name}", load, opened, self.report)
+        self.jobs.start("load", f"Reading {name}", work, opened, self.report)
 
     def open_take(self, take: Take, on_open: Callable[[], None] = lambda: None) -> None:
         """Show it as it was last worked on or, if that is trials on show, as it came."""
@@ -290,15 +297,10 @@ class Session(QObject):
             self._push(replace(document.upright, change="Transpose"))
             return
 
-        def turned(dataset: Dataset) -> None:
-            own = document.recipe
-            recipe = Recipe(dataset.roles, own.scale, own.steps)
-            self._push(
-                Document(dataset, recipe, document, change="Transpose", backing=document.backing)
-            )
+        def turned(made: Document) -> None:
+            self._push(replace(made, change="Transpose", backing=document.backing))
 
-        work = partial(transpose, document.dataset, document.recipe.roles)
-        self.jobs.start("load", "Transposing", work, turned, self.report)
+        self.jobs.start("load", "Transposing", document.turned, turned, self.report)
 
     def step(self, offset: int) -> None:
         """Undo with -1, redo with 1."""

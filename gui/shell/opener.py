@@ -73,7 +73,7 @@ class Opener:
         document, load = self._session.document, partial(read_again, source, choices)
         # The new reading holds the same pasted text, so it carries on the same take.
         take = document.backing.take if document and source.pasted is not None else None
-        if not (document and document.dataset.provenance is source):
+        if not (document and document.provenance is source):
             take = None
         begin = partial(self._session.open, "the data again", load, scale, take=take)
         if document and document is self._session.takes.forgone:

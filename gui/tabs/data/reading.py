@@ -64,7 +64,7 @@ class ReadingStrip(FormHolder):
     @property
     def _source(self) -> Provenance | None:
         document = self._session.document
-        return document.dataset.provenance if document else None
+        return document.provenance if document else None
 
     def _show(self) -> None:
         source = self._source or Provenance()
