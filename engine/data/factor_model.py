@@ -158,7 +158,9 @@ class _Em:
         covariances = model.covariances(self.patterns)
         left = self.zeroed - model.mean
         left *= self.known
-        factors = model.means(left, covariances[self.pattern_of])
+        factors = np.empty((len(left), model.rank))
+        for some in spans(len(left), LINES_AT_ONCE):
+            factors[some] = model.means(left[some], covariances[self.pattern_of[some]])
         left -= factors @ model.loadings.T
         left *= self.known
         return factors, covariances, left
@@ -167,12 +169,15 @@ class _Em:
         """Regress each column's known cells on the factors and a constant."""
         (n_lines, width), rank = self.sample.shape, factors.shape[1]
         design = np.column_stack([factors, np.ones(n_lines)])
-        products = _outer(design, design)
-        products[:, :rank, :rank] += covariances[self.pattern_of]
         targets = self.zeroed.T @ design
         slopes = np.empty((width, rank + 1))
         for span in spans(width, LINES_AT_ONCE):
-            systems = _summed(self.known[:, span].T, products) + LEAST_NOISE * np.eye(rank + 1)
+            systems, total = LEAST_NOISE * np.eye(rank + 1), np.zeros((rank + 1, rank + 1))
+            for some in spans(n_lines, LINES_AT_ONCE):  # all at once would take up to 170 MB
+                products = _outer(design[some], design[some])
+                products[:, :rank, :rank] += covariances[self.pattern_of[some]]
+                systems = systems + _summed(self.known[some, span].T, products)
+                total += products.sum(axis=0)
             slopes[span] = np.linalg.solve(systems, targets[span, :, None])[..., 0]
         left = np.maximum(self.squares - np.einsum("ij,ij->i", slopes, targets), 0)
         freedom = np.maximum(self.counts - 1 - rank, 0)
@@ -182,7 +187,7 @@ class _Em:
         prior = np.minimum(pooled, POOLED_CELLS * own)
         noise = np.maximum((left + POOLED_CELLS * prior) / (freedom + POOLED_CELLS), LEAST_NOISE)
         # The expansion: whatever mean and covariance the factors took on go into the loadings.
-        moments = products.mean(axis=0)
+        moments = total / n_lines
         centre = moments[rank, :rank]
         root = np.linalg.cholesky(moments[:rank, :rank] - np.outer(centre, centre))
         return Model(slopes[:, rank] + slopes[:, :rank] @ centre, slopes[:, :rank] @ root, noise)

@@ -35,7 +35,6 @@ from engine.readers.delimited.source import (
     decode,
     from_line,
     likely_encoding,
-    merged,
     row_blocks,
     row_start,
     single_spaced,
@@ -47,8 +46,6 @@ _HEAD_BYTES = 32 << 10
 _HEAD_EXTRA_LINES = 5
 _TAIL_BYTES = 8 << 10
 _EVIDENCE_CELLS = 100
-_BYTES_PER_COLUMN = 1 << 10
-_LARGEST_BLOCK_BYTES = 8 << 20
 _LANGUAGES = {"cp949": "Korean (CP949)", "cp1252": "Western European (Windows-1252)"}
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -159,8 +156,6 @@ def _layout(blocks: list[Block], decisions: Decisions) -> Layout:
 
 def _body(blocks: list[Block], layout: Layout) -> tuple[list[Block], list[str]]:
     """The blocks that hold the rows of data, and a note on what stood below them."""
-    # Arrow pays for each column of each block, so wide tables want larger ones.
-    blocks[:] = merged(blocks, min(_BYTES_PER_COLUMN * len(layout.names), _LARGEST_BLOCK_BYTES))
     blocks[:] = from_line(blocks, layout.sample[0].line)
     if len(blocks) > 1 and len(blocks[-1].data) < _TAIL_BYTES:
         blocks[-2:] = [Block(blocks[-2].data + blocks[-1].data, blocks[-2].first_line)]

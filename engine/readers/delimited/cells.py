@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 from unicodedata import normalize
 
@@ -37,6 +38,8 @@ from engine.readers.delimited.tidy import Repairs, may_be_untidy, tidied
 
 _SAMPLED_CELLS = 50
 _SLICE_CELLS = 50_000
+_WIDE = 1000  # columns; Arrow spends some 10 kB on each, in every block
+_PLAIN = r"^-?[0-9]+(?:[{}][0-9]+)?(?:[eE][-+]?[0-9]+)?$"
 _LIMIT = rf"^[^0-9]*?([-−]?[.,]?[0-9]+(?:(?:[.,]|{GROUPING})[0-9]+)*(?:[eE][-+−]?[0-9]+)?).*$"
 
 _MAX_WORDS = 0.1
@@ -66,7 +69,9 @@ class BlockParser:
 
     def __init__(self, layout: Layout, mark: str, as_text: list[int]) -> None:
         self._layout, self._mark, self._as_text = layout, mark, as_text
-        self._keys = [str(column) for column in range(len(layout.names))]
+        self._is_wide = len(layout.names) > _WIDE
+        self._keys = [str(column) for column in range(1 if self._is_wide else len(layout.names))]
+        self._numeric = np.array(layout.numeric, np.int64)
         typed = set(layout.numeric) - set(as_text)
         self._typed = self._conversion(typed)
         self._untyped = self._conversion(set())
@@ -99,20 +104,51 @@ class BlockParser:
         )
 
     def _parse(self, data: bytes) -> Part | None:
+        if self._is_wide:
+            part = self._parse_wide(data)
+            pa.default_memory_pool().release_unused()  # or each thread keeps tens of MB
+            return part
         for conversion in (self._typed, self._untyped):
-            try:
-                table = csv.read_csv(
-                    pa.BufferReader(data or b"\n"),
-                    csv.ReadOptions(
-                        use_threads=False, block_size=len(data) + 2, column_names=self._keys
-                    ),
-                    csv.ParseOptions(delimiter=self._layout.separator, newlines_in_values=True),
-                    conversion,
-                )
-            except pa.ArrowInvalid:
-                continue
-            return self._part(table, is_typed=conversion is self._typed)
+            if (table := self._table(data, conversion)) is not None:
+                return self._part(table, is_typed=conversion is self._typed)
         return None
+
+    def _table(self, data: bytes, conversion: Any) -> Any:
+        """None if the rows are uneven, or a cell is not of its column's type."""
+        try:
+            return csv.read_csv(
+                pa.BufferReader(data or b"\n"),
+                csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 2, column_names=self._keys
+                ),
+                csv.ParseOptions(
+                    delimiter=self._layout.separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=not self._is_wide,
+                ),
+                conversion,
+            )
+        except pa.ArrowInvalid:
+            return None
+
+    def _parse_wide(self, data: bytes) -> Part | None:
+        """All the cells as one column, so that the cost follows the bytes and not the width."""
+        width = len(self._layout.names)
+        stacked = _cell_per_line(data, self._layout.separator, width)
+        if stacked is None or (table := self._table(stacked[0], self._untyped)) is None:
+            return None
+        n_rows, cells = stacked[1], table.column(0).combine_chunks()
+        if n_rows and len(cells) != n_rows * width:
+            return None  # a quote inside a cell
+        starts = width * np.arange(n_rows)
+        texts = cells.take((np.array(self._as_text, np.int64)[:, None] + starts).ravel())
+        text = {column: texts.slice(i * n_rows, n_rows) for i, column in enumerate(self._as_text)}
+        part = Part(np.empty((n_rows, len(self._numeric))), text)
+        if n_rows:
+            numbers = cells.take((starts[:, None] + self._numeric).ravel())
+            numbers = self._numbers(numbers, self._numeric, part)
+            part.values[:] = numbers.to_numpy(zero_copy_only=False).reshape(n_rows, -1)
+        return part
 
     def _part(self, table: Any, is_typed: bool) -> Part:
         numeric = self._layout.numeric
@@ -122,48 +158,98 @@ class BlockParser:
         if slots := [slot for slot, column in enumerate(numeric) if not is_typed or column in text]:
             arrays = numbers.columns
             for slot in slots:
-                arrays[slot] = self._numbers(arrays[slot], numeric[slot], part)
+                cells = arrays[slot].combine_chunks()
+                arrays[slot] = self._numbers(cells, self._numeric[slot : slot + 1], part)
             numbers = pa.table(arrays, names=numbers.column_names)
         if numbers.num_rows:
             (batch,) = numbers.combine_chunks().to_batches()
             part.values = batch.to_tensor(null_to_nan=True, row_major=True).to_numpy()
         return part
 
-    def _numbers(self, cells: Any, column: int, part: Part) -> Any:
-        cells = pc.utf8_trim_whitespace(cells.combine_chunks())
+    def _numbers(self, cells: Any, columns: Ints, part: Part) -> Any:
+        """`cells` are those of the file's `columns`, row after row."""
+        cells = pc.utf8_trim_whitespace(cells)
         cells = pc.if_else(pc.is_in(cells, pa.array(MISSING_NUMBER)), None, cells)
-        if self._mark == ".":
-            try:
-                return cells.cast(pa.float64())
-            except pa.ArrowInvalid:
-                pass
+        # A cast is slow to fail, so a few cells try it first.
+        may_cast = self._mark == "." and _floats(cells[:_SAMPLED_CELLS]) is not None
+        if may_cast and (numbers := _floats(cells)) is not None:
+            return numbers
+        is_plain = pc.match_substring_regex(cells, _PLAIN.format(self._mark))
+        numbers = pc.replace_substring(pc.if_else(is_plain, cells, None), ",", ".")
+        numbers = numbers.cast(pa.float64())
+        is_odd = pc.invert(is_plain).fill_null(False)
+        if not is_odd.true_count:
+            return numbers
+        rows, slots = np.divmod(pc.indices_nonzero(is_odd).to_numpy().astype(int), len(columns))
+        odd = self._odd_numbers(cells.filter(is_odd), rows, columns[slots], part)
+        return pc.replace_with_mask(numbers, is_odd, odd)
+
+    def _odd_numbers(self, cells: Any, rows: Ints, columns: Ints, part: Part) -> Any:
+        """Cells that are not plain numbers, each with its row and column, noted in `part`."""
         # Each distinct spelling is converted once.
         coded = cells.dictionary_encode()
+        codes = coded.indices.to_numpy()
         spellings = pc.utf8_normalize(coded.dictionary, "NFKC")  # full-width digits
         numbers = self._either_mark(spellings)
+
+        def by_column(is_chosen: Any) -> Iterator[tuple[int, Ints]]:
+            """Where the chosen spellings are among the cells."""
+            places = np.flatnonzero(is_chosen.to_numpy(zero_copy_only=False)[codes])
+            places = places[np.argsort(columns[places], kind="stable")]
+            starts = np.flatnonzero(np.diff(columns[places], prepend=-1)).tolist()
+            for start, stop in pairwise([*starts, len(places)]):
+                yield int(columns[places[start]]), places[start:stop]
+
         dressed = pc.and_(numbers.is_valid(), pc.match_substring_regex(spellings, f",|{SYMBOLS}"))
-        part.dressed[column] = spellings.filter(dressed)[:_SAMPLED_CELLS].to_pylist()
-        numbers = numbers.take(coded.indices)
-        if numbers.null_count > cells.null_count:
-            strays = cells.filter(numbers.is_null()).drop_null()
-            part.strays[column] = Counter(python_strings(strays))
-            censored = pc.match_substring_regex(spellings, CENSORED).take(coded.indices)
-            if len(rows := pc.indices_nonzero(censored.fill_null(False))):
-                # The number follows the sign or a name, as in <LOD (0.5), and may have a unit.
-                digits = pc.replace_substring_regex(spellings, _LIMIT, r"\1")
-                found = self._either_mark(digits), pc.match_substring_regex(spellings, ABOVE_LIMIT)
-                limits, above = (
-                    each.take(coded.indices.take(rows)).to_numpy(zero_copy_only=False)
-                    for each in found
-                )
-                part.censored[column] = rows.to_numpy().astype(np.int64), limits, above
-        return numbers
+        for column, places in by_column(dressed):
+            some = list(dict.fromkeys(codes[places[:_SLICE_CELLS]].tolist()))[:_SAMPLED_CELLS]
+            part.dressed[column] = [spellings[code].as_py() for code in some]
+        if not numbers.null_count:
+            return numbers.take(codes)
+        words = np.array(
+            [*python_strings(pc.if_else(numbers.is_null(), coded.dictionary, None))], object
+        )
+        for column, places in by_column(numbers.is_null()):
+            part.strays[column] = Counter(words[codes[places]].tolist())
+        if (censored := pc.match_substring_regex(spellings, CENSORED)).true_count:
+            # The number follows the sign or a name, as in <LOD (0.5), and may have a unit.
+            digits = pc.replace_substring_regex(spellings, _LIMIT, r"\1")
+            found = self._either_mark(digits), pc.match_substring_regex(spellings, ABOVE_LIMIT)
+            limits, above = (each.to_numpy(zero_copy_only=False)[codes] for each in found)
+            for column, places in by_column(censored):
+                part.censored[column] = rows[places], limits[places], above[places]
+        return numbers.take(codes)
 
     def _either_mark(self, spellings: Any) -> Any:
         numbers = _spelled_numbers(spellings, self._mark)
         if not numbers.null_count:
             return numbers
         return pc.coalesce(numbers, _spelled_numbers(spellings, "," if self._mark == "." else "."))
+
+
+def _cell_per_line(data: bytes, separator: str, width: int) -> tuple[bytes, int] | None:
+    """The text with line ends for separators, and its number of rows. None if they are uneven."""
+    codes = np.frombuffer(data + b"\n", np.uint8).copy()
+    ends = np.flatnonzero((codes == ord(separator)) | (codes == ord("\n")))
+    if b'"' in data:
+        ends = ends[np.searchsorted(np.flatnonzero(codes == ord('"')), ends) % 2 == 0]
+    last_cells = np.flatnonzero(codes[ends] == ord("\n"))
+    line_ends = ends[last_cells]
+    lengths = np.diff(line_ends, prepend=-1) - 1
+    is_row = lengths > (codes[line_ends - 1] == ord("\r"))
+    if (np.diff(last_cells, prepend=-1)[is_row] != width).any():
+        return None
+    codes[ends] = ord("\n")
+    blank = line_ends[~is_row]
+    codes = np.delete(codes, np.concatenate([blank, blank - lengths[~is_row]]))
+    return codes.tobytes(), int(is_row.sum())
+
+
+def _floats(cells: Any) -> Any:
+    try:
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
 
 
 def _spelled_numbers(cells: Any, mark: str) -> Any:
@@ -206,23 +292,31 @@ def infer_types(parts: list[Part], layout: Layout, progress: Progress) -> Column
     strays: dict[int, Counter[str]] = {}
     for part in progress.each(parts):
         for column, cells in part.strays.items():
-            strays.setdefault(column, Counter()).update(cells)
+            if column in strays:
+                strays[column].update(cells)
+            else:
+                strays[column] = cells.copy()
+    # Only columns with strays, or with no number so far, need a look at every part.
+    has_strays = np.isin(layout.numeric, list(strays))
+    n_numbers, are_whole = np.zeros(len(has_strays), int), np.ones(len(has_strays), bool)
+    for part in parts:
+        progress(1)
+        slots = np.flatnonzero(has_strays | (n_numbers == 0))
+        values = part.values[:, slots]
+        gaps = np.isnan(values)
+        n_numbers[slots] += len(values) - gaps.sum(axis=0)
+        are_whole[slots] &= (gaps | (values == np.round(values))).all(axis=0)
     numeric: list[int] = []
     empty: list[int] = []
     spelled, wordy = [], []
-    for slot, column in enumerate(layout.numeric):
-        pieces = (part.values[:, slot] for part in parts)
+    for column, size, is_whole in zip(layout.numeric, n_numbers.tolist(), are_whole, strict=True):
         if column not in strays:
-            is_empty = all(np.isnan(piece).all() for piece in pieces)
-            (empty if is_empty else numeric).append(column)
+            (numeric if size else empty).append(column)
             continue
-        progress(slot / len(layout.numeric))
-        numbers = np.concatenate([piece[~np.isnan(piece)] for piece in pieces])
-        words = sum(size for cell, size in strays[column].items() if not is_no_reading(cell))
-        is_whole = bool((numbers == np.round(numbers)).all())
+        words = sum(times for cell, times in strays[column].items() if not is_no_reading(cell))
         # Decimals are measurements even among many words; whole numbers may be codes.
-        allowed = len(numbers) * (_MAX_WORDS if is_whole else 1)
-        if len(numbers) and words <= max(allowed, len(numbers) > 2):
+        allowed = size * (_MAX_WORDS if is_whole else 1)
+        if size and words <= max(allowed, size > 2):
             numeric.append(column)
             if words and is_whole:
                 spelled.append(column)

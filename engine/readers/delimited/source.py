@@ -101,13 +101,6 @@ def from_line(blocks: list[Block], line: int) -> list[Block]:
     return [block.split(offset)[1], *blocks[first + 1 :]]
 
 
-def merged(blocks: list[Block], n_bytes: int) -> list[Block]:
-    """Neighbours joined into blocks of about `n_bytes`."""
-    step = 1 + n_bytes // PIECE_BYTES
-    groups = (blocks[start : start + step] for start in range(0, len(blocks), step))
-    return [Block(b"".join(block.data for block in group), group[0].first_line) for group in groups]
-
-
 def _without_lone_returns(data: bytes) -> bytes:
     codes = np.frombuffer(data, np.uint8)
     lone = np.flatnonzero((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n")))
