@@ -47,6 +47,7 @@ _HEAD_EXTRA_LINES = 5
 _TAIL_BYTES = 8 << 10
 _EVIDENCE_CELLS = 100
 _LANGUAGES = {"cp949": "Korean (CP949)", "cp1252": "Western European (Windows-1252)"}
+_PREAMBLE = re.compile(rb'(?:(?:"?[!#].*|\r?)\n){1,500}')
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -139,7 +140,8 @@ def _layout(blocks: list[Block], decisions: Decisions) -> Layout:
     header_row = decisions.header_row
     blocks = from_line(blocks, header_row or 1)
     data = b"".join(block.data for block in blocks[: _HEAD_EXTRA_LINES + 1])
-    stop = _HEAD_BYTES
+    preamble = _PREAMBLE.match(data)
+    stop = _HEAD_BYTES + (preamble.end() if preamble else 0)
     for _ in range(_HEAD_EXTRA_LINES):
         stop = data.find(b"\n", stop) + 1 or len(data)
     head = data if stop == len(data) else data[: row_start(data, stop) or stop]

@@ -13,7 +13,8 @@ from engine.readers.delimited.spelling import Kind, is_code
 
 _GROUP_ROW = {"class", "group", "label", "condition", "treatment", "batch", "type"}
 
-_COMMENT_MARK = re.compile(r"^(#+|%+|//)\s*")
+_COMMENT_MARK = re.compile(r"^(#+|%+|//|!+)\s*")
+_MAX_HEADER_ROWS = 60
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,13 @@ def find_layout(split: Split, header_row: int | None) -> Layout:
             notes.append(f"Skipped {count(header_row - 1, 'line')} above the header.")
     else:
         header, start = [], first_data_row(rows, split.typical, measured)
-    while header and start + 1 < len(rows) and _names_groups(rows[start], measured):
-        header, start = [*header, rows[start]], start + 1
+    while header and start + 1 < len(rows):
+        row, below = rows[start], rows[start + 1 : start + 50]
+        if _numbers_below_names(row, header[-1], below, measured):
+            header[-1] = _merged_groups(header[-1], width, measured) or header[-1]
+        elif not _names_groups(row, measured):
+            break
+        header, start = [*header, row], start + 1
     if header and start + 1 < len(rows) and set(rows[start].filled) == {"-"}:
         start += 1  # a row of units, for columns that have none
     if len(header) > 1:
@@ -98,11 +104,37 @@ def _names_groups(row: Row, measured: list[int]) -> bool:
     return 0 not in measured and row.cells[0].lower() in _GROUP_ROW
 
 
+def _numbers_below_names(row: Row, above: Row, below: list[Row], measured: list[int]) -> bool:
+    """Whether a row of numbers, such as years or doses, is one more level of the header."""
+    if len(measured) < 2 or len(below) < 2 or not len(row.cells) == len(above.cells) > measured[-1]:
+        return False
+    cells = [row.cells[column] for column in measured]
+    if not all(cells):
+        return False
+    names = [above.cells[column] for column in measured]
+    needs_a_level = len(set(names)) < len(names)
+    if measured[0] > 0 and row.cells[0] in ("", above.cells[0]):
+        is_alone = row.cells[0] not in _cells(below, 0)
+        if is_alone and needs_a_level and len(set(zip(names, cells, strict=True))) == len(cells):
+            # A total may have no label either, but its numbers neither repeat nor run in order.
+            steps = np.diff([_rough(cell) for cell in cells])
+            if row.cells[0] or len(set(cells)) < len(cells) or (steps > 0).all():
+                return True
+    others = [cell for column in measured for cell in _cells(below, column)]
+    is_dated = all(map(_is_year, cells)) and 10 * sum(map(_is_year, others)) < len(others)
+    return is_dated and (needs_a_level or len(cells) > 2)
+
+
+def _is_year(cell: str) -> bool:
+    return len(cell) == 4 and cell.isdecimal() and 1900 <= int(cell) <= 2100
+
+
 def _names(header: list[Row], typical: list[Row], width: int) -> list[str]:
     if not header:
         return [""] * width
     levels: list[list[str]] = []
-    for row in header:
+    # A row of JSON, as in the export of a survey, is meant for programs.
+    for row in [row for row in header if {cell[0] for cell in row.filled} != {"{"}] or header:
         cells = row.cells
         if len(cells) == width - 1 and any(data.cells[-1] for data in typical):
             # R leaves out the name above its row names, which are distinct.
@@ -113,12 +145,21 @@ def _names(header: list[Row], typical: list[Row], width: int) -> list[str]:
         # Below the first row, a dash says that the column has no unit.
         levels.append(["" if levels and cell == "-" else cell for cell in cells])
     width = max(width, *map(len, levels))
-    return [
-        LEVEL_SEPARATOR.join(
-            " ".join(cells[column].split()) for cells in levels if any(cells[column : column + 1])
-        )
-        for column in range(width)
-    ]
+    # Rows that start alike repeat a name where they have nothing to add to it.
+    repeats = len(levels) > 1 and len({_bare(cells[0]) for cells in levels}) == 1 and levels[0][0]
+    names = []
+    for column in range(width):
+        parts = [
+            " ".join(each[column].split()) for each in levels if any(each[column : column + 1])
+        ]
+        if repeats:
+            parts = parts[:1] + [part for part in parts[1:] if _bare(part) != _bare(parts[0])]
+        names.append(LEVEL_SEPARATOR.join(parts))
+    return names
+
+
+def _bare(name: str) -> str:
+    return name.replace(" ", "").casefold()
 
 
 def found_header(
@@ -126,6 +167,7 @@ def found_header(
 ) -> tuple[list[Row], int]:
     """The header's rows, and the index in `rows` of the first row of data."""
     start = first_data_row(rows, split.typical, measured)
+    start = _below_late_names(rows, start, measured)
     header = _header_above(rows[:start], len(split.typical[0].cells), measured, split.separator)
     if not header and _is_numeric_header(rows[start], split.typical, measured):
         header, start = [rows[start]], start + 1
@@ -134,6 +176,29 @@ def found_header(
         _refuse_a_narrow_header(rows[:start], rows[start], split.separator)
         notes.append("No header was found, so the columns are numbered.")
     return header, start
+
+
+def _below_late_names(rows: list[Row], start: int, measured: list[int]) -> int:
+    """Where the data start, if the first numbers stand above a row of names and describe columns.
+
+    Such numbers, like years or batches, repeat along their row, or else are the very first rows.
+    """
+    if len(measured) < 2:
+        return start
+    has_names = any(row.tally(measured)[Kind.WORD] > 1 for row in rows[:start][-1:])
+    n_unlike, found = 0, start
+    for index in range(start, min(len(rows) - 2, start + _MAX_HEADER_ROWS)):
+        row = rows[index]
+        if row.is_marked:
+            continue
+        cells = [cell for column in measured for cell in row.cells[column : column + 1]]
+        if row.tally(measured)[Kind.WORD] < len(measured):
+            n_unlike += 2 * len(set(cells) - {""}) > len(measured)
+            if n_unlike > (0 if has_names else 2):
+                break
+        elif len(set(cells)) > 1 and not any(row.cells == each.cells for each in rows[:start]):
+            found = index + 1
+    return found
 
 
 def given_header(
@@ -151,9 +216,11 @@ def given_header(
             f"table's {count(width, 'column')}."
         )
     header = [first]
+    n_levels = _below_late_names(rows, 1, measured)
     for row in rows[1:-1]:
         tally = row.tally(measured)
-        is_level = tally[Kind.WORD] > tally[Kind.NUMBER] and _adds_a_level(row, first, measured)
+        is_level = tally[Kind.WORD] > tally[Kind.NUMBER] or len(header) < n_levels
+        is_level = is_level and _adds_a_level(row, first, measured)
         if row.line != header[-1].line + 1 or row.is_marked or not is_level:
             break
         header.append(row)

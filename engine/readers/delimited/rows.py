@@ -20,6 +20,7 @@ NO_NUMBERS = (
     "tabs or spaces between its cells."
 )
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": SPACE}
+_MARK = re.compile(r"#|%|//|! ?[^\W\d]|![!-]")
 _TWO_NUMBERS = re.compile(r"\d\s+[-+]?\d")
 
 
@@ -46,7 +47,7 @@ class Row:
     def is_marked(self) -> bool:
         """Whether it starts as a comment does. So may an id, such as #12."""
         first = self.cells[0] if self.cells else ""
-        return first.startswith(("#", "%", "//")) and not is_no_reading(first)
+        return _MARK.match(first) is not None and not is_no_reading(first)
 
     @property
     def excerpt(self) -> str:

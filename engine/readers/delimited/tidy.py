@@ -41,7 +41,7 @@ def repair_notes(repairs: list[Repairs]) -> list[str]:
 def may_be_untidy(block: Block, layout: Layout) -> bool:
     """A quick look for blank rows, comments and repeated headers."""
     separator = re.escape(layout.separator)
-    starts = [f'[{separator} "]+\r?\n', " *(#|%|//)"]
+    starts = [f'[{separator} "]+\r?\n', ' *"?(#|%|//|!)']
     starts += [f'"?{re.escape(row.cells[0])}"?{separator}' for row in layout.header]
     return re.search(f"\n({'|'.join(starts)})".encode(), b"\n" + block.data + b"\n") is not None
 
