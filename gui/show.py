@@ -13,6 +13,7 @@ import tempfile
 import threading
 import weakref
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,11 +25,12 @@ from engine.api.inputs import paths_in
 from engine.core.arrays import Ints
 from engine.core.errors import InputError
 from engine.data.orientation import opens_turned
+from engine.data.provenance import Provenance
 from engine.data.recipe import Recipe
 from engine.project.archive import read_project, write_project
 from engine.project.setup import Setup
 from engine.project.work import Work
-from engine.readers.interpret import interpret
+from engine.readers import read_again
 
 GIVEN, TAKEN, SELECTED = "given.eigenlens", "taken.eigenlens", "selected.bin"
 
@@ -141,8 +143,9 @@ def _files_for(data: Any, rate_hz: float | None, folder: Path) -> list[Path]:
         if lacking := [path for path in paths if not path.exists()]:
             raise InputError(f"There is no file {lacking[0]}.")
         return paths
-    dataset = as_dataset(data, rate_hz)
-    dataset = dataset if dataset.provenance else interpret(dataset)
+    dataset = read_again(Provenance(table=as_dataset(data, rate_hz)), {})
+    if not dataset.checks:  # then nothing will ask for the table as it came
+        dataset = replace(dataset, provenance=None)
     setup = Setup(dataset, Recipe(dataset.roles))
     setup = setup.turned() if opens_turned(dataset) else setup
     write_project(folder / GIVEN, Work(**setup.decided))

@@ -82,22 +82,33 @@ def _texts(cells: Categories) -> Numbers:
 
 class Summary:
     """notes: what was left out, filled or capped, with rows counted from 1.
+    checks: the questions about the data, and what was done on clear evidence. The `change` of
+        each holds the keywords that do it or undo it.
     details: the command's JSON.
     files: the paths that `out` wrote.
     """
 
     def __init__(self, report: Report) -> None:
         self.notes, self.files = tuple(report.notes), tuple(report.files)
-        self.details: dict[str, Any] = report.fields
+        self.checks = report.checks
+        self.details: dict[str, Any] = report.details
         self._lines = tuple(report.summary)
 
+    @property
+    def _checked(self) -> list[str]:
+        return [
+            f"{'Check' if each.applied else 'Question'}: {each.told(each.keywords)}"
+            for each in self.checks
+        ]
+
     def __repr__(self) -> str:
-        return Report({}, list(self._lines), list(self.notes), {}, list(self.files)).as_text()
+        lines = [*self._lines, *[""] * bool(self.checks), *self._checked]
+        return Report({}, lines, list(self.notes), {}, list(self.files)).as_text()
 
     def _repr_html_(self) -> str:
         title, *rest = map(escape, self._lines)
         body = "\n".join(rest).strip("\n")
-        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
+        notes = "".join(f"<li>{escape(note)}</li>" for note in (*self._checked, *self.notes))
         names = ", ".join(name for name in vars(self) if not name.startswith("_"))
         # The classes keep a notebook from setting the text between two $ as mathematics.
         return (
@@ -264,7 +275,7 @@ class Project(Summary):
         shape = f"{count(dataset.n_rows, 'row')}, {count(len(slots), 'column')}"
         lines = [f"{dataset.name}: {shape}", f"Results: {held}."]
         fields: dict[str, object] = {name: each.fields for name, each in reports.items()}
-        super().__init__(Report(fields, lines, [*dataset.notes, *notes]))
+        super().__init__(Report(fields, lines, [*dataset.notes, *notes], checks=work.checks))
 
 
 def results_of(work: Work, data: object = None) -> Project:

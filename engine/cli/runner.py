@@ -64,6 +64,7 @@ def execute(options: argparse.Namespace, progress: Progress) -> tuple[Work, Repo
     with suppress(OSError):  # reading will say what is wrong
         sources = [SourceFile.at(path) for path in input_paths(options) if path.is_file()]
     work = import_module(f"engine.cli.{options.command}").run(options, report, progress)
+    report.checks = work.checks
     report.notes += [
         f"{each.path.name} changed during the run. The results are of the file as it was read."
         for each in sources
@@ -93,6 +94,9 @@ def run_command(name: str, arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     _show(report.as_json() if options.json else report.as_text())
+    for check in report.checks:
+        if not check.applied:
+            print(f"Question: {check.told(check.flag)}", file=sys.stderr)
     return 0
 
 

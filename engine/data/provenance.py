@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from engine.core.errors import InputError
 from engine.core.options import Option, Options
@@ -29,8 +30,9 @@ class SourceFile:
 
 @dataclass(frozen=True, eq=False)
 class Provenance:
-    """Either `files` or `pasted` text. `given` holds the reading choices that the user made.
+    """`files`, `pasted` text, or the `table` that Python gave, as a data set that no rule has seen.
 
+    `given` holds the reading choices that the user made.
     `offered` are those that apply to this source, each with what was used as its default.
     """
 
@@ -38,6 +40,7 @@ class Provenance:
     pasted: str | None = None
     given: Options = field(default_factory=dict)
     offered: tuple[Option, ...] = ()
+    table: Any = None
 
     @property
     def paths(self) -> list[Path]:

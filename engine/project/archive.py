@@ -20,9 +20,10 @@ from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
 from engine.data.provenance import SourceFile
 from engine.project.codec import KIND, NotInSchema, Record, from_records, memory_of, to_records
-from engine.project.links import Changed, blocks_of, follow, link_to
+from engine.project.links import Changed, blocks_of, follow, link_to, without_later_rules
 from engine.project.migration import from_format_1
 from engine.project.work import Work
+from engine.readers.interpret import as_is
 from engine.readers.npy import read_array, read_header
 
 VERSION = 2
@@ -46,7 +47,7 @@ def write_project(
     total, done = max(1, sum(each.nbytes for each in arrays.values())), 0
     with replacing(path) as temporary, ZipFile(temporary, "w") as archive:
         header = {"format": "eigenlens", "version": VERSION, "title": work.dataset.name}
-        archive.writestr(ZipInfo(_HEADER), json.dumps(header))
+        archive.writestr(ZipInfo(_HEADER), json.dumps(header | {"rules": list(as_is())}))
         document = ZipInfo(_DOCUMENT)
         document.compress_type = ZIP_DEFLATED
         with archive.open(document, "w", force_zip64=True) as raw, io.TextIOWrapper(raw) as text:
@@ -161,6 +162,7 @@ def read_project(
             records = from_format_1(map(parse, lines), lambda index: array(f"arrays/{index}"))
         else:
             records = _from_tree(parse(archive.read(_DOCUMENT)), array)
+        without_later_rules(records, header.get("rules", ()))
         linked = partial(follow, folder=path.absolute().parent, progress=progress, changed=changed)
         if not isinstance(work := from_records(records, linked), Work):
             raise TypeError

@@ -2,10 +2,11 @@
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,8 +16,9 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.mapped import is_lost, require_intact
-from engine.project.codec import Record
+from engine.project.codec import KIND, Record
 from engine.readers import read_many
+from engine.readers.interpret import as_is
 
 _BLOCK_BYTES = 8 << 20
 _checksums: WeakKeyDictionary[Dataset, int] = WeakKeyDictionary()
@@ -71,6 +73,30 @@ def _relative(path: Path, folder: Path) -> str:
     with suppress(ValueError):  # on Windows, there is no way from one drive to another
         return Path(os.path.relpath(path, folder)).as_posix()
     return path.name
+
+
+def without_later_rules(root: Record, known: Collection[str]) -> None:
+    """Turns off, wherever `root` says how to read a table again, the rules whose options were not
+    `known` to the version that saved it. Its links and its commands then give the same numbers.
+    """
+    later = {name: value for name, value in as_is().items() if name not in known}
+    waiting: list[Any] = [root] if later else []
+    seen = set()
+    while waiting:
+        if id(node := waiting.pop()) in seen:
+            continue
+        seen.add(id(node))
+        if isinstance(node, dict) and node.get(KIND) == "link":
+            node["choices"] = later | node["choices"]
+        elif isinstance(node, dict) and _is_table_with_source(node):
+            node["provenance"]["given"] = later | node["provenance"]["given"]
+        parts = node.values() if isinstance(node, dict) else node
+        waiting += (each for each in parts if isinstance(each, dict | list))
+
+
+def _is_table_with_source(record: Record) -> bool:
+    is_plain = not any(record.get(key) for key in ("signal", "trials", "image-shape"))
+    return record.get(KIND) == "dataset" and is_plain and bool(record.get("provenance"))
 
 
 def follow(

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from engine.core.options import Options
 from engine.core.progress import SILENT, Progress
+from engine.data.checks import Check
 from engine.data.dataset import Cleaning, Dataset, Role
 from engine.data.provenance import Provenance
 from engine.data.recipe import Recipe
@@ -25,6 +26,8 @@ class Setup:
     separate: the time of the last request to separate.
     muted: the sources that are removed, from 0.
     new_rows: a second file to project onto the fit.
+    dismissed: the keys of the checks that the user put away.
+    answered: for each check that the user acted on, the one that takes that back.
     """
 
     dataset: Dataset
@@ -36,6 +39,8 @@ class Setup:
     new_rows: Dataset | None = None
     latent_options: Options = field(default_factory=dict)
     compared: tuple[Contender, ...] = ()
+    dismissed: frozenset[str] = frozenset()
+    answered: tuple[Check, ...] = ()
 
     @property
     def source(self) -> Dataset:

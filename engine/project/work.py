@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from engine.analysis.choosing_k import Suggestion
+from engine.analysis.dominance import dominance
 from engine.analysis.new_rows import Projected
 from engine.analysis.outliers import Outliers
 from engine.analysis.stability import Perturbation, Stability
 from engine.analysis.trustworthiness import Trust
+from engine.data.checks import Check
 from engine.methods.result import Result
 from engine.project.setup import Setup
 from engine.signals.separation import Separation
@@ -56,6 +58,13 @@ class Work(Setup):
     def k(self) -> int:
         result = self.result
         return min(result.k_for(self.recipe), result.n_components) if result else 0
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """The questions that were not dismissed, and then all that was applied."""
+        found = (*self.dataset.checks, *(dominance(self.result) if self.result else ()))
+        asked = [each for each in found if not each.applied and each.key not in self.dismissed]
+        return (*asked, *(each for each in found if each.applied))
 
     @property
     def commands(self) -> list[str]:

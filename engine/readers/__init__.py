@@ -140,6 +140,9 @@ def _marked(dataset: Dataset, origin: Provenance) -> Dataset:
 
 
 def read_again(source: Provenance, choices: Options, progress: Progress = SILENT) -> Dataset:
+    if source.table:
+        dataset = interpret(source.table, choices, progress)
+        return replace(dataset, provenance=replace(source, given=choices))
     if source.pasted is not None:
         return read_pasted(source.pasted, progress, choices)
     return read_many(source.paths, progress, choices)

@@ -102,7 +102,7 @@ def file_warning(work: Work) -> str:
 
 
 def _way_to_a_file(work: Work) -> str:
-    if work.provenance:
+    if work.provenance and work.provenance.pasted is not None:
         return "Save the pasted cells as a CSV file, and open that."
     if work.dataset.signal:
         return "Choose Export > Original Recording in the ICA tab, and open that file."

@@ -106,7 +106,7 @@ def methods_paragraph(work: Work) -> str:
 
 def _source(work: Work) -> Iterator[str]:
     source, dataset = work.provenance, work.dataset
-    if source is None and dataset.name in _PYTHON_TYPES:
+    if (source is None or source.table) and dataset.name in _PYTHON_TYPES:
         yield "The data were passed to Eigenlens from Python."
     elif source is None:
         yield f"The data set ({dataset.name}) was made in Eigenlens."
@@ -116,6 +116,7 @@ def _source(work: Work) -> Iterator[str]:
         chosen = [each for each in source.offered if source.given.get(each.name) is not None]
         yield f"The data were read from {names or 'a pasted table'}{_with(chosen, source.given)}."
         yield from for_methods(dataset.notes, About.READING)
+    yield from (each.text for each in dataset.checks if each.applied)
     if work.upright:
         yield "The table was transposed, so that its columns became the rows."
     yield from for_methods(dataset.notes)

@@ -180,6 +180,10 @@ def _body(work: Work, figures: Sequence[Figure]) -> Iterator[str]:
     made = f"Eigenlens {version('eigenlens')} · {date.today().isoformat()}"
     yield f"<header>{_tag('h1', work.dataset.name)}{_tag('p', made)}</header>"
     yield _tag("h2", "Methods") + _tag("p", methods_paragraph(work), "methods")
+    if checks := work.checks:
+        told = (f"{'Done' if e.applied else 'Question'}: {e.told(e.flag)}" for e in checks)
+        items = "".join(_tag("li", each) for each in told)
+        yield f'{_tag("h2", "Checks")}<ul class="notes">{items}</ul>'
     if notes := _notes(work):
         items = "".join(_tag("li", note) for note in notes)
         yield f'{_tag("h2", "Notes")}<ul class="notes">{items}</ul>'

@@ -52,7 +52,7 @@ def completed(work: Work, notes: list[str], progress: Progress, outliers: bool =
 
 def reports_of(work: Work) -> dict[str, Report]:
     """One for each command whose result `work` holds."""
-    reports = {name: Report() for name in work.commands}
+    reports = {name: Report(checks=work.checks) for name in work.commands}
     for name, report in reports.items():
         TASKS[name].describe(work, report)
     if work.dimension and not work.latents:
@@ -71,4 +71,5 @@ def _pane(judged: Judged) -> tuple[Work, Report]:
     if work.k < min(PANE_COMPONENTS, result.n_components):  # it was drawn and judged with these
         work = replace(work, recipe=replace(work.recipe, k=PANE_COMPONENTS))
     Reduce.describe(work, report, judged)
+    report.checks = work.checks
     return work, report
