@@ -67,9 +67,8 @@ class Setup:
     def turned(self, progress: Progress = SILENT) -> Self:
         """A fresh start on the transposed table, with the same preprocessing."""
         dataset = transpose(self.dataset, self.recipe.roles, progress)
-        return type(self)(
-            dataset, Recipe(dataset.roles, self.recipe.scale, self.recipe.steps), self
-        )
+        recipe = Recipe(dataset.roles, self.recipe.scale, self.recipe.steps)
+        return type(self)(dataset, recipe, self, dismissed=self.dismissed, answered=self.answered)
 
     @property
     def decided(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from engine.data.recipe import Scale
 from engine.project.setup import Setup
 from gui.model.looks import Looks
 
+SMALL_BYTES = 16 << 20
 _numbers = count(1)
 
 
@@ -89,8 +90,13 @@ class History:
             self.documents.insert(self.position, document)
         self.position = self.documents.index(document)
 
-    def push(self, document: Document, gesture: str = "", merge: bool = False) -> None:
-        """With `merge`, a run of the same `gesture`, such as a drag, becomes one step."""
+    def push(
+        self, document: Document, gesture: str = "", merge: bool = False, keep_sources: bool = False
+    ) -> None:
+        """With `merge`, a run of the same `gesture`, such as a drag, becomes one step.
+
+        With `keep_sources`, earlier readings of the same data stay too, if they are small.
+        """
         current = self.at()
         kept = self.documents[: self.position + 1]
         self._gestures[document] = gesture
@@ -101,6 +107,11 @@ class History:
             # What trials were cut from costs none, as they hold it.
             uncut = document.before_trials
             sources = (current.source, uncut and uncut[0].raw)
-            kept = [each for each in kept if each.source in sources]
+            cheap = keep_sources and document.source.values.nbytes < SMALL_BYTES
+            kept = [
+                each
+                for each in kept
+                if each.source in sources or (cheap and each.backing is document.backing)
+            ]
         self.documents = [*kept, document]
         self.position = len(kept)

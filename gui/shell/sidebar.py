@@ -1,17 +1,21 @@
 """What is open, how it is prepared, and the notes on what was done to it."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QLayout, QScrollArea, QSizePolicy
+from PySide6.QtWidgets import QCheckBox, QFrame, QLayout, QScrollArea, QSizePolicy
 
 from engine.analysis.choosing_k import k_note
+from engine.core.notes import About, is_about
 from engine.core.wording import count, listing
-from engine.data.dataset import Role
+from engine.data.dataset import Dataset, Role
+from engine.methods.result import Result
 from gui.model.analyses import projecting, suggestions
 from gui.model.descriptions import describe_rows
 from gui.model.follow import Follower
 from gui.model.session import Session
+from gui.shell.checks import checks_of
 from gui.shell.new_rows import ask_to_project, remove_projected
 from gui.tabs.separate.settings import SeparationSettings
 from gui.tabs.separate.state import separation_of
@@ -50,24 +54,58 @@ class Controls(QScrollArea):
 
 
 class Notes(QScrollArea):
-    """Plain sentences that can be selected and copied."""
+    """What a method warns of, and behind a count the plain notes. Both can be copied."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_restore: Callable[[], None]) -> None:
         super().__init__(widgetResizable=True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.text: QLabel = label(wrap=True)
-        self.text.setProperty("look", "note")
-        self.text.setMinimumWidth(1)
-        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.setWidget(content := boxed(column(self.text, STRETCH), "scrolled"))
+        self.warnings, self.text = label(look="note", wrap=True), label(look="note", wrap=True)
+        for each in (self.warnings, self.text):
+            each.setMinimumWidth(1)
+            each.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._plain: list[str] = []
+        self._unfolded = False
+        self.fold = button("", self._toggle, "link", "What was left out, filled or assumed")
+        self.dismissed = button("", on_restore, "link")
+        parts = (self.warnings, row(self.dismissed, STRETCH), row(self.fold, STRETCH), self.text)
+        self.setWidget(content := boxed(column(*parts, STRETCH), "scrolled"))
         content.setFixedWidth(WIDTH - 2 * MARGIN)
         self.setMinimumHeight(NOTES_HEIGHT)
 
     def sizeHint(self) -> QSize:
         return self.minimumSize()
 
-    def set_notes(self, notes: tuple[str, ...]) -> None:
-        self.text.setText("\n\n".join(notes) or "Nothing was left out, filled or assumed.")
+    def set_notes(self, warnings: list[str], plain: list[str], checks: int, dismissed: int) -> None:
+        nothing = "Nothing was left out, filled or assumed." * (not (plain or checks))
+        self.warnings.setText("\n\n".join(warnings) or nothing)
+        self.warnings.setVisible(bool(self.warnings.text()))
+        self.dismissed.setText(f"Show {count(dismissed, 'dismissed check')}")
+        self.dismissed.setVisible(dismissed > 0)
+        self._plain = plain
+        self._show_plain()
+
+    def _toggle(self) -> None:
+        self._unfolded = not self._unfolded
+        self._show_plain()
+
+    def _show_plain(self) -> None:
+        verb = "Hide" if self._unfolded else "Show"
+        self.fold.setText(f"{verb} {count(len(self._plain), 'note')} on the data")
+        self.fold.setVisible(bool(self._plain))
+        self.text.setText("\n\n".join(self._plain))
+        self.text.setVisible(self._unfolded and bool(self._plain))
+
+
+def _plain(notes: tuple[str, ...], dataset: Dataset, result: Result | None) -> list[str]:
+    """Those on reading and preparing. A recording's own, as on clipping, are mostly warnings."""
+    own = result.components.notes if result else ()
+    before_fit = {*(result or dataset).notes} - {*(dataset.notes if dataset.signal else ())}
+    return [
+        note
+        for note in notes
+        if (note in before_fit or is_about(note, About.CHANGE))
+        and not (note in own or is_about(note, About.SIMULATION))
+    ]
 
 
 class Sidebar(QFrame):
@@ -92,7 +130,7 @@ class Sidebar(QFrame):
         self.latents = Lazy(self._build_latent_settings)
         self.latents.hide()
         self._separating = self._tracing = self._comparing = False
-        self.notes = Notes()
+        self.notes = Notes(lambda: session.revise("Show Checks", dismissed=frozenset()))
         self.controls = Controls(
             column(
                 self.name,
@@ -169,14 +207,19 @@ class Sidebar(QFrame):
         )
         notes = (outcome or dataset).notes
         if fitting:
-            # What the method has to say is the news, so it must not be the part that scrolls away.
-            own = result.components.notes if result else ()
-            notes = (*sorted(notes, key=lambda note: note not in own), *self._asides())
+            notes = (*notes, *self._asides())
         if self._comparing:
             from gui.tabs.compare.state import comparison_notes
 
             notes = comparison_notes(self._session)
-        self.notes.set_notes(notes)
+        plain = _plain(notes, dataset, result)
+        checks = checks_of(self._session) if document.dismissed else dataset.checks
+        self.notes.set_notes(
+            [note for note in notes if note not in plain],
+            plain,
+            len(dataset.checks),
+            sum(each.key in document.dismissed for each in checks),
+        )
 
     def _latents(self) -> "Latents | None":
         from gui.tabs.trajectories.state import fitting_latents

@@ -8,13 +8,14 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 from engine.analysis.stability import Perturbation
 from engine.samples import PlaneSample
 from gui.model.session import Session
+from gui.shell.checks import ChecksBar
 from gui.shell.opener import Opener
 from gui.shell.sidebar import WIDTH, Sidebar
 from gui.tabs.data.tab import DataTab
 from gui.tabs.explore.tab import ExploreTab
 from gui.tabs.stability.state import StabilityLook
 from gui.widgets.controls import label
-from gui.widgets.layout import row
+from gui.widgets.layout import column, row
 from gui.widgets.lazy import Lazy, lazy_import
 from gui.widgets.view_state import keep_control
 
@@ -82,7 +83,9 @@ class Workspace(QWidget):
         self.tabs.currentChanged.connect(self._suit_sidebar)
         keep_control(session, "tab", self.tabs, " ".join(TABS))
         self.sidebar.columns_wanted.connect(lambda: self.tabs.setCurrentWidget(self.data))
-        self.setLayout(row(self.sidebar, self.tabs, spacing=0))
+        self.checks = ChecksBar(session)
+        self.checks.follow(self)
+        self.setLayout(row(self.sidebar, column(self.checks, self.tabs, spacing=0), spacing=0))
 
     def welcome_data(self) -> None:
         """Turn to the tab that suits what was opened."""
