@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
 from engine.core.options import Option
 from engine.data.checks import Check
-from engine.readers import interpret
+
+interpret = import_module("engine.readers.interpret")  # the package has a function of this name
 
 
 def _code_as_gap(code, dataset, choices, progress):

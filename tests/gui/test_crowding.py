@@ -53,7 +53,7 @@ def test_rows_on_a_lone_axis_are_scattered_whatever_their_group(window, session,
 def test_unrelated_columns_get_one_plain_note(window, sidebar):
     noise = np.random.default_rng(1).normal(size=(200, 6))
     paste(window, as_text(dict(zip("abcdef", noise.T, strict=True))))
-    assert sidebar.notes.text.text().count("No component stands out from noise") == 1
+    assert sidebar.notes.warnings.text().count("No component stands out from noise") == 1
 
 
 def test_the_tabs_stay_put_when_live_hides_the_sidebar(window, wine):

@@ -105,4 +105,4 @@ def test_a_note_appears_when_k_nears_the_rows(window, explore, sidebar):
     paste(window, as_text({f"m{order}": column for order, column in enumerate(table)}))
     for key, noted in ((Qt.Key_End, True), (Qt.Key_Home, False)):
         press(explore.scree.slider, key)
-        assert ("close to the number of rows (10)" in sidebar.notes.text.text()) == noted
+        assert ("close to the number of rows (10)" in sidebar.notes.warnings.text()) == noted

@@ -69,7 +69,7 @@ def test_dragging_in_the_room_mixes_anew(window, session, party):
 
 def test_a_room_comes_apart_by_default(window, sidebar, party):
     assert min(each.sdr_gain_db for each in separate(window).scores) > 6
-    assert "treated as a room" in sidebar.notes.text.text()
+    assert "treated as a room" in sidebar.notes.warnings.text()
 
 
 def test_own_clips_become_voices(window, session, party, tmp_path):

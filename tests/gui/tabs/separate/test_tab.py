@@ -44,7 +44,7 @@ def test_a_multichannel_file_comes_apart(window, ica, sidebar, sources):
     found = separate(window)
     assert min(map(likeness, found.sources, sources)) > 0.995
     assert "Infomax converged" in sidebar.separation.status.text()
-    assert "without delays" in sidebar.notes.text.text()
+    assert "without delays" in sidebar.notes.warnings.text()
     picture = pixels(ica.listening.sources)
     for colour in window.session.theme.groups[:3]:
         assert has_colour(picture, colour).sum() > 2000
@@ -58,7 +58,7 @@ def test_mono_files_become_channels_with_a_note(window, ica, sidebar, tmp_path):
     first, second = noises()
     drop(window, save(tmp_path / "a.wav", first), save(tmp_path / "b.wav", second[:9000], 16_000))
     assert [lane.name[0] for lane in ica.listening.channels.lanes] == ["a", "b"]
-    assert "resampled" in sidebar.notes.text.text().lower()
+    assert "resampled" in sidebar.notes.warnings.text().lower()
 
 
 @pytest.mark.parametrize(("weights", "words"), [([1], "only one channel"), ([1, 0.5], "copies")])
