@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QWidget
 
@@ -25,7 +25,7 @@ from gui.widgets.controls import button, label, tool
 from gui.widgets.layout import STRETCH, boxed, column, row
 
 SHOWN = 2  # the rest wait behind a count
-MAX_HEIGHT = 168
+MIN_HEIGHT, MAX_HEIGHT = 40, 168
 _OF_THE_FIT = {"exclude", "ignore", "scale"}  # any other change reads the source again
 
 
@@ -192,7 +192,7 @@ class ChecksBar(QFrame):
         layout = row((self._scroll, 1), column(5, self.more, STRETCH), spacing=4)
         layout.setContentsMargins(8, 6, 8, 0)
         self.setLayout(layout)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self._checks: list[Check] = []
         self.hide()
 
@@ -230,11 +230,16 @@ class ChecksBar(QFrame):
         self.more.setText("Fewer" if self._unfolded else f"{rest} more")
         self.more.setVisible(rest > 0)
         self.setVisible(bool(self.lines))
-        self._fit()
+        self.updateGeometry()
 
-    def _fit(self) -> None:
+    def minimumSizeHint(self) -> QSize:
+        """The lines scroll before the window would grow."""
+        return QSize(0, min(self.sizeHint().height(), MIN_HEIGHT))
+
+    def sizeHint(self) -> QSize:
         width = self.width() - 16 - (self.more.sizeHint().width() + 20) * (not self.more.isHidden())
-        self.setFixedHeight(min(self._list.heightForWidth(width) + 6, MAX_HEIGHT))
+        return QSize(0, min(self._list.heightForWidth(width) + 6, MAX_HEIGHT))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit()
+        if event.size().width() != event.oldSize().width():
+            self.updateGeometry()

@@ -85,7 +85,7 @@ class Workspace(QWidget):
         self.sidebar.columns_wanted.connect(lambda: self.tabs.setCurrentWidget(self.data))
         self.checks = ChecksBar(session)
         self.checks.follow(self)
-        self.setLayout(row(self.sidebar, column(self.checks, self.tabs, spacing=0), spacing=0))
+        self.setLayout(row(self.sidebar, column(self.checks, (self.tabs, 1), spacing=0), spacing=0))
 
     def welcome_data(self) -> None:
         """Turn to the tab that suits what was opened."""

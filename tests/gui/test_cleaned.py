@@ -91,7 +91,7 @@ def test_every_tab_follows_the_removal_and_undo(window, session, expected):
     replay = window.workspace.live.content.findChild(SourceChoice).source()
     assert_allclose(replay.take(100), expected[:100], atol=1e-6)
     turn_to(window, "explore")
-    assert "Cleaned: without Source 1" in window.workspace.sidebar.notes.text.text()
+    assert "Cleaned: without Source 1" in window.workspace.sidebar.notes.warnings.text()
     text = methods_paragraph(work_of(session))
     assert text.index("FastICA") < text.index("Source 1 was removed") < text.index("was fitted to")
     press(window, Qt.Key_Z, CTRL)

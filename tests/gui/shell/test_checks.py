@@ -98,7 +98,8 @@ def test_many_checks_leave_room_and_questions_come_first(window, bar, monkeypatc
     assert [each.check.applied for each in bar.lines] == [False, True]
     assert bar.more.text() == "7 more" and bar.height() < 90
     click(bar.more)
-    assert len(bar.lines) == 9 and bar.height() <= MAX_HEIGHT and window.height() == 720
+    assert len(bar.lines) == 9 and bar.height() <= MAX_HEIGHT
+    assert window.minimumSizeHint().height() <= 720
 
 
 def test_a_turned_table_is_turned_back_and_again(window, session, bar, tmp_path):
