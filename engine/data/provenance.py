@@ -33,6 +33,7 @@ class Provenance:
     """`files`, `pasted` text, or the `table` that Python gave, as a data set that no rule has seen.
 
     `given` holds the reading choices that the user made.
+    If `outdated`, an earlier version guessed the roles, and reading again may guess others.
     `offered` are those that apply to this source, each with what was used as its default.
     """
 
@@ -41,6 +42,7 @@ class Provenance:
     given: Options = field(default_factory=dict)
     offered: tuple[Option, ...] = ()
     table: Any = None
+    outdated: bool = False
 
     @property
     def paths(self) -> list[Path]:

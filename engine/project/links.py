@@ -89,7 +89,8 @@ def without_later_rules(root: Record, known: Collection[str]) -> None:
         if isinstance(node, dict) and node.get(KIND) == "link":
             node["choices"] = later | node["choices"]
         elif isinstance(node, dict) and _is_table_with_source(node):
-            node["provenance"]["given"] = later | node["provenance"]["given"]
+            source = node["provenance"]
+            source |= {"given": later | source["given"], "outdated": True}
         parts = node.values() if isinstance(node, dict) else node
         waiting += (each for each in parts if isinstance(each, dict | list))
 

@@ -91,7 +91,9 @@ def changed_roles(dataset: Dataset, roles: tuple[Role, ...]) -> dict[str, list[s
     """The names to give to `columns`, `label` and `ignore`, so that `dataset` gets `roles`."""
     pairs = list(zip(dataset.columns, roles, strict=True))
 
-    def having(wanted: Role, only_changed: bool = True) -> list[str]:
+    is_known = not (dataset.provenance and dataset.provenance.outdated and not dataset.trials)
+
+    def having(wanted: Role, only_changed: bool = is_known) -> list[str]:
         return [
             column.name
             for column, role in pairs

@@ -21,7 +21,8 @@ from gui.model.session import Session
 from gui.widgets.layout import row
 
 PAGES = (
-    *("explore", "formats", "methods", "stability", "reconstruct", "separate", "trajectories"),
+    *("explore", "formats", "checks", "methods", "stability", "reconstruct", "separate"),
+    "trajectories",
     *("live", "projects", "python", "command-line", "shortcuts", "conventions", "performance"),
     *("calibration", "references", "install", "architecture"),
 )
