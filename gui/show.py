@@ -30,7 +30,7 @@ from engine.data.recipe import Recipe
 from engine.project.archive import read_project, write_project
 from engine.project.setup import Setup
 from engine.project.work import Work
-from engine.readers import read_again
+from engine.readers import default_scale, read_again
 
 GIVEN, TAKEN, SELECTED = "given.eigenlens", "taken.eigenlens", "selected.bin"
 
@@ -146,7 +146,7 @@ def _files_for(data: Any, rate_hz: float | None, folder: Path) -> list[Path]:
     dataset = read_again(Provenance(table=as_dataset(data, rate_hz)), {})
     if not dataset.checks:  # then nothing will ask for the table as it came
         dataset = replace(dataset, provenance=None)
-    setup = Setup(dataset, Recipe(dataset.roles))
+    setup = Setup(dataset, Recipe(dataset.roles, default_scale(dataset)))
     setup = setup.turned() if opens_turned(dataset) else setup
     write_project(folder / GIVEN, Work(**setup.decided))
     return []

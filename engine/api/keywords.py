@@ -16,6 +16,7 @@ from engine.core.options import flag_of
 from engine.core.progress import SILENT
 from engine.data.dataset import Dataset
 from engine.project.work import Work
+from engine.readers.missing_codes import MISSING
 from engine.report.flags import does_not_apply
 from engine.tasks.report import Report
 
@@ -107,6 +108,8 @@ def _options(
                 arguments.append(flag_of(name if value else f"no_{name}"))
         elif name == "out":
             arguments += [f"--out={path}" for path in paths_in(value)[:1] or _refuse(name, value)]
+        elif name == MISSING.name and np.ndim(value):
+            arguments.append(f"{flag_of(name)}={','.join(map(str, value)) or 'none'}")
         elif name != "project":
             is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
             flag = "-k" if name == "k" else flag_of(name)

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import shutil
 import sys
 import time
@@ -19,6 +20,7 @@ from engine.core.options import flag_of
 from engine.core.progress import SILENT, Progress
 from engine.data.provenance import SourceFile, Unreadable
 from engine.project.work import Work
+from engine.readers.missing_codes import MISSING
 from engine.tasks.report import Report
 
 WIDTH = 24
@@ -84,7 +86,7 @@ def run_command(name: str, arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog=f"eigenlens {name}", description=COMMANDS[name])
     add_flags(name, parser)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a summary")
-    options = parser.parse_args(arguments)
+    options = parser.parse_args(_with_codes_joined(arguments))
     try:
         with progress_bar(sys.stderr) as progress:
             _, report = execute(options, progress)
@@ -98,6 +100,17 @@ def run_command(name: str, arguments: list[str]) -> int:
         if not check.applied:
             print(f"Question: {check.told(check.flag)}", file=sys.stderr)
     return 0
+
+
+def _with_codes_joined(arguments: list[str]) -> list[str]:
+    """argparse would take the -999,-200 after --missing for another flag."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined[-1:] == [flag_of(MISSING.name)] and re.match(r"-[\d.]", argument):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
 
 
 def _show(text: str) -> None:

@@ -18,7 +18,7 @@ from engine.core.wording import listing
 from engine.data.dataset import Dataset, Role
 from engine.data.orientation import opens_turned, without_question
 from engine.data.preprocessing import step_options
-from engine.data.recipe import Recipe, Scale
+from engine.data.recipe import Recipe
 from engine.data.transpose import transpose
 from engine.project.setup import Setup
 from engine.readers import default_scale, read_many
@@ -46,10 +46,6 @@ def read_input(
     for name in sorted(choices.keys() - {option.name for option in rule_options()}):
         raise InputError(f"{flag_of(name)} applies only to a file.")
     return interpret(given, choices, progress)
-
-
-def usual_scale(source: Path | Dataset) -> Scale:
-    return default_scale(source) if isinstance(source, Path) else Scale.STANDARD
 
 
 def add_table_flags(parser: argparse.ArgumentParser) -> None:
@@ -112,7 +108,7 @@ def load_table(
     dataset = cut(options, dataset, progress.part(0.9, 1))
     own = {column.name for column in dataset.columns}
     named = _named(options, own)
-    upright = None
+    upright, scale = None, default_scale(dataset)
     if options.transpose is not None:
         dataset = without_question(dataset)
     if options.transpose or opens_turned(dataset):
@@ -122,7 +118,7 @@ def load_table(
         dataset = transpose(dataset, upright.recipe.roles)
     recipe = Recipe(
         _roles(dataset, named),
-        usual_scale(options.file),
+        scale,
         excluded=parse_numbers(options.exclude, "--exclude", "row", dataset.n_rows),
         seed=options.seed,
     ).preprocessing_with(given_options(options, step_options()))

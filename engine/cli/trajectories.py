@@ -17,17 +17,16 @@ from engine.cli.table_flags import (
     ranges_in,
     read_input,
     reading_choices,
-    usual_scale,
 )
 from engine.cli.trial_flags import add_trial_flags, cut_as_asked, rows_of_trials
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.preprocessing import step_options
-from engine.data.recipe import Recipe, Scale
+from engine.data.recipe import Recipe
 from engine.project.work import Work
+from engine.readers import default_scale
 from engine.tasks.report import Report
 from engine.tasks.trajectories import CrossValidate, Trajectories
-from engine.trials.conversion import holds_spikes
 from engine.trials.latents import OPTIONS, Latents
 
 CROSS_VALIDATE = "cv"
@@ -63,7 +62,7 @@ def run(options: argparse.Namespace, report: Report, progress: Progress) -> Work
         dataset = read_input([options.file], progress.part(0, 0.1), reading_choices(options))
         dataset = cut_as_asked(options, dataset, progress.part(0.1, 0.2))
     assert dataset.trials
-    usual = Scale.NONE if holds_spikes(dataset) else usual_scale(options.file)
+    usual = default_scale(dataset)
     excluded = rows_of_trials(options.exclude_trials, dataset.trials)
     recipe = Recipe(named_roles(dataset, options), usual, excluded=excluded, seed=options.seed)
     recipe = recipe.preprocessing_with(given_options(options, step_options(with_impute=False)))

@@ -9,6 +9,7 @@ LEVEL_SEPARATOR = " · "
 """Joins the rows of a header into one name."""
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+|#")
+_FIRST_PLACEHOLDER = re.compile(r"(|[VXf]|Var|[Cc]ol(?:umn)?[ _]?)([01])")
 
 
 def unique_names(names: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -32,6 +33,14 @@ def unique_names(names: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def default_name(index: int) -> str:
     return f"Column {index + 1}"
+
+
+def are_placeholders(names: Sequence[str]) -> bool:
+    """Whether these only number the columns, as pandas, polars, R and we do without a header."""
+    match = _FIRST_PLACEHOLDER.fullmatch(names[0]) if names else None
+    if match is None:
+        return not any(names)
+    return all(name == f"{match[1]}{at}" for at, name in enumerate(names, int(match[2])))
 
 
 def words_of(name: str) -> list[str]:

@@ -15,7 +15,9 @@ from engine.core.progress import SILENT, Progress
 from engine.core.wording import listing
 from engine.data.dataset import Column, Dataset, Reason, Role
 from engine.data.mapped import in_memory
-from engine.data.names import unique_names, words_of
+from engine.data.names import are_placeholders, unique_names, words_of
+
+BESIDE_SPECTRUM = "not part of the spectrum"
 
 
 def _words(text: str) -> frozenset[str]:
@@ -96,7 +98,7 @@ def _numeric_reasons(
 ) -> dict[Column, str]:
     if not numeric or len(values) == 0:
         return {}
-    reasons = dict.fromkeys(_beside_a_spectrum(numeric), "not part of the spectrum")
+    reasons = dict.fromkeys(_beside_a_spectrum(numeric), BESIDE_SPECTRUM)
     for index, column in enumerate(numeric):
         progress(index / len(numeric))
         if reason := _reason_by_name(words_of(column.name), values[:, column.slot]):
@@ -112,7 +114,7 @@ def _numeric_reasons(
     counters = [column for column in rest if _counts_rows(values[:, column.slot])]
     if len(counters) == 1 and len(rest) > 2:
         reasons[counters[0]] = Reason.ROW_COUNTER
-    if not any(column.name for column in columns) and _ends_in_a_class(values):
+    if are_placeholders([column.name for column in columns]) and _ends_in_a_class(values):
         reasons[numeric[-1]] = Reason.CLASS
     return reasons
 

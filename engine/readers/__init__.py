@@ -9,9 +9,10 @@ from importlib import import_module
 from pathlib import Path
 
 from engine.core.errors import InputError
+from engine.core.notes import About, is_about
 from engine.core.options import NO_OPTIONS, Option, Options, flag_of
 from engine.core.progress import SILENT, Progress
-from engine.data.dataset import Dataset
+from engine.data.dataset import Dataset, Reason
 from engine.data.images import with_image_shape
 from engine.data.provenance import Provenance, SourceFile, Unreadable
 from engine.data.recipe import Scale
@@ -172,11 +173,21 @@ def read_many(
     return _marked(joined, Provenance(tuple(map(SourceFile.at, paths))))
 
 
-def default_scale(path: Path) -> Scale:
-    """Standardising would blow up the pixels that hardly change, or the units that hardly fire."""
-    return (
-        Scale.NONE if path.is_dir() or path.suffix.lower() in (".mat", ".nwb") else Scale.STANDARD
-    )
+def default_scale(dataset: Dataset) -> Scale:
+    """Standardising would blow up the pixels that hardly change, or the units that hardly fire.
+
+    The columns of a table or a recording may differ in their units, whatever they are cut into.
+    """
+    if dataset.trials:
+        from engine.trials.conversion import cut_from, holds_spikes
+
+        is_alike = holds_spikes(dataset) or not cut_from(dataset)
+    else:
+        is_alike = bool(dataset.image_shape) and (
+            any(is_about(note, About.UNROLLING) for note in dataset.notes)
+            or any(column.reason == Reason.FILE_NAME for column in dataset.columns)
+        )
+    return Scale.NONE if is_alike else Scale.STANDARD
 
 
 def read_pasted(text: str, progress: Progress = SILENT, choices: Options = NO_OPTIONS) -> Dataset:

@@ -8,6 +8,8 @@ from engine.core.options import NO_OPTIONS, Option, Options, flag_of, settle_opt
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.data.orientation import find_orientation
+from engine.readers.missing_codes import MISSING, blank_codes
+from engine.readers.set_aside import SET_ASIDE, set_aside
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,11 @@ class Rule:
 
 
 # In the order in which they run: each sees the table as the one before left it.
-RULES: tuple[Rule, ...] = (Rule((), find_orientation, {}),)
+RULES: tuple[Rule, ...] = (
+    Rule((MISSING,), blank_codes, {MISSING.name: "none"}),
+    Rule((), find_orientation, {}),
+    Rule((SET_ASIDE,), set_aside, {SET_ASIDE.name: "none"}),
+)
 
 
 def rule_options() -> tuple[Option, ...]:

@@ -18,6 +18,7 @@ from engine.data.recipe import Recipe, Scale
 from engine.methods.pipeline import reduce
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
+from engine.readers import default_scale
 from engine.tasks.reduce import Reduce
 from gui.model.colouring import Colouring, colour_rows
 from gui.model.document import Backing, Document, History, Take
@@ -130,7 +131,7 @@ class Session(QObject):
         self,
         name: str,
         load: Callable[[Progress], Dataset],
-        scale: Scale = Scale.STANDARD,
+        scale: Scale | None = None,
         on_open: Callable[[], None] = lambda: None,
         take: Take | None = None,
         transposed: bool | None = None,
@@ -144,7 +145,8 @@ class Session(QObject):
         def work(progress: Progress) -> Document:
             dataset, backing = load(progress), Backing()
             change = f"Open {dataset.name}"
-            read = Document(dataset, Recipe(dataset.roles, scale), change=change, backing=backing)
+            recipe = Recipe(dataset.roles, scale or default_scale(dataset))
+            read = Document(dataset, recipe, change=change, backing=backing)
             if not (opens_turned(dataset) if transposed is None else transposed):
                 return read
             return replace(read.turned(progress.part(1, 1)), change=change, backing=backing)

@@ -17,7 +17,6 @@ from engine.data.recipe import Scale
 from engine.readers import (
     PROJECT_SUFFIX,
     SUFFIXES,
-    default_scale,
     read_again,
     read_many,
     read_pasted,
@@ -53,13 +52,13 @@ class Opener:
             if len(paths) == 1:
                 remember(paths[0])
 
-        self.open(name, partial(read_many, paths), default_scale(paths[0]), opened)
+        self.open(name, partial(read_many, paths), on_open=opened)
 
     def open(
         self,
         name: str,
         load: Callable[[Progress], Dataset],
-        scale: Scale = Scale.STANDARD,
+        scale: Scale | None = None,
         on_open: Callable[[], None] = lambda: None,
     ) -> None:
         """`Session.open`, once any work that it would replace has been asked about."""
@@ -69,13 +68,12 @@ class Opener:
 
     def read_again(self, source: Provenance, choices: Options) -> None:
         """Open `source` with other reading choices, which replace any that it was read with."""
-        scale = default_scale(source.paths[0]) if source.files else Scale.STANDARD
         document, load = self._session.document, partial(read_again, source, choices)
         # The new reading holds the same pasted text, so it carries on the same take.
         take = document.backing.take if document and source.pasted is not None else None
         if not (document and document.provenance is source):
             take = None
-        begin = partial(self._session.open, "the data again", load, scale, take=take)
+        begin = partial(self._session.open, "the data again", load, take=take)
         if document and document is self._session.takes.forgone:
             begin()  # a second try at an opening that was already agreed to
         else:

@@ -10,8 +10,9 @@ from engine.core.arrays import Ints, read_only
 from engine.core.options import Value
 from engine.data.dataset import Dataset
 from engine.data.recipe import Recipe, Scale
+from engine.readers import default_scale
 from engine.tasks.trajectories import CrossValidate, Trajectories
-from engine.trials.conversion import as_trials, cut_from, holds_spikes
+from engine.trials.conversion import as_trials, cut_from
 from engine.trials.latents import Dimension, Latents
 from gui.model.descriptions import trials_holding
 from gui.model.looks import Kept, Until, within
@@ -81,7 +82,8 @@ def bin_raw(session: Session) -> None:
 def _carried_over(before: Dataset, recipe: Recipe, after: Dataset) -> Recipe:
     """The same trials stay excluded, and the same units ignored."""
     if not (before.trials and after.trials):
-        return Recipe(after.roles, Scale.NONE if holds_spikes(after) else recipe.scale)
+        is_centred = default_scale(after) is Scale.NONE
+        return Recipe(after.roles, Scale.NONE if is_centred else recipe.scale)
     roles = {column.name: role for column, role in zip(before.columns, recipe.roles, strict=True)}
     numbers = before.trials.numbers[trials_holding(before, recipe.excluded)]
     leaving = np.repeat(np.isin(after.trials.numbers, numbers), np.diff(after.trials.starts))

@@ -7,8 +7,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import cross_val_score
 
 from engine.core.errors import InputError
-from engine.data.recipe import Scale
-from engine.readers import default_scale, read
+from engine.readers import read
 from engine.trials.conversion import as_trials, raster
 from tests import stand_ins
 
@@ -110,7 +109,6 @@ def test_damaged_and_oversized_files_are_refused(tmp_path, name):
         file.create_dataset("units/spike_times", (10**10,), float, chunks=(1000,))
     with pytest.raises(InputError, match="at most"):
         read(path)
-    assert default_scale(path) is Scale.NONE
 
 
 @pytest.mark.parametrize(
