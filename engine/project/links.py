@@ -96,8 +96,10 @@ def without_later_rules(root: Record, known: Collection[str]) -> None:
 
 
 def _is_table_with_source(record: Record) -> bool:
+    if record.get(KIND) != "dataset":
+        return False
     is_plain = not any(record.get(key) for key in ("signal", "trials", "image-shape"))
-    return record.get(KIND) == "dataset" and is_plain and bool(record.get("provenance"))
+    return is_plain and bool(record.get("provenance"))
 
 
 def follow(

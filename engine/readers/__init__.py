@@ -8,12 +8,15 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+
 from engine.core.errors import InputError
 from engine.core.notes import About, is_about
 from engine.core.options import NO_OPTIONS, Option, Options, flag_of
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset, Reason
 from engine.data.images import with_image_shape
+from engine.data.mapped import in_memory
 from engine.data.provenance import Provenance, SourceFile, Unreadable
 from engine.data.recipe import Scale
 from engine.readers.choices import DECIMAL, HEADER_ROW, MATRIX, SHEET, TEXT_CHOICES
@@ -33,6 +36,7 @@ IMAGE_SUFFIXES: tuple[str, ...] = (
 )
 
 PROJECT_SUFFIX = ".eigenlens"
+_SAMPLED_CELLS = 500_000
 
 # Each module has `read(path, progress) -> Dataset`. Those in `_WITH_CHOICES` take the user's
 # choices too, and say in the data set's provenance, or in `Unreadable`, which ones they offer.
@@ -176,17 +180,23 @@ def read_many(
 def default_scale(dataset: Dataset) -> Scale:
     """Standardising would blow up the pixels that hardly change, or the units that hardly fire.
 
-    The columns of a table or a recording may differ in their units, whatever they are cut into.
+    A table's or a recording's columns may differ in their units. A bare 3-D array could be
+    anything, and is taken for pixels or firing rates if it hardly goes below zero.
     """
     if dataset.trials:
-        from engine.trials.conversion import cut_from, holds_spikes
+        from engine.trials.conversion import cut_from, holds_spikes, is_from_a_cube
 
-        is_alike = holds_spikes(dataset) or not cut_from(dataset)
+        is_cube = is_from_a_cube(dataset)
+        is_alike = holds_spikes(dataset) or not (is_cube or cut_from(dataset))
+    elif dataset.image_shape:
+        is_cube = any(is_about(note, About.UNROLLING) for note in dataset.notes)
+        is_alike = any(column.reason == Reason.FILE_NAME for column in dataset.columns)
     else:
-        is_alike = bool(dataset.image_shape) and (
-            any(is_about(note, About.UNROLLING) for note in dataset.notes)
-            or any(column.reason == Reason.FILE_NAME for column in dataset.columns)
-        )
+        return Scale.STANDARD
+    if is_cube and not is_alike:
+        rows = dataset.values[:: max(1, dataset.values.size // _SAMPLED_CELLS)]
+        sample = in_memory(rows)[:, dataset.starting_slots].astype(np.float64)
+        is_alike = np.fmin.reduce(sample, None) >= -0.1 * np.fmax.reduce(sample, None)
     return Scale.NONE if is_alike else Scale.STANDARD
 
 

@@ -85,6 +85,14 @@ def holds_spikes(dataset: Dataset) -> bool:
     return binned is not None and binned.source.has_spikes
 
 
+def is_from_a_cube(dataset: Dataset) -> bool:
+    """Whether these trials were stored as one 3-D array."""
+    origin = _origin(dataset)
+    if isinstance(origin, Stacks):
+        return isinstance(next(iter(origin.stacks.values())).matrices, np.ndarray)
+    return isinstance(origin, _Unrolled)
+
+
 def raster(dataset: Dataset, trial: int) -> tuple[Floats, Ints] | None:
     """The spikes of the trial at index `trial`: aligned times, and which measurement fired."""
     binned = _binned(dataset)

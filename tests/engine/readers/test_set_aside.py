@@ -154,3 +154,14 @@ def test_scaling_does_not_follow_the_suffix(name):
 
 def test_a_stack_of_images_is_only_centred():
     assert default_scale(as_dataset(RANDOM.uniform(size=(5, 16, 16)))) is Scale.NONE
+
+
+@pytest.mark.parametrize("offset", [0, 50])
+def test_trials_are_scaled_alike_in_npy_and_mat(tmp_path, offset):
+    cube = offset + RANDOM.normal(size=(12, 30, 9)) * np.arange(1, 10)
+    savemat(tmp_path / "a.mat", {"X": cube})
+    scale = "none" if offset else "standard"
+    expected = eigenlens.trajectories(cube, 2, scale=scale).scores
+    for source in (cube, tmp_path / "a.mat"):
+        found = eigenlens.trajectories(source, 2, axes="trial,time,unit")
+        np.testing.assert_allclose(found.scores, expected)
