@@ -184,9 +184,9 @@ def default_scale(dataset: Dataset) -> Scale:
     anything, and is taken for pixels or firing rates if it hardly goes below zero.
     """
     if dataset.trials:
-        from engine.trials.conversion import cut_from, holds_spikes, is_from_a_cube
+        from engine.trials.conversion import cut_from, holds_spikes, is_from_a_bare_cube
 
-        is_cube = is_from_a_cube(dataset)
+        is_cube = is_from_a_bare_cube(dataset)
         is_alike = holds_spikes(dataset) or not (is_cube or cut_from(dataset))
     elif dataset.image_shape:
         is_cube = any(is_about(note, About.UNROLLING) for note in dataset.notes)

@@ -85,12 +85,15 @@ def holds_spikes(dataset: Dataset) -> bool:
     return binned is not None and binned.source.has_spikes
 
 
-def is_from_a_cube(dataset: Dataset) -> bool:
-    """Whether these trials were stored as one 3-D array."""
+def is_from_a_bare_cube(dataset: Dataset) -> bool:
+    """Whether these trials were stored as one 3-D array, with no vector of times beside it."""
     origin = _origin(dataset)
     if isinstance(origin, Stacks):
-        return isinstance(next(iter(origin.stacks.values())).matrices, np.ndarray)
-    return isinstance(origin, _Unrolled)
+        stack = next(iter(origin.stacks.values()))
+        return isinstance(stack.matrices, np.ndarray) and not stack.clocks
+    return isinstance(origin, _Unrolled) and not any(
+        each.role is Role.LABEL and names_a_clock(each.name) for each in origin.dataset.columns
+    )
 
 
 def raster(dataset: Dataset, trial: int) -> tuple[Floats, Ints] | None:
