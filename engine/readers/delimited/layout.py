@@ -154,7 +154,7 @@ def _names(header: list[Row], typical: list[Row], width: int) -> list[str]:
         ]
         if repeats:
             parts = parts[:1] + [part for part in parts[1:] if _bare(part) != _bare(parts[0])]
-        names.append(LEVEL_SEPARATOR.join(parts))
+        names.append(LEVEL_SEPARATOR.join(dict.fromkeys(parts)))  # as from cells merged downwards
     return names
 
 

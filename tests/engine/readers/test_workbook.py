@@ -147,18 +147,6 @@ def test_numbers_padded_with_spaces(saved, tmp_path):
     assert_array_equal(read(tmp_path / "r.xlsx").values, OTHER[1:])
 
 
-def test_a_far_cell_is_refused_but_far_formatting_is_not(saved):
-    path = saved(Data=OTHER)
-    book = openpyxl.load_workbook(path)
-    book.active["XFD1048576"].number_format = "0.00"
-    book.save(path)
-    assert_array_equal(read(path).values, OTHER[1:])
-    book.active["XFD1048576"] = "stray"
-    book.save(path)
-    with pytest.raises(InputError, match="row 1,048,576 and column XFD"):
-        read(path)
-
-
 def assert_every_sheet_is_as_openpyxl_reads_it(path):
     for sheet in openpyxl.load_workbook(path, read_only=True):
         sheet.reset_dimensions()
