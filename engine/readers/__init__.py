@@ -1,6 +1,7 @@
 """Files and pasted text in, a `Dataset` out. Each format's module is imported on first use."""
 
 import gzip
+import os
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from engine.data.mapped import in_memory
 from engine.data.provenance import Provenance, SourceFile, Unreadable
 from engine.data.recipe import Scale
 from engine.readers.choices import DECIMAL, HEADER_ROW, MATRIX, SHEET, TEXT_CHOICES
+from engine.readers.identify import COMPRESSED_SOUND, reader_for, refuse_foreign
 from engine.readers.interpret import interpret, rule_options
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
@@ -50,6 +52,9 @@ _MODULES = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5"), "hdf5"),
+    **dict.fromkeys((".sav", ".zsav", ".por", ".dta"), "labelled"),
+    **dict.fromkeys((".arff", ".arff.gz"), "arff"),
+    **dict.fromkeys((".mtx", ".mtx.gz"), "mtx"),
     **dict.fromkeys(SOUND_SUFFIXES, "sound"),
     **dict.fromkeys((".edf", ".bdf"), "edf"),
 }
@@ -62,19 +67,9 @@ _WITH_CHOICES: dict[str, tuple[Option, ...]] = {
 
 SUFFIXES: tuple[str, ...] = tuple(_MODULES)
 
-_UNSUPPORTED = (
-    *(".numbers", ".feather"),
-    *(".sav", ".dta", ".rds", ".rdata", ".pkl", ".pickle", ".json", ".xml", ".html", ".pdf"),
-    *(".docx", ".zip", ".bz2", ".xz"),
-)
-_UNSUPPORTED_SOUND = (
-    *(".m4a", ".m4b", ".aac", ".mp4", ".mov", ".3gp", ".amr", ".wma", ".webm", ".mka", ".mkv"),
-    *(".ac3", ".ape", ".wv"),
-)
-
 
 def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS) -> Dataset:
-    """A file's table, trials, sound or signal, or a folder's images. Unknown endings are text."""
+    """A file's table, trials, sound or signal, or a folder's. Unknown content is read as text."""
     name, module = path.name.lower(), _module_for(path)
     progress = progress.part(0, 1, f"Reading {path.name}")
     try:
@@ -82,25 +77,14 @@ def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS)
         if stray := sorted(choices.keys() - choices_for(path, choices).keys()):
             kind = "a folder" if path.is_dir() else "this kind of file"
             raise InputError(f"{flag_of(stray[0])} does not apply to {kind}.")
-        if path.is_dir():
-            from engine.readers.images import read_folder
-
-            return _marked(interpret(read_folder(path, progress), choices), origin)
         if path.stat().st_size == 0 and path.is_file():
             raise InputError("the file is empty.")
         if name.endswith(PROJECT_SUFFIX):
             raise InputError("it is a project. Open it by itself, or use export or load().")
-        if name.endswith(IMAGE_SUFFIXES):
+        if name.endswith(IMAGE_SUFFIXES) and module != "folder":
             raise InputError("one image is only one row. Open the folder that holds the images.")
-        if name.endswith(_UNSUPPORTED):
-            raise InputError(
-                f"{path.suffix} files are not supported. Save the table as CSV, XLSX or Parquet, "
-                "or copy its cells and paste them."
-            )
-        if name.endswith(_UNSUPPORTED_SOUND):
-            raise InputError(
-                f"{path.suffix} files are not supported. Convert the sound to WAV or FLAC."
-            )
+        if module != "folder":
+            refuse_foreign(path, module)
         given = (choices,) if module in _WITH_CHOICES else ()
         reading = progress.part(0, 0.95)
         dataset: Dataset = import_module(f"{__name__}.{module}").read(path, reading, *given)
@@ -128,13 +112,16 @@ def _cannot_read(what: str, cause: InputError, origin: Provenance) -> InputError
 
 
 def _module_for(path: Path) -> str:
+    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises if the path cannot be reached
+        return "folder"
     name = path.name.lower()
-    return next((module for end, module in _MODULES.items() if name.endswith(end)), "text")
+    named = next((module for end, module in _MODULES.items() if name.endswith(end)), "text")
+    return reader_for(path, named)
 
 
 def choices_for(path: Path, choices: Options) -> Options:
     """Those of `choices` that apply to this kind of file."""
-    options = () if path.is_dir() else _WITH_CHOICES.get(_module_for(path), ())
+    options = _WITH_CHOICES.get(_module_for(path), ())
     options += rule_options()
     return {option.name: choices[option.name] for option in options if option.name in choices}
 
@@ -162,10 +149,10 @@ def read_many(
     if len(paths) == 1:
         return read(paths[0], progress, choices)
     for path in paths:
-        if not path.name.lower().endswith(SOUND_SUFFIXES + _UNSUPPORTED_SOUND):
+        if not path.name.lower().endswith((*SOUND_SUFFIXES, *COMPRESSED_SOUND.split())):
             raise InputError(
                 f"Only sound files can be opened together, and {path.name} is not one. "
-                "Open one file, or one folder of images, at a time."
+                "Open one file, or one folder, at a time."
             )
     from engine.readers.sound import joint_format, side_by_side
 

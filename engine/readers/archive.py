@@ -16,7 +16,13 @@ from engine.core.progress import Progress
 from engine.core.wording import listing
 from engine.data.dataset import Dataset
 from engine.data.provenance import Provenance, Unreadable
-from engine.readers.matrix import REAL_KINDS, TEXT_KINDS, dataset_from, dataset_from_vectors
+from engine.readers.matrix import (
+    COMPLEX,
+    REAL_KINDS,
+    TEXT_KINDS,
+    dataset_from,
+    dataset_from_vectors,
+)
 
 _NAMER_STARTS = ("col", "feature", "wave")
 _MAX_NAMES_LISTED = 30
@@ -79,9 +85,7 @@ def open_archive(
 ) -> Dataset:
     """`unread` names what else the file holds, each with the reason why it cannot be read."""
     if not (candidates := tables_in(name, arrays, unread)):
-        raise InputError(
-            " ".join(["it holds no array of numbers.", *_left_out([*arrays, *unread])])
-        )
+        raise InputError(" ".join(["it holds no array of numbers.", *left_out([*arrays, *unread])]))
     return open_chosen(candidates, choices, progress)
 
 
@@ -126,6 +130,8 @@ class _Archive:
 
     def matrix(self, key: str, progress: Progress) -> Dataset:
         main = self.arrays[key]
+        if main.dtype.kind == "c":
+            raise InputError(f"{key} holds {COMPLEX}")
         n_rows, n_columns = main.shape[0], math.prod(main.shape[1:])
         namers = [] if main.dtype.names else self.vectors.get((main.group, n_columns), [])
         if n_rows == n_columns:  # a vector would fit either way, so its name has to tell
@@ -163,8 +169,8 @@ class _Archive:
 
     def _notes(self, taken: list[str]) -> list[str]:
         own, used = [note for key in taken for note in self.arrays[key].notes], set(taken)
-        return own + _left_out([*(key for key in self.arrays if key not in used), *self.unread])
+        return own + left_out([*(key for key in self.arrays if key not in used), *self.unread])
 
 
-def _left_out(names: list[str]) -> list[str]:
+def left_out(names: list[str]) -> list[str]:
     return [f"Arrays that were not read: {listing(names)}."] if names else []

@@ -1,6 +1,5 @@
 """A folder of images: each is a row of pixels, and its subfolder is its label."""
 
-import os
 import re
 import sys
 from collections import Counter, defaultdict
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence
+from PIL import Image, ImageOps, ImageSequence, TiffImagePlugin, UnidentifiedImageError
 
 from engine.core.arrays import Numbers
 from engine.core.errors import InputError
@@ -20,19 +19,22 @@ from engine.core.wording import count, listing
 from engine.data.dataset import Categories, Column, Dataset, Reason, numeric_columns
 from engine.data.images import Shape, pixel_names, shape_text
 from engine.data.roles import assemble
-from engine.readers import IMAGE_SUFFIXES
 
 # Only these decoders are tried, whatever a file's content claims to be.
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 _OTHER_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
 _BITS_TAG = 258
 _PLANES_TAG = 284  # TIFF's PlanarConfiguration; 1 keeps a pixel's colours together
+_NUMBERS_TAG = 339  # SampleFormat: 1 is unsigned, 2 signed, 3 floating-point
 _WHITE = 65535
 _WHITE_BEHIND = "Put white behind the transparent parts of"
-MAX_FILES = 100_000
 MAX_IMAGE_VALUES = 320_000
 MAX_VALUES = 500_000_000
 _EIGHT_TO_SIXTEEN_BITS = 257
+
+# Pillow can unpack 64-bit floats, but its table of the kinds of TIFF leaves them out.
+for _order, _layout in ((b"II", "F;64F"), (b"MM", "F;64BF")):
+    TiffImagePlugin.OPEN_INFO.setdefault((_order, 1, (3,), 1, (64,), ()), ("F", _layout))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,15 @@ def _frame(stored: Image.Image, folder: Path, name: str, losses: list[str]) -> D
     is_deep, is_netpbm = _is_deep(stored), stored.format == "PPM"
     if is_deep and _splits_into_bytes(stored):
         return _deep_colour(folder, name, stored.tell(), losses)
+    tags = getattr(stored, "tag_v2", {})
+    numbers = (*tags.get(_NUMBERS_TAG, (1,)), *tags.get(_BITS_TAG, ()))
+    if numbers == (3, 64):
+        losses.append("Rounded 64-bit values to 32 bits, or 7 digits, in")
+    if stored.mode in ("I", "F") and isinstance(stored, TiffImagePlugin.TiffImageFile):
+        stored.tile = [_in_native_order(tile) for tile in stored.tile]
     image = ImageOps.exif_transpose(stored)
+    if numbers in ((2, 8), (1, 32)):  # Pillow takes these for their twins of the other sign
+        return Decoded(np.asarray(image).view(np.int8 if image.mode == "L" else np.uint32), losses)
     if image.mode.startswith("I;16") or (image.mode == "I" and is_netpbm):
         return Decoded(np.asarray(image).astype(np.uint16), losses)
     if image.mode in ("I", "F"):
@@ -79,6 +89,13 @@ def _frame(stored: Image.Image, folder: Path, name: str, losses: list[str]) -> D
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
     pixels = np.asarray(image if image.mode == "L" else image.convert("RGB"))
     return Decoded(_grey_if_alike(pixels), losses)
+
+
+def _in_native_order(tile: Any) -> Any:
+    """libtiff, which undoes any compression, has already put the bytes in this machine's order."""
+    if tile.codec_name != "libtiff":
+        return tile
+    return tile._replace(args=(re.sub(r"B(?=[SF]$)", "N", tile.args[0]), *tile.args[1:]))
 
 
 def _grey_if_alike(pixels: Numbers) -> Numbers:
@@ -154,12 +171,27 @@ def _opened(folder: Path, name: str) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise InputError(f"{name} is far too large. Shrink it first.") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
+        if isinstance(error, UnidentifiedImageError) and _is_rare_tiff(folder / name):
+            raise InputError(
+                f"{name} is a TIFF with a kind of pixel that is not supported. Save the images "
+                "with 8 or 16 bits, as 32-bit grey, or as one NPY array."
+            ) from None
         cause = getattr(error, "strerror", "") or "it is damaged, or is not what its name says"
         raise InputError(f"{name} cannot be decoded: {cause.lower()}.") from None
 
 
-def read_folder(folder: Path, progress: Progress) -> Dataset:
-    files, strays = _list_files(folder, progress.part(0, 0.05))
+def _is_rare_tiff(path: Path) -> bool:
+    """Whether its header is sound, and names pixels or a compression that Pillow does not know."""
+    try:
+        with path.open("rb") as file:
+            TiffImagePlugin.TiffImageFile(file)
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        return "unknown" in str(error) or isinstance(error.__cause__, KeyError)
+    return False
+
+
+def read_folder(folder: Path, files: list[str], strays: list[str], progress: Progress) -> Dataset:
+    """`files` are the images, and `strays` the other files, as paths within `folder`."""
     depths = _depths(folder, files, progress.part(0.05, 0.05))
     names = [name for name, depth in zip(files, depths, strict=True) for _ in range(depth)]
     if len(names) < 2:
@@ -199,36 +231,6 @@ def read_folder(folder: Path, progress: Progress) -> Dataset:
     table = values.reshape(len(names), -1)
     dataset = assemble(title, table, [*labels, *columns], notes, guess=False)
     return replace(dataset, image_shape=shape)
-
-
-def _list_files(folder: Path, progress: Progress) -> tuple[list[str], list[str]]:
-    """The images and the other files, as paths within `folder`. Hidden ones do not count."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"the folder {error.filename} cannot be listed.")
-
-    names: list[str] = []
-    seen = set()
-    for parent, subfolders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        progress(0)
-        if (real := os.path.realpath(parent)) in seen:  # a link back to where we have been
-            subfolders.clear()
-            continue
-        seen.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        place = Path(parent).relative_to(folder).as_posix()
-        names += [f"{place}/{name}".removeprefix("./") for name in files if name[0] != "."]
-        if len(names) + len(seen) > MAX_FILES:
-            raise InputError(f"the folder holds more than {MAX_FILES:,} files, the limit.")
-    names.sort(key=_natural_order)
-    images = [name for name in names if name.lower().endswith(IMAGE_SUFFIXES)]
-    return images, [name for name in names if not name.lower().endswith(IMAGE_SUFFIXES)]
-
-
-def _natural_order(name: str) -> tuple[list[list[str | int]], str]:
-    """s2 comes before s10."""
-    levels = (re.split(r"(\d+)", level) for level in name.casefold().split("/"))
-    return [[int(part) if part.isdecimal() else part for part in parts] for parts in levels], name
 
 
 def _shown(names: list[str]) -> list[str]:
@@ -300,7 +302,7 @@ def _stack(
 
 def _common_type(pictures: list[Numbers], names: list[str]) -> np.dtype[np.generic]:
     examples = {picture.dtype: name for picture, name in zip(pictures, names, strict=True)}
-    if len(examples) > 1 and any(kind.kind != "u" for kind in examples):
+    if len(examples) > 1 and any(kind not in (np.uint8, np.uint16) for kind in examples):
         kinds = listing([f"{name} is {kind}" for kind, name in examples.items()])
         raise InputError(f"its images have no common scale: {kinds}. Save them all alike.")
     return np.result_type(*examples)

@@ -1,48 +1,67 @@
 """MATLAB files up to 7.3: trials in a struct array, a cell array or a 3-D array, or a table."""
 
+import csv
+import io
 import math
-import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
-from pymatreader import read_mat
 
 from engine.core.arrays import Floats, Numbers
 from engine.core.errors import InputError
-from engine.core.memory import require_memory
 from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.core.wording import listing
 from engine.data.dataset import Categories, Dataset
 from engine.data.names import words_of
-from engine.readers.archive import Candidate, Stored, open_chosen, tables_in
-from engine.readers.hdf5 import check_values, contents, opened
-from engine.readers.matrix import REAL_KINDS, categories_of
+from engine.readers.archive import Candidate, Stored, left_out, open_chosen, tables_in
+from engine.readers.hdf5 import check_values
+from engine.readers.matfile import Fields, Grid, Opaque, variables_in
+from engine.readers.matrix import REAL_KINDS, categories_of, dense
+from engine.readers.text import read_string
 from engine.trials.binning import build
 from engine.trials.settings import names_a_clock
 from engine.trials.tensors import Stack, Stacks
-
-Fields = dict[str, Any]
 
 _NOT_LABELS = ("epochStarts", "epochColors")
 _TRIAL_NUMBERS = (["trial", "id"], ["trial"], ["trial", "number"])
 
 
 def read(path: Path, progress: Progress, choices: Options) -> Dataset:
-    found = list(_leaves(_load(path, progress.part(0, 0)), ""))
+    found = list(_leaves(variables_in(path, progress.part(0, 0)), ""))
     progress(0.5)
     stacks = {name: stack for name, value, beside in found if (stack := _stack(value, beside))}
-    arrays = {}
+    arrays, grids, objects, ragged = {}, {}, [], []
     for name, value, _ in found:
-        array = value if _is_real(value) else _vectors({name: value}).get(name)
-        if array is not None and array.ndim and array.size and name not in stacks:
+        if name in stacks:
+            continue
+        array = _vectors({name: value}).get(name, value)
+        items = value if isinstance(value, list) else [value]
+        if kind := next((each.kind for each in items if isinstance(each, Opaque)), None):
+            objects.append(f"{name} (MATLAB {kind})")
+        elif isinstance(value, Grid):
+            grids[name] = value
+        elif getattr(array, "ndim", 0) and all(array.shape):
             group = name[: name.rfind(".") + 1]
             arrays[name] = Stored(array.shape, array.dtype, partial(_loaded, array), group)
-    candidates = tables_in(path.name, arrays, list(stacks))
+        elif isinstance(value, list) and value:
+            ragged.append(f"{name} (cells that make no table)")
+    candidates = tables_in(path.name, arrays, [*objects, *stacks, *grids, *ragged])
+    shapes = [each.shape for each in arrays.values()]
+    if (objects or ragged) and all(
+        arrays[name].is_vector and shapes.count(arrays[name].shape) == 1 for name in candidates
+    ):
+        candidates = {}  # a lone vector is not what the file was saved for
+    for name, grid in grids.items():
+        if n_numbers := sum(not isinstance(cell, str) for row in grid.rows for cell in row):
+            caption = f"{name} (cells, {len(grid.rows):,} × {len(grid.rows[0]):,})"
+            others = [*objects, *(key for key in (*arrays, *grids) if key != name)]
+            opening = partial(_from_grid, path.name, name, grid, others)
+            candidates[name] = Candidate(caption, n_numbers, opening)
     sizes = {name: sum(each.size for each in stack.matrices) for name, stack in stacks.items()}
     by_size = {name: stacks[name] for name in sorted(sizes, key=lambda name: -sizes[name])}
     # Trials come first unless a matrix is larger, or a vector ten times as large.
@@ -53,44 +72,37 @@ def read(path: Path, progress: Progress, choices: Options) -> Dataset:
         merit = sizes[name] + (lead if sizes[name] >= max(rivals, default=0) else 0)
         opening = partial(build, path.name, Stacks({name: stack} | by_size), {})
         candidates[name] = Candidate(f"{name} (trials, {shape})", merit, opening)
-    if not candidates:
+    if not candidates and (unread := objects + ragged):
         raise InputError(
-            "it holds no array of real numbers. MATLAB's tables, strings and objects are not "
-            "read: save a matrix or a struct array."
+            f"it holds {listing(unread)}, which cannot be read. In MATLAB, save a table with "
+            "writetable(), or save a plain matrix, with any labels from cellstr()."
         )
-    return open_chosen(candidates, choices, progress.part(0.5, 1))
+    if not candidates:
+        raise InputError("it holds no array of real numbers. Save a matrix or a struct array.")
+    dataset = open_chosen(candidates, choices, progress.part(0.5, 1))
+    if dataset.trials and objects:
+        return replace(dataset, notes=(*dataset.notes, *left_out(objects)))
+    return dataset
 
 
-def _loaded(array: Numbers, progress: Progress) -> Numbers:
-    return array
+def _loaded(array: Any, progress: Progress) -> Numbers:
+    return array if isinstance(array, np.ndarray) else dense(array, progress)
 
 
-def _load(path: Path, progress: Progress) -> Fields:
-    n_bytes = path.stat().st_size
-    if h5py.is_hdf5(path):
-        with opened(path) as file:
-            nodes, elsewhere = contents(file, progress)
-            check_values(sum(node.size or 0 for node in nodes.values()))
-            n_bytes = sum(node.nbytes for node in nodes.values() if node.size)
-        if elsewhere:
-            raise InputError(f"it keeps {listing(elsewhere)} in other files, which are not opened.")
-    advice = "Save the matrix with h5write: HDF5 is read block by block."
-    require_memory(2 * n_bytes, "A MAT file is read whole, which", advice)
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about objects, which are passed over
-            variables: Fields = read_mat(path)
-    except MemoryError:
-        raise
-    except Exception:  # the parser has no error of its own
-        raise InputError("it is not a MATLAB file, or it is damaged or cut short.") from None
-    return {name: value for name, value in variables.items() if not name.startswith(("__", "#"))}
+def _from_grid(title: str, name: str, grid: Grid, others: list[str], progress: Progress) -> Dataset:
+    """Its header, gaps and labels are found as in pasted cells."""
+    rows = ([cell if cell == cell else "" for cell in row] for row in grid.rows)
+    csv.writer(text := io.StringIO(), "excel-tab").writerows(rows)
+    dataset = read_string(title, text.getvalue(), progress, {"separator": "tab"})
+    notes = (f"Read the cell array {name}.", *left_out(others), *dataset.notes)
+    return replace(dataset, notes=notes)
 
 
 def _leaves(fields: Fields, prefix: str) -> Iterator[tuple[str, Any, Fields]]:
     """Each value with its full name and the fields beside it. A struct array's fields are lists."""
+    if "epochStarts" in fields and not isinstance(fields.get("data", []), list | dict):
+        fields = {name: [value] for name, value in fields.items()}  # DataHigh, with one trial
     fields = {name: _dense(fields[name]) for name in sorted(fields)}
-    if "epochStarts" in fields and _is_real(fields.get("data")):  # DataHigh, with one trial
-        fields = {name: [value] for name, value in fields.items()}
     for name, value in fields.items():
         if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
             value = {key: [each.get(key) for each in value] for key in value[0]}
@@ -101,10 +113,11 @@ def _leaves(fields: Fields, prefix: str) -> Iterator[tuple[str, Any, Fields]]:
 
 
 def _dense(value: Any) -> Any:
-    items = value if isinstance(value, list) else [value]
-    check_values(sum(each.shape[0] * each.shape[1] for each in items if hasattr(each, "toarray")))
-    items = [each.toarray() if hasattr(each, "toarray") else each for each in items]
-    return items if isinstance(value, list) else items[0]
+    """Sparse trials are made dense now; a lone sparse matrix only if it is opened."""
+    if not isinstance(value, list):
+        return value
+    check_values(sum(each.shape[0] * each.shape[1] for each in value if hasattr(each, "toarray")))
+    return [each.toarray() if hasattr(each, "toarray") else each for each in value]
 
 
 def _is_real(value: Any, n_axes: int | None = None) -> bool:

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from engine.core.arrays import Numbers
 from engine.core.errors import InputError
+from engine.core.memory import require_memory
 from engine.core.notes import About, Note
 from engine.core.progress import SILENT, Progress
-from engine.core.threads import spans
+from engine.core.threads import cancellable, spans
 from engine.data.dataset import Categories, Column, Dataset, Reason, number_text, numeric_columns
 from engine.data.images import shape_of_slices
 from engine.data.mapped import from_rows, in_memory, is_mapped
@@ -17,7 +19,9 @@ from engine.data.roles import assemble
 
 REAL_KINDS = "biuf"
 TEXT_KINDS = "USMm"
+COMPLEX = "complex numbers. Save their magnitudes, or their real and imaginary parts as columns."
 _BLOCK_ROWS = 10_000
+_LARGE_CELLS = 10_000_000
 
 
 def dataset_from(
@@ -34,10 +38,7 @@ def dataset_from(
     if array.dtype.names:
         return _from_records(name, array.ravel(), labels, notes, progress)
     if array.dtype.kind == "c":
-        raise InputError(
-            "it holds complex numbers. Save their magnitudes, or their real and imaginary parts "
-            "as separate columns."
-        )
+        raise InputError(f"it holds {COMPLEX}")
     if array.dtype.kind not in REAL_KINDS:
         raise InputError("it holds text or dates, not numbers.")
     if array.ndim > 2:
@@ -59,6 +60,23 @@ def dataset_from(
     guess = not (labels or shape)
     dataset = assemble(name, values, [*numeric_columns(names), *beside], notes, progress, guess)
     return replace(dataset, image_shape=shape)
+
+
+def require_dense(shape: tuple[int, int], cell_bytes: int) -> None:
+    what = f"Written out in full, its matrix of {shape[0]:,} × {shape[1]:,}"
+    advice = "Save fewer rows or columns, such as those that vary most."
+    require_memory(shape[0] * shape[1] * cell_bytes, what, advice)
+
+
+def dense(matrix: Any, progress: Progress) -> Numbers:
+    """A SciPy sparse matrix in full; in single precision if it is large and that loses nothing."""
+    if matrix.dtype == np.float64 and matrix.shape[0] * matrix.shape[1] > _LARGE_CELLS:
+        with np.errstate(over="ignore"):
+            narrow = matrix.astype(np.float32)
+        matrix = narrow if np.array_equal(narrow.data, matrix.data) else matrix
+    require_dense(matrix.shape, matrix.dtype.itemsize)
+    full: Numbers = cancellable(matrix.toarray, progress)
+    return full
 
 
 def dataset_from_vectors(

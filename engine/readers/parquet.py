@@ -1,11 +1,13 @@
 """Parquet, read a few columns at a time, so that neither its size nor its row groups matter."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +18,7 @@ from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.threads import cancellable, spans
-from engine.core.wording import listing
+from engine.core.wording import count, listing
 from engine.data.dataset import Categories, Column, Dataset, Reason
 from engine.data.mapped import Store, storing
 from engine.data.roles import assemble
@@ -28,6 +30,7 @@ _TEXT_CELL_BYTES = 16
 _NAMES_AT_ONCE = 100_000
 _LARGEST_EXACT = 2**53
 _UNNAMED_INDEX = "__index_level_"
+_NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(eq=False)
@@ -48,22 +51,115 @@ class _Field:
 
 
 def read(path: Path, progress: Progress) -> Dataset:
+    with _opened(path, "the file") as file:
+        has_ranges = _named_ranges(file.schema_arrow, file.metadata.num_rows)
+        source = _Parts(path.parent, [path.name], progress.part(0, 0)) if has_ranges else file
+        return _table(path.name, source, progress)
+
+
+def read_parts(folder: Path, names: list[str], skipped: list[str], progress: Progress) -> Dataset:
+    """The files at `names` within `folder`, one below another."""
+    parts = _Parts(folder, names, progress.part(0, 0.1))
+    dataset = _table(folder.resolve().name, parts, progress.part(0.1, 1), parts.keys)
+    notes = [f"Read {count(len(names), 'Parquet part')}: {listing(names, 3)}."]
+    notes += [f"Skipped what is not Parquet: {listing(skipped, 3)}."] if skipped else []
+    return replace(dataset, notes=(*notes, *dataset.notes))
+
+
+@contextmanager
+def _opened(path: Path, subject: str) -> Iterator[Any]:
     try:
         with (
             path.open("rb"),  # for the system's own words if it cannot be opened
             pq.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
         ):
-            return _table(path.name, file, progress)
+            yield file
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         if getattr(error, "errno", None):
             raise
         raise InputError(
-            "the file is damaged, cut short or encrypted, or is not what its name says."
+            f"{subject} is damaged, cut short or encrypted, or is not what its name says."
         ) from None
     finally:
         pa.default_memory_pool().release_unused()
+
+
+def _named_ranges(schema: Any, n_rows: int) -> dict[str, range]:
+    """pandas keeps an evenly spaced index in the metadata, and not as a column."""
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    named = [each for each in index if isinstance(each, dict) and each["name"] is not None]
+    ranges = {str(e["name"]): range(e["start"], e["stop"], e["step"]) for e in named}
+    return {key: e for key, e in ranges.items() if len(e) == n_rows and key not in schema.names}
+
+
+class _Parts:
+    """Files with the same columns, which answer as one `ParquetFile` does.
+
+    Folders named key=value, and a named range of row numbers, become columns too.
+    """
+
+    def __init__(self, folder: Path, names: list[str], progress: Progress) -> None:
+        self._folder = folder
+        self._implied: dict[str, dict[str, str | range | None]] = {}
+        self.keys: set[str] = set()
+        schemas, n_rows = [], 0
+        for name in progress.each(names):
+            with _opened(folder / name, name) as file:
+                schema, length = file.schema_arrow, file.metadata.num_rows
+            if not length:
+                continue
+            pairs = [level.split("=", 1) for level in name.split("/")[:-1] if "=" in level]
+            keys = {unquote(k): None if value == _NO_KEY else unquote(value) for k, value in pairs}
+            self.keys |= keys.keys()
+            implied = {key: e for key, e in keys.items() if key not in schema.names}
+            self._implied[name] = {**implied, **_named_ranges(schema, length)}
+            for key, value in self._implied[name].items():
+                kind = pa.int64() if isinstance(value, range) else pa.string()
+                schema = schema.append(pa.field(key, kind))
+            schemas.append(_comparable(schema))
+            n_rows += length
+            if odd := sorted({*schema.names} ^ {*schemas[0].names}):
+                raise InputError(
+                    f"{next(iter(self._implied))} and {name} are not parts of one table: only one "
+                    f"of them has {listing(odd, 3)}. Open one file."
+                )
+        if not schemas:
+            raise InputError("it has no rows.")
+        try:
+            self.schema_arrow = pa.unify_schemas(schemas, promote_options="permissive")
+        except pa.ArrowException as error:
+            raise InputError(f"its parts disagree. {error}. Open one file.") from None
+        self.metadata = SimpleNamespace(num_rows=n_rows)
+
+    def iter_batches(self, depth: int, columns: list[str]) -> Iterator[Any]:
+        kinds = [self.schema_arrow.field(column).type for column in columns]
+        for name, implied in self._implied.items():
+            with _opened(self._folder / name, name) as file:
+                start, stored = 0, [column for column in columns if column not in implied]
+                for batch in file.iter_batches(
+                    depth, columns=stored or file.schema_arrow.names[:1]
+                ):
+                    rows, cells = slice(start, start := start + len(batch)), []
+                    for column, kind in zip(columns, kinds, strict=True):
+                        if column not in implied:
+                            cells.append(batch.column(column).cast(kind, safe=False))
+                        elif isinstance(value := implied[column], range):
+                            cells.append(pa.array(value[rows], kind))
+                        else:
+                            cells.append(pa.repeat(pa.scalar(value).cast(kind), len(batch)))
+                    yield pa.record_batch(cells, names=columns)
+
+
+def _comparable(schema: Any) -> Any:
+    """Each part has its own dictionaries, and calls another set of rows' numbers its index."""
+    fields = [
+        each.with_type(each.type.value_type) if pa.types.is_dictionary(each.type) else each
+        for each in schema
+        if not (each.name.startswith(_UNNAMED_INDEX) and pa.types.is_integer(each.type))
+    ]
+    return pa.schema(fields, schema.metadata)
 
 
 def from_arrow(name: str, table: Any, index: list[str], progress: Progress) -> Dataset:
@@ -78,7 +174,8 @@ def from_arrow(name: str, table: Any, index: list[str], progress: Progress) -> D
     return _table(name, file, progress)
 
 
-def _table(name: str, file: Any, progress: Progress) -> Dataset:
+def _table(name: str, file: Any, progress: Progress, keys: Iterable[str] = ()) -> Dataset:
+    """The columns `keys` are labels, whatever they hold."""
     n_rows = file.metadata.num_rows
     if n_rows == 0:
         raise InputError("it has no rows.")
@@ -101,12 +198,22 @@ def _table(name: str, file: Any, progress: Progress) -> Dataset:
     huge = [each for each in numeric if each.is_text]
     for each, _, cells in _pieces(file, huge, progress.part(0.85, 0.9)):
         each.texts.append(_encoded(cells))
-    index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    reasons = dict.fromkeys(keys, "folder name") | _pandas_reasons(file.schema_arrow)
     has_amounts = any(not pa.types.is_boolean(each.kind) for each in numeric)
     columns = []
     for each in fields:
-        columns += _columns(each, each.name in index, has_amounts, store, progress.part(0.9, 0.9))
+        reason = reasons.get(each.name, "")
+        columns += _columns(each, reason, has_amounts, store, progress.part(0.9, 0.9))
     return assemble(name, store.array, columns, notes, progress.part(0.9, 1))
+
+
+def _pandas_reasons(schema: Any) -> dict[str, str]:
+    """Why columns are labels, as pandas tells it. Parquet stores numeric categories plainly."""
+    told = schema.pandas_metadata or {}
+    coded = [each for each in told.get("columns", []) if each.get("pandas_type") == "categorical"]
+    index = [e if isinstance(e, str) else str(e["name"]) for e in told.get("index_columns", [])]
+    reasons = {str(each.get("field_name", each["name"])): "category" for each in coded}
+    return reasons | dict.fromkeys(index, Reason.ROW_NAMES)
 
 
 def _fields(file: Any) -> tuple[list[_Field], list[str]]:
@@ -189,15 +296,13 @@ def _encoded(cells: Any) -> Any:
 
 
 def _columns(
-    column: _Field, is_index: bool, has_amounts: bool, store: Store, progress: Progress
+    column: _Field, reason: str, has_amounts: bool, store: Store, progress: Progress
 ) -> list[Column]:
     if column.is_list:
         offsets = range(column.width)
         return [Column(f"{column.name} {at + 1}", slot=column.slot + at) for at in offsets]
     text = _categories(column.texts, progress) if column.texts else None
-    reason = (
-        Reason.DATE if pa.types.is_temporal(column.kind) else Reason.ROW_NAMES if is_index else ""
-    )
+    reason = Reason.DATE if pa.types.is_temporal(column.kind) else reason
     if pa.types.is_boolean(column.kind) and has_amounts:
         codes = np.nan_to_num(store.array[:, column.slot], nan=-1).astype(np.int8)
         reason, text = "true or false", Categories(codes, ("false", "true"))

@@ -54,7 +54,7 @@ class MenuBar(QMenuBar):
         self._add(file, "Open…", opener.ask, Keys.Open)
         self.recent = file.addMenu("Open Recent")
         self.recent.aboutToShow.connect(self._list_recent)
-        self._add(file, "Open Image Folder…", opener.ask_folder)
+        self._add(file, "Open Folder…", opener.ask_folder)
         self._add(file, "Record…", opener.record, "Ctrl+R")
         self._add(file, "Live Stream", workspace.show_live, "Ctrl+L")
         samples = file.addMenu("Open Sample")

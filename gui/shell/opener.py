@@ -37,7 +37,9 @@ class Opener:
         ask_to_open(self._window, "Open", (PROJECT_SUFFIX, *SUFFIXES), self.open_paths)
 
     def ask_folder(self) -> None:
-        ask_for_existing_folder(self._window, "Open a folder of images", self.open_paths)
+        ask_for_existing_folder(
+            self._window, "Open a folder of images or Parquet parts", self.open_paths
+        )
 
     def open_paths(self, paths: list[Path]) -> None:
         """Several files are the channels of one recording."""

@@ -24,7 +24,8 @@ class Welcome(QWidget):
         logo = QLabel(pixmap=QIcon(str(ICONS / "app.svg")).pixmap(56))
         headline = label("Drop a table or a recording here", "hero")
         formats = label(
-            "CSV, Excel, Parquet, NumPy, MAT, HDF5, NWB, images, sound, EDF, or a project",
+            "CSV, Excel, SPSS, Stata, Parquet, ARFF, Matrix Market, NumPy, MAT, HDF5, NWB, "
+            "images, sound, EDF, or a project",
             "muted",
         )
         for each in (logo, headline, formats):

@@ -87,7 +87,7 @@ def test_archive_of_vectors(opened):
         (as_npy(np.float64(2)), "no table"),
         ((as_npy(MATRIX)[0][:-8], "array.npy"), "cut short"),
         ((as_npz(X=MATRIX)[0][:-30], "arrays.npz"), "cut short"),
-        ((b"a,b\n1,2\n", "array.npy"), "not a NumPy array"),
+        ((bytes(range(99)), "array.npy"), "not a NumPy array"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -104,7 +104,7 @@ def test_refusals(saved, table, cause):
 def test_damaged_files(saved):
     path = saved({"a": np.arange(9.0)})
     whole = path.read_bytes()
-    for damaged in (whole[:-20], whole[:4] + bytes(40) + whole[44:], b"a,b\n1,2\n"):
+    for damaged in (whole[:-20], whole[:4] + bytes(40) + whole[44:], bytes(range(99))):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="damaged"):
             read(path)

@@ -101,7 +101,7 @@ def test_nwb_gains_and_offsets_are_applied(tmp_path):
 @pytest.mark.parametrize("name", ["a.nwb", "a.mat"])
 def test_damaged_and_oversized_files_are_refused(tmp_path, name):
     path = tmp_path / name
-    path.write_text("x,y\n1,2\n" * 40)
+    path.write_bytes(bytes(range(1, 256)) * 2)
     with pytest.raises(InputError, match="damaged"):
         read(path)
     with h5py.File(path, "w") as file:
