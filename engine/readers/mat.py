@@ -95,7 +95,8 @@ def _from_grid(title: str, name: str, grid: Grid, others: list[str], progress: P
     csv.writer(text := io.StringIO(), "excel-tab").writerows(rows)
     dataset = read_string(title, text.getvalue(), progress, {"separator": "tab"})
     notes = (f"Read the cell array {name}.", *left_out(others), *dataset.notes)
-    return replace(dataset, notes=notes)
+    # The choices that would undo a check are those of text, which a MAT file does not take.
+    return replace(dataset, notes=(*notes, *(each.text for each in dataset.checks)), checks=())
 
 
 def _leaves(fields: Fields, prefix: str) -> Iterator[tuple[str, Any, Fields]]:

@@ -101,7 +101,7 @@ def _from_hdf5(node: Any) -> Any:
         return Opaque(kind or "object")
     if "MATLAB_sparse" in node.attrs:
         starts = node["jc"][()]
-        cells, rows = (_numbers(node[key]) if key in node else [] for key in ("data", "ir"))
+        cells, rows = (_numbers(node.get(key, np.empty(0, int))) for key in ("data", "ir"))
         return csc_array((cells, rows, starts), (int(node.attrs["MATLAB_sparse"]), len(starts) - 1))
     if isinstance(node, h5py.Group):
         return {name: _from_hdf5(each) for name, each in node.items()}
