@@ -23,6 +23,7 @@ from engine.core.notes import About, Note, is_about
 from engine.core.progress import SILENT, Progress
 from engine.core.threads import single_threaded_blas
 from engine.core.wording import count
+from engine.data.dataset import Pairwise
 from engine.data.recipe import Scale
 from engine.methods.result import Result
 
@@ -76,7 +77,7 @@ def suggest_by(rule: str, result: Result, progress: Progress = SILENT) -> Sugges
 def k_note(result: Result, k: int) -> str | None:
     """A warning when K is so near the number of rows that the share it keeps says little."""
     n_rows = len(result.rows)
-    if k < NEAR_ROWS * (n_rows - 1):
+    if result.dataset.pairwise or k < NEAR_ROWS * (n_rows - 1):
         return None
     return (
         f"K = {k:,} is close to the number of rows ({n_rows:,}). Any {n_rows:,} rows are rebuilt "
@@ -86,7 +87,7 @@ def k_note(result: Result, k: int) -> str | None:
 
 def _elbow(result: Result, progress: Progress) -> Answer:
     """The point of the scree curve that lies furthest below the line between its ends."""
-    possible = min(len(result.rows) - 1, len(result.columns))
+    possible = min(len(result.rows) - result.dataset.has_points, len(result.columns))
     if possible < 3:
         return None, "An elbow needs at least three components."
     shares = result.spectrum
@@ -104,15 +105,19 @@ def _elbow(result: Result, progress: Progress) -> Answer:
 
 
 def _kaiser(result: Result, progress: Progress) -> Answer:
-    if result.recipe.scale != Scale.STANDARD:
+    kind = result.dataset.pairwise
+    standardised = result.recipe.scale == Scale.STANDARD or kind is Pairwise.CORRELATION
+    if kind is Pairwise.DISTANCE or not standardised:
         return None, "Kaiser's rule applies only to standardised data."
     meaning = "The components that hold more variance than one column: eigenvalues above 1."
-    if len(result.columns) >= len(result.rows):
+    if not kind and len(result.columns) >= len(result.rows):
         meaning += " With so few rows for the columns, noise passes too."
     return _leading(result, result.principal.variances > 1 + ROUNDING, meaning)
 
 
 def _parallel(result: Result, progress: Progress) -> Answer:
+    if lack := result.lacks_samples("Parallel analysis"):
+        return None, lack
     data = result.preprocessed.data
     if data.shape[0] < 3 or data.shape[1] < 2:
         return None, "Parallel analysis needs at least three rows and two columns."
@@ -143,6 +148,8 @@ def _parallel(result: Result, progress: Progress) -> Answer:
 
 
 def _cross_validation(result: Result, progress: Progress) -> Answer:
+    if lack := result.lacks_samples("Cross-validation"):
+        return None, lack
     data = result.preprocessed.data
     if data.shape[0] < FOLDS or data.shape[1] < 3:
         return None, f"Cross-validation needs at least {FOLDS} rows and three columns."

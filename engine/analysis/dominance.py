@@ -17,7 +17,7 @@ MANY_COLUMNS = 20  # from here on they are taken to share a unit, which standard
 
 def dominance(result: Result) -> tuple[Check, ...]:
     """At most one question. It takes one look at PC1's scores and one at its axis."""
-    if not (result.nested and result.scores.shape[1]):
+    if result.dataset.pairwise or not (result.nested and result.scores.shape[1]):
         return ()
     found = _row(result) or _column(result)
     return (found,) if found else ()

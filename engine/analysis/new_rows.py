@@ -53,6 +53,7 @@ class Projected:
 
 def project(result: Result, dataset: Dataset, k: int, progress: Progress = SILENT) -> Projected:
     progress = progress.part(0, 1, "Projecting the new rows")
+    result.require_samples("Placing new rows")
     if not result.places_new_rows:
         raise InputError(
             f"{result.method.title} cannot place new rows, so {dataset.name} is not shown. "

@@ -206,6 +206,7 @@ def _robust_spreads(scores: Floats) -> Floats:
 
 
 def find_outliers(result: Result, progress: Progress = SILENT) -> Outliers:
+    result.require_samples("Finding outliers")
     data = result.preprocessed.data
     n_rows, distances = data.shape[0], np.empty((3, data.shape[0]))
     space, ordinary = _robust_subspace(result, progress.part(0, 0.3))

@@ -41,6 +41,8 @@ class Trust:
 
 def trustworthiness(result: Result, k: int, progress: Progress = SILENT) -> Trust | None:
     """For the first `k` components, against the scaled data. None for fewer than three rows."""
+    if not result.dataset.has_points:
+        result.require_samples("Trustworthiness")
     data, n_rows = result.preprocessed.data, len(result.rows)
     neighbors = min(NEIGHBORS, (n_rows - 1) // 2)
     if neighbors < 1:

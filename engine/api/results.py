@@ -12,6 +12,7 @@ from engine.core.arrays import Floats, Ints, Numbers
 from engine.core.progress import SILENT
 from engine.core.wording import count, listing
 from engine.data.dataset import Categories, Role
+from engine.data.transpose import naming_label
 from engine.ica import Unmixing
 from engine.project.work import Work
 from engine.report.methods import methods_paragraph
@@ -38,6 +39,10 @@ class Labels:
         if not work.dataset.trials:  # whose rows are time bins
             self.index = frame.index
         self._keys = {str(key): key for key in getattr(frame, "columns", ())}
+        read = (work.upright or work).dataset
+        if self.index is not None and len(self.index) != read.n_rows:  # as when it was spread
+            namer = naming_label(read, read.roles)
+            self.index = namer and [read.cell(row, namer) for row in range(read.n_rows)]
         if work.upright:
             pairs = zip(work.upright.dataset.columns, work.upright.recipe.roles, strict=True)
             turned = [
@@ -119,6 +124,7 @@ class Summary:
 
 class Reduction(Summary):
     """scores: (n_rows, k), a row for each row of the data; NaN in those that were left out.
+        None for a correlation or covariance matrix.
     rows: the positions of those that were fitted.
     axes, loadings: (n_columns, k) for `columns`; None for a map such as t-SNE.
     explained_variance, explained_variance_ratio: (k,); None if the method has none.
@@ -133,7 +139,9 @@ class Reduction(Summary):
         self.method, self.k, self.converged = result.recipe.method, k, result.converged
         self.names = names = tuple(map(result.component_name, range(k)))
         self.columns, self.rows = tuple(labels.keys(result.columns)), np.array(result.rows)
-        self.scores: Table = labels.rows(_lined_up(result.scores_for(k), self.rows, n_rows), names)
+        self.scores: Table = None
+        if work.dataset.has_points:
+            self.scores = labels.rows(_lined_up(result.scores_for(k), self.rows, n_rows), names)
         self.axes: Table = None
         self.loadings: Table = None
         if result.has_axes:

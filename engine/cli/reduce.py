@@ -32,7 +32,7 @@ from engine.report.page import write_report
 from engine.tasks.reduce import Reduce
 from engine.tasks.reduce_output import available
 from engine.tasks.report import Report
-from engine.writers.tables import write_rebuilt
+from engine.writers.tables import tables_of, write_rebuilt
 
 OPTIONS = [option for method in METHODS.values() for option in method.options]
 
@@ -123,7 +123,9 @@ def run(options: argparse.Namespace, report: Report, progress: Progress) -> Work
         with report.timing("suggest"):
             suggestions = suggest_k(result, progress.part(0.7, 0.75, "Choosing K"))
         work = replace(work, suggestions=suggestions)
-    if result.on_principal and options.out is not None:
+    if options.rebuild:
+        result.require_samples("--rebuild")
+    if "outliers" in tables_of(result) and options.out is not None:
         with report.timing("outliers"):
             outliers = find_outliers(result, progress.part(0.75, 0.77, "Looking for outliers"))
         work = replace(work, outliers=outliers)

@@ -62,6 +62,7 @@ def run(options: argparse.Namespace, report: Report, progress: Progress) -> Work
         # Two components past K show whether K cuts a group, and where that group ends.
         recipe = replace(recipe, k=options.k, at_least=min(options.k or 1, MAX_AXES) + 2)
         result = Reduce(dataset, recipe).run(progress.part(0.2, 0.3))
+        result.require_samples("Stability")
         k = result.k_for(recipe)
         column = None if options.single_rows else _trial_column(dataset, options.trials)
         report.notes += result.notes

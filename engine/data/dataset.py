@@ -34,6 +34,14 @@ class Reason(StrEnum):
     FILE_NAME = "file name"  # each image's path in its folder
 
 
+class Pairwise(StrEnum):
+    """What the cells of a square, symmetric table hold."""
+
+    CORRELATION = "correlation"
+    COVARIANCE = "covariance"
+    DISTANCE = "distance"
+
+
 @dataclass(frozen=True, eq=False)
 class Categories:
     """Text cells, each stored once. `codes` (n_rows,) indexes `names`; -1 is an empty cell."""
@@ -55,6 +63,14 @@ class Column:
     reason: str = ""
     slot: int | None = None
     text: Categories | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    """What the file says of each numeric column, as a gene's length. `cells` go by slot."""
+
+    name: str
+    cells: Categories
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +154,7 @@ class Dataset:
     `limits` bound the gaps that were written like <0.55.
     With a `cleaning`, sources were removed from this recording, or before it was cut into trials.
     `checks` are what reading did on clear evidence, or asks about.
+    If `pairwise`, the rows are no samples: row `i` and slot `i` stand for the same thing.
     """
 
     name: str
@@ -151,6 +168,8 @@ class Dataset:
     limits: Limits | None = None
     cleaning: Cleaning | None = None
     checks: tuple[Check, ...] = ()
+    annotations: tuple[Annotation, ...] = ()
+    pairwise: Pairwise | None = None
 
     @property
     def raw(self) -> "Dataset":
@@ -160,6 +179,11 @@ class Dataset:
     @property
     def n_rows(self) -> int:
         return int(self.values.shape[0])
+
+    @property
+    def has_points(self) -> bool:
+        """False for correlations and covariances, whose rows can have no scores."""
+        return self.pairwise in (None, Pairwise.DISTANCE)
 
     @cached_property
     def roles(self) -> tuple[Role, ...]:
@@ -184,6 +208,18 @@ class Dataset:
             code = column.text.codes[row]
             return column.text.names[code] if code >= 0 else ""
         return "" if is_lost(self.values) else number_text(self.values[row, column.slot])
+
+    @cached_property
+    def slot_of(self) -> Mapping[str, int]:
+        """By name, for the numeric columns."""
+        return {each.name: each.slot for each in self.columns if each.slot is not None}
+
+    def about(self, name: str) -> list[str]:
+        """The annotations of the column called `name`, each as in 'Length: 690'."""
+        if not self.annotations or (slot := self.slot_of.get(name)) is None:
+            return []
+        pairs = ((each, each.cells.codes[slot]) for each in self.annotations)
+        return [f"{each.name}: {each.cells.names[code][:80]}" for each, code in pairs if code >= 0]
 
     def numbers(self, column: Column) -> Numbers:
         """(n_rows,) the cells of a numeric column."""

@@ -74,7 +74,7 @@ def find_orientation(
     measured = [each for each in dataset.columns if each.role is Role.MEASUREMENT]
     if not _MIN_ROWS <= dataset.n_rows <= MAX_COLUMNS or len(measured) < _MIN_SAMPLES:
         return dataset
-    if is_lost(dataset.values):
+    if dataset.pairwise or is_lost(dataset.values):
         return dataset
     first = dataset.columns[0]
     axis = next((each for each in dataset.columns[:2] if _is_axis(dataset, each)), None)
@@ -125,8 +125,8 @@ def _evidence(dataset: Dataset, namer: Column, samples: list[Column], agreement:
     half = len(names) / 2
     if sum(bool(_ACCESSION.match(name)) for name in names) > half:
         return f"The rows have ids of genes or the like, such as {names[0]}"
-    headed = any(_names_features(c.name) for c in dataset.columns[:3] if c not in samples[1:])
-    if (headed or sum(map(_names_features, names)) > half) and (
+    headed = any(names_features(c.name) for c in dataset.columns[:3] if c not in samples[1:])
+    if (headed or sum(map(names_features, names)) > half) and (
         agreement > 0.3 or dataset.n_rows >= 10 * _MANY_ROWS
     ):
         return f"The rows are named as features, such as {names[0]}"
@@ -160,14 +160,18 @@ def _could_be_either(
     return len(level) > 2 and bool(np.diff(level).std() > 0.7 * level.std())
 
 
-def _names_features(name: str) -> bool:
+def names_features(name: str) -> bool:
     return bool(_FEATURE.search(" ".join(words_of(name))))
 
 
+def names_an_axis(name: str) -> bool:
+    return bool(_AXIS.search(name))
+
+
 def _are_feature_numbers(dataset: Dataset, column: Column) -> bool:
-    if not _names_features(column.name) or any(map(str.isdigit, words_of(column.name))):
+    if not names_features(column.name) or any(map(str.isdigit, words_of(column.name))):
         return False
-    if any(_names_features(each.name) for each in dataset.columns[1:3]):  # genes in columns
+    if any(names_features(each.name) for each in dataset.columns[1:3]):  # genes in columns
         return False
     cells = dataset.numbers(column)
     return bool((cells == np.round(cells)).all()) and len(np.unique(cells)) == len(cells)
@@ -175,7 +179,7 @@ def _are_feature_numbers(dataset: Dataset, column: Column) -> bool:
 
 def _is_axis(dataset: Dataset, column: Column) -> bool:
     """Named as a wavelength or the like, and moving one way in steps that change slowly."""
-    if column.slot is None or dataset.n_rows < 2 * _MIN_ROWS or not _AXIS.search(column.name):
+    if column.slot is None or dataset.n_rows < 2 * _MIN_ROWS or not names_an_axis(column.name):
         return False
     steps = np.diff(dataset.numbers(column).astype(np.float64))
     if not ((steps > 0).all() or (steps < 0).all()):

@@ -11,7 +11,7 @@ from engine.core.memory import require_memory
 from engine.core.notes import did
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import count, listing
-from engine.data.dataset import Categories, Column, Dataset, Role
+from engine.data.dataset import Annotation, Categories, Column, Dataset, Role
 from engine.data.labels import count_levels
 from engine.data.mapped import from_rows, is_mapped, take
 from engine.data.names import LEVEL_SEPARATOR, unique_names
@@ -19,6 +19,7 @@ from engine.data.names import LEVEL_SEPARATOR, unique_names
 MAX_COLUMNS = 200_000
 IN_COLUMNS = "samples-in-columns"  # the kinds of check: the table shows it, or it may be so
 EITHER_WAY = "either-way-round"
+MATRIX = "pairwise-matrix"
 DESCRIBES = "describes the row"  # the reason of a label such as a gene's length
 _BLOCK_CELLS = 500_000
 
@@ -26,8 +27,8 @@ _BLOCK_CELLS = 500_000
 def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SILENT) -> Dataset:
     """The measurement columns become rows, and their names a label.
 
-    The label that best tells the rows apart names the new columns; other labels are dropped, and
-    a note says so. Each row of a header of several rows becomes a label of its own.
+    The label that best tells the rows apart names the new columns; the other labels become their
+    annotations. Each row of a header of several rows becomes a label of its own.
     """
     pairs = list(zip(dataset.columns, roles, strict=True))
     measured = [c for c, role in pairs if role is Role.MEASUREMENT and c.slot is not None]
@@ -40,6 +41,11 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SI
     namer = naming_label(dataset, roles)
     names = _row_names(dataset, namer)
     labels = _name_labels([column.name for column in measured])
+    slots = np.array([column.slot for column in measured], np.intp)
+    labels += [
+        (each.name, Categories(each.cells.codes[slots], each.cells.names))
+        for each in dataset.annotations
+    ]
     unique, renamed = unique_names([*names, *(name for name, _ in labels)])
     columns = [
         Column(name, Role.LABEL, "text", text=text)
@@ -52,11 +58,14 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SI
         f"Transposed: {count(len(measured), 'column')} became rows, and "
         f"{count(dataset.n_rows, 'row')} became columns{named_by}."
     ]
-    kept = {*measured, namer}
+    describing = [c for c, role in pairs if role is Role.LABEL and c is not namer]
+    annotations = tuple(Annotation(each.name, dataset.categories(each)) for each in describing)
+    if describing:
+        notes.append(f"Kept to describe the new columns: {listing([c.name for c in describing])}.")
+    kept = {*measured, *describing, namer}
     if lost := [column.name for column in dataset.columns if column not in kept]:
         notes.append(did(f"Left out of the transposed table: {listing(lost)}."))
     values = read_only(_turned(dataset.values, [column.slot for column in measured], progress))
-    slots = np.array([column.slot for column in measured], np.intp)
     limits = dataset.limits and dataset.limits.transposed(dataset.values.shape, slots)
     all_notes = (*dataset.notes, *notes, *renamed)
     checks = tuple(
@@ -64,9 +73,17 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SI
         if each.kind == IN_COLUMNS
         else each
         for each in dataset.checks
-        if each.kind != EITHER_WAY
+        if each.kind not in (EITHER_WAY, MATRIX)
     )
-    return Dataset(dataset.name, values, tuple(columns), all_notes, limits=limits, checks=checks)
+    return Dataset(
+        dataset.name,
+        values,
+        tuple(columns),
+        all_notes,
+        limits=limits,
+        checks=checks,
+        annotations=annotations,
+    )
 
 
 def _turned(values: Numbers, slots: Sequence[int | None], progress: Progress) -> Numbers:

@@ -10,12 +10,13 @@ from engine.core.options import settle_options
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import listing
 from engine.data.centred import Centred
-from engine.data.dataset import Dataset
+from engine.data.dataset import Dataset, Pairwise
 from engine.data.labels import groups_of
 from engine.data.mapped import is_mapped, require_intact
 from engine.data.preprocessing import Preprocessed, preprocess, settle_steps
 from engine.data.recipe import Recipe
 from engine.data.roles import label_note
+from engine.methods.decomposition.pairwise import fit_moments, preprocess_pairwise
 from engine.methods.method import GROUPS, Components
 from engine.methods.registry import METHODS
 from engine.methods.result import Result, flipped_columns
@@ -36,7 +37,9 @@ def reduce(
     if reuse is not None and not (reuse.dataset is dataset and reuse.shares_fit_with(recipe)):
         reuse = None
     preparing, fitting = (0.4, 0.85) if method.on_principal else (0.05, 0.98)
-    if reuse is None:
+    if reuse is None and dataset.pairwise:
+        preprocessed = preprocess_pairwise(dataset, recipe, progress.part(0, preparing))
+    elif reuse is None:
         preprocessed = preprocess(
             dataset, recipe, method.wants_correlation, progress.part(0, preparing)
         )
@@ -55,7 +58,8 @@ def reduce(
             named = recipe.options.get(GROUPS.name)
             data = replace(data, groups=groups_of(dataset, recipe.roles, named, data.matrix.rows))
         finding = progress.part(preparing, fitting, "Finding the components").previewing(finish)
-        components, reuse = method.fit(data, recipe, finding, components), None
+        fit = fit_moments if dataset.pairwise and not dataset.has_points else method.fit
+        components, reuse = fit(data, recipe, finding, components), None
         components = replace(components, seconds=time.perf_counter() - started)
     result = finish(components, reuse, progress.part(fitting, 1, "Projecting the rows"))
     require_intact(dataset.values)
@@ -75,7 +79,12 @@ def _result(
     axes = weights = flipped_columns(components.axes, recipe.flipped)
     if components.weights is not None:
         weights = flipped_columns(components.weights, recipe.flipped)
-    scores = _scores(preprocessed.data, components, recipe, reuse, progress)
+    if dataset.has_points:
+        scores = _scores(preprocessed.data, components, recipe, reuse, progress)
+    else:
+        scores = read_only(axes * components.variances**0.5)
+    if dataset.pairwise is Pairwise.DISTANCE:  # axes among the coordinates would say nothing
+        axes = axes[:, :0]
     prefix, notes = METHODS[recipe.method].prefix, (*notes, *components.notes)
     return Result(dataset, recipe, prefix, preprocessed, components, axes, weights, scores, notes)
 

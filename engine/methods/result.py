@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from engine.core.arrays import Floats, Ints, Numbers, read_only
+from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import duration, percent
 from engine.data.dataset import Categories, Column, Dataset, Role
@@ -24,7 +25,7 @@ class Result:
     `weights` turn centred data into scores, and the unit `axes` turn scores back. Both are
     (n_columns, n_components), and equal for PCA. All three have the recipe's flips applied, while
     `preprocessed` and `components` are the fit before flips, which later results share. Arrays are
-    read-only.
+    read-only. Unless the data set `has_points`, `scores` hold the loadings, to be plotted.
     """
 
     dataset: Dataset
@@ -90,7 +91,18 @@ class Result:
     @property
     def places_new_rows(self) -> bool:
         own = self.components
+        if self.dataset.pairwise:
+            return False
         return self.on_principal or own.placer is not None or own.weights is not None
+
+    def lacks_samples(self, what: str) -> str:
+        """Why `what` cannot be had from a matrix of pairs; empty for a table of samples."""
+        kind = self.dataset.pairwise
+        return f"{what} needs the samples' own values, and this is a {kind} matrix." if kind else ""
+
+    def require_samples(self, what: str) -> None:
+        if lack := self.lacks_samples(what):
+            raise InputError(lack)
 
     @property
     def method(self) -> Method[TableFit]:

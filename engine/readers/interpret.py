@@ -10,6 +10,7 @@ from engine.data.dataset import Dataset
 from engine.data.orientation import find_orientation
 from engine.readers.missing_codes import MISSING, blank_codes
 from engine.readers.set_aside import SET_ASIDE, set_aside
+from engine.readers.shape import READ_AS, find_shape
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Rule:
 
 # In the order in which they run: each sees the table as the one before left it.
 RULES: tuple[Rule, ...] = (
+    Rule((READ_AS,), find_shape, {READ_AS.name: "table"}),
     Rule((MISSING,), blank_codes, {MISSING.name: "none"}),
     Rule((), find_orientation, {}),
     Rule((SET_ASIDE,), set_aside, {SET_ASIDE.name: "none"}),
@@ -54,4 +56,6 @@ def interpret(
     source = dataset.provenance
     for rule, step in progress.parts(RULES):
         dataset = rule.apply(dataset, {**choices, **settle_options(rule.options, choices)}, step)
+        if dataset.pairwise:  # the other rules are about samples
+            break
     return dataset if dataset.provenance else replace(dataset, provenance=source)

@@ -145,23 +145,8 @@ def _binning(dataset: Dataset) -> Iterator[str]:
 
 
 def _reduction(work: Work, result: Result) -> Iterator[str]:
-    recipe, method, dataset = work.recipe, METHODS[work.recipe.method], work.dataset
-    yield (
-        f"{method.title}{_with(method.options, recipe.options)} was fitted to "
-        f"{_share_of(len(result.rows), dataset.n_rows, 'row')} and "
-        f"{count(len(result.columns), 'column')} ({listing(result.columns, NAMES_LISTED)})."
-    )
-    for role, fate in ((Role.LABEL, "used only to label rows"), (Role.IGNORED, "ignored")):
-        if names := _columns_in(work, role):
-            noun, verb = ("column", "was") if len(names) == 1 else ("columns", "were")
-            yield f"The {noun} {listing(names, NAMES_LISTED)} {verb} {fate}."
-    yield from for_methods(result.preprocessed.notes)
-    if result.preprocessed.data.unseen is not None and method.on_principal:
-        yield "The variances include the conditional variance of the filled cells."
-    scaling = describe_scaling(recipe.scale, centres=method.centres)
-    yield f"{scaling}; variances and deviations divide by n − 1."
-    yield _solver(result)
-    yield method.described
+    recipe = work.recipe
+    yield from _of_pairs(result) if work.dataset.pairwise else _of_samples(work, result)
     if not result.on_principal or result.components.clusters is not None:
         yield from result.components.notes
     yield result.metrics_text
@@ -193,6 +178,42 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
                 f"limits for T² and Q (K = {projected.k})."
             )
         yield "No source was removed from those rows." * bool(work.cleaning)
+
+
+def _of_pairs(result: Result) -> Iterator[str]:
+    matrix = f"the {result.dataset.pairwise} matrix of {count(len(result.rows), 'item')}"
+    if result.dataset.has_points:
+        yield f"The principal components are the eigenvectors of {matrix}."
+    else:
+        yield (
+            f"Principal coordinates were found by classical scaling of {matrix}; their variances "
+            "are its eigenvalues over n − 1."
+        )
+    yield from for_methods((*result.preprocessed.notes, *result.principal.notes))
+    if result.recipe.method != "pca":
+        method = result.method
+        yield f"{method.title}{_with(method.options, result.recipe.options)} was applied to them."
+        yield method.described
+
+
+def _of_samples(work: Work, result: Result) -> Iterator[str]:
+    recipe, method, dataset = work.recipe, METHODS[work.recipe.method], work.dataset
+    yield (
+        f"{method.title}{_with(method.options, recipe.options)} was fitted to "
+        f"{_share_of(len(result.rows), dataset.n_rows, 'row')} and "
+        f"{count(len(result.columns), 'column')} ({listing(result.columns, NAMES_LISTED)})."
+    )
+    for role, fate in ((Role.LABEL, "used only to label rows"), (Role.IGNORED, "ignored")):
+        if names := _columns_in(work, role):
+            noun, verb = ("column", "was") if len(names) == 1 else ("columns", "were")
+            yield f"The {noun} {listing(names, NAMES_LISTED)} {verb} {fate}."
+    yield from for_methods(result.preprocessed.notes)
+    if result.preprocessed.data.unseen is not None and method.on_principal:
+        yield "The variances include the conditional variance of the filled cells."
+    scaling = describe_scaling(recipe.scale, centres=method.centres)
+    yield f"{scaling}; variances and deviations divide by n − 1."
+    yield _solver(result)
+    yield method.described
 
 
 def _solver(result: Result) -> str:

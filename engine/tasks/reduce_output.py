@@ -131,6 +131,8 @@ def _fields(result: Result, k: int) -> dict[str, object]:
     if result.has_explained_variance:
         fields["eigenvalues"] = result.variances.tolist()
         fields["variance_ratio"] = result.explained_variance_ratio.tolist()
+    if result.dataset.pairwise:
+        fields["pairwise"] = result.dataset.pairwise
     if own.clusters is not None:
         fields["cluster_sizes"] = np.bincount(own.clusters).tolist()
     return fields | {name: each.tolist() for name, each in own.per_column.items()}
@@ -142,6 +144,8 @@ def _summary(result: Result, k: int) -> list[str]:
     if not result.method.centres:
         scale = "scaled, not centred" if result.recipe.scale == Scale.STANDARD else "as they are"
     lines = [f"{result.dataset.name}: {shape}, {scale}", ""]
+    if kind := result.dataset.pairwise:
+        lines[0] = f"{result.dataset.name}: {kind}s between {count(len(result.rows), 'item')}"
     lines += (
         _shares(result, k)
         if result.has_explained_variance

@@ -35,7 +35,7 @@ def completed(work: Work, notes: list[str], progress: Progress, outliers: bool =
         return work
     k, other = work.k, work.new_rows
     wanted: dict[str, Callable[[], Any]] = {}
-    if outliers and result.on_principal:
+    if outliers and result.on_principal and not result.dataset.pairwise:
         wanted["outliers"] = lambda: find_outliers(result, progress.part(0, 0.1))
     if other:
         wanted["projected"] = lambda: project(result, other, k, progress.part(0.1, 0.2))

@@ -86,7 +86,16 @@ def _axes(result: Result, k: int, progress: Progress) -> Table:
 def _loadings(result: Result, k: int, progress: Progress) -> Table:
     further = result.components.per_column.items()
     loadings = _components(result, result.loadings[:, :k])
-    return [("column", _text(result.columns)), *further, *loadings]
+    table: Table = [("column", _text(result.columns)), *further, *loadings]
+    dataset, taken = result.dataset, {name.casefold() for name, _ in table}
+    for annotation in dataset.annotations:
+        name, cells = annotation.name, annotation.cells
+        while name.casefold() in taken:
+            name += "_label"
+        taken.add(name.casefold())
+        slots = [dataset.slot_of[each] for each in result.columns]
+        table.append((name, Categories(cells.codes[slots], cells.names)))
+    return table
 
 
 def _variances(result: Result, k: int, progress: Progress) -> Table:
@@ -115,7 +124,8 @@ TABLES: dict[str, Callable[[Result, int, Progress], Table]] = {
 def tables_of(result: Result) -> list[str]:
     """Those of `TABLES` that the result holds."""
     needs = {"axes": result.has_axes, "loadings": result.has_axes}
-    needs |= {"variances": result.has_explained_variance, "outliers": result.on_principal}
+    needs |= {"variances": result.has_explained_variance, "scores": result.dataset.has_points}
+    needs["outliers"] = result.on_principal and not result.dataset.pairwise
     return [name for name in TABLES if needs.get(name, True)]
 
 

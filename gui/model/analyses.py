@@ -38,7 +38,7 @@ def suggestions(session: Session) -> tuple[Suggestion, ...]:
 
 def loadings_verdict(session: Session) -> Stability | None:
     result = session.principal
-    if not (result and result.nested):
+    if not (result and result.nested) or result.dataset.pairwise:
         return None
     trials = session.display.trials
 
@@ -72,7 +72,7 @@ def projected_rows(session: Session) -> Projected | None:
 
 
 def finding_outliers(session: Session) -> Derived[tuple[Result, Outliers]]:
-    if not (result := session.principal):
+    if not (result := session.principal) or result.dataset.pairwise:
         return Derived(None)
 
     def work(progress: Progress) -> tuple[Result, Outliers]:

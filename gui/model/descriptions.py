@@ -41,9 +41,10 @@ def row_summary(
 
 
 def describe_loadings(result: Result, column: int, components: Sequence[int]) -> str:
+    name = result.columns[column]
     loadings = zip(components, result.loadings_on(components)[column], strict=True)
     values = (f"{result.component_name(index)} {number(value)}" for index, value in loadings)
-    return "\n".join([result.columns[column], *values])
+    return "\n".join([name, *values, *result.dataset.about(name)[:MAX_LABELS]])
 
 
 def trials_holding(dataset: Dataset, rows: Ints) -> Ints:

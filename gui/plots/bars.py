@@ -134,4 +134,5 @@ class BarsView(PaintedView):
             ends = () if bars.intervals is None else bars.intervals[:, column, order]
             interval = f" ({' to '.join(map(number, ends))})" if len(ends) else ""
             lines.append(f"{title} {number(float(bars.values[column, order]))}{interval}")
-        return "\n".join([bars.names[column], *lines])
+        about = self.session.dataset.about(bars.names[column]) if self.session.dataset else []
+        return "\n".join([bars.names[column], *lines, *about])

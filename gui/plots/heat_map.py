@@ -118,7 +118,9 @@ class HeatMap(PaintedView):
         row = int((position.y() - area.top()) / area.height() * len(cells.row_names))
         column = int((position.x() - area.left()) / area.width() * len(cells.column_names))
         value = number(cells.values[row, column], 4)
-        return f"{cells.row_names[row]}\n{cells.column_names[column]}\n{value}"
+        name, dataset = cells.row_names[row], self.session.dataset
+        about = dataset.about(name) if dataset and not cells.square else []
+        return "\n".join([name, cells.column_names[column], value, *about])
 
 
 def _figure(value: float, fixed: bool) -> str:

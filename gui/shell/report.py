@@ -77,6 +77,8 @@ def _components(workspace: Workspace, work: Work) -> Plots:
     shown = listing([result.component_name(each) for each in session.shown_components])
     hidden = len(session.display.hidden)
     caption = f"The scores of {count(len(result.rows), 'row')} on {shown}."
+    if not result.dataset.has_points:
+        caption = f"The loadings on {shown}."
     caption += f" It hides {count(hidden, 'group')}." * bool(hidden)
     yield explore.projection.view, TALL_MM, f"{caption} {result.method.caution}"
     if result.components.grid:

@@ -193,7 +193,7 @@ class Sidebar(QFrame):
                 rows = f"{len(result.rows):,} of {rows}"
             measured = len(result.columns) if result else measured
             self.shape.setText(f"{rows}\n{count(measured, 'measurement')}")
-        self.transposed.setVisible(not (dataset.signal or dataset.trials))
+        self.transposed.setVisible(not (dataset.signal or dataset.trials or dataset.pairwise))
         self.transposed.setChecked(document.upright is not None)
         self.restore.setText(f"Restore {describe_rows(dataset, recipe.excluded, 'excluded ')}")
         self.restore.setVisible(len(recipe.excluded) > 0 and not separating)

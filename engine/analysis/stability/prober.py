@@ -139,6 +139,7 @@ class Prober:
         budget: Budget = THOROUGH,
         single_rows: bool = False,
     ) -> None:
+        result.require_samples("Stability")
         if result.recipe.method != "pca":
             raise InputError("Stability is measured for PCA only. Choose PCA as the method.")
         if not 1 <= n_axes <= MAX_AXES:

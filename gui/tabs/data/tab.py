@@ -25,7 +25,7 @@ from gui.plots.paint import use_fill
 from gui.plots.text import MIDDLE, draw_text, use_text
 from gui.tabs.data.reading import ReadingStrip
 from gui.tabs.shared.tab import Opening
-from gui.widgets.controls import button, label
+from gui.widgets.controls import as_tooltip, button, label
 from gui.widgets.layout import ACROSS, STRETCH, Card, Split, boxed, column, row
 from gui.widgets.table import Index, ItemRole, TableModel, fit_columns, holds, make_table
 
@@ -74,6 +74,11 @@ class ColumnsModel(TableModel):
         own = self.shown[row][1]
         if column == GAPS:
             return self._gaps_cell(own, role)
+        about = self._session.dataset.about(own.name) if self._session.dataset else []
+        if role == ItemRole.ToolTipRole and about:
+            return as_tooltip("\n".join([own.name, *about]))
+        if role == ItemRole.DisplayRole and column == NAME and about:
+            return f"{own.name}   {', '.join(about)}"
         if role == ItemRole.DisplayRole and column != ROLE:
             if column == CONTENT and self._is_left_out(row):
                 return "left out"
@@ -90,6 +95,8 @@ class ColumnsModel(TableModel):
         if result is None or result.dataset is not self._session.dataset:
             return False
         measured = result.recipe.roles[position] == Role.MEASUREMENT
+        if result.dataset.pairwise:
+            return measured and column.slot not in result.rows
         return measured and column.slot not in result.preprocessed.data.matrix.slots
 
     def _gaps_cell(self, column: Column, role: int) -> str | None:

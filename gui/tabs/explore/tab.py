@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 
+from engine.data.dataset import Pairwise
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.plots.thumbnails import session_pixels
@@ -41,29 +42,38 @@ class ExploreTab(ResultTab):
         plots = Split("explore down", DOWN, (top, 430), (self.scree, 188))
         super().__init__(session, boxed(column((plots, 1), self.strip, spacing=8)))
         self._suit_the_result()
-        Follower(self, session, self._suit_the_result, self._pages_wanted)
+        Follower(
+            self,
+            session,
+            self._suit_the_result,
+            lambda: (self._pages_wanted(), not session.principal),
+        )
 
     def _pages_wanted(self) -> dict[QWidget, bool]:
         session, result = self._session, self._session.result
-        principal = result is session.principal
+        principal, kind = result is session.principal, result and result.dataset.pairwise
         return {
             self.grid: bool(result and result.components.grid),
             self.images: bool(session.linear and session_pixels(session)),
             self.loadings: result is session.linear,
-            self.outliers: principal,
+            self.covariance: kind is not Pairwise.DISTANCE,
+            self.outliers: principal and not kind,
+            self.rows: not result or result.dataset.has_points,
         }
 
     def _suit_the_result(self) -> None:
         """A page that the new method brings is put in sight."""
         wanted, details = self._pages_wanted(), self.details
-        self.scree.setVisible(wanted[self.outliers])
-        self.strip.setVisible(not wanted[self.outliers])
+        principal = self._session.result is self._session.principal
+        self.scree.setVisible(principal)
+        self.strip.setVisible(not principal)
         new = [
             page for page in wanted if wanted[page] > details.isTabVisible(details.indexOf(page))
         ]
         for page in new:
             details.setTabVisible(details.indexOf(page), True)
         if new or not wanted.get(details.currentWidget(), True):
-            details.setCurrentWidget(next((page for page in wanted if wanted[page]), self.rows))
+            first = (self.grid, self.images, self.loadings, self.outliers)
+            details.setCurrentWidget(next((page for page in first if wanted[page]), self.rows))
         for page, shown in wanted.items():
             details.setTabVisible(details.indexOf(page), shown)

@@ -194,7 +194,9 @@ class ReconstructTab(ResultTab):
         Follower(self, session, self._suit, lambda: (session.result, session.display.image_shape))
 
     def lack(self) -> str:
-        unfit = self._session.result is not self._session.principal
+        if (result := self._session.result) and result.dataset.pairwise:
+            return result.lacks_samples("Rebuilding rows")
+        unfit = result is not self._session.principal
         return "It rebuilds rows from principal components, or from turned ones." * unfit
 
     def _suit(self) -> None:

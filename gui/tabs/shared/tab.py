@@ -68,18 +68,23 @@ class ResultTab(QStackedWidget):
         )
 
     def lack(self) -> str:
-        """Why this tab needs PCA rather than the result that there is; empty if it does not."""
+        """Why this tab needs PCA of samples rather than the result on show; empty if it does not."""
         return ""
 
     def _update(self) -> None:
         problem, cancelled = self._session.fit.problem, self._session.fit.cancelled
         lack, recipe = self.lack(), self._session.recipe
         headline = "Nothing to show yet" if problem else "Fitting…"
+        is_matrix = bool(self._session.dataset and self._session.dataset.pairwise)
         if lack:
-            headline = "This tab needs PCA"
+            headline = f"This tab needs {'samples' if is_matrix else 'PCA'}"
         elif recipe and problem and not cancelled:
             headline = f"{METHODS[recipe.method].title} could not be fitted"
         self.notice.tell(headline, lack or problem)
-        self.use_pca.setVisible(bool(lack or (problem and recipe and recipe.method != "pca")))
+        self.use_pca.setVisible(
+            bool(
+                (lack or problem) and recipe and recipe.method != "pca" and not (lack and is_matrix)
+            )
+        )
         self.retry.setVisible(cancelled)
         self.setCurrentIndex(1 if self._session.result and not lack else 0)

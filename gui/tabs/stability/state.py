@@ -38,7 +38,7 @@ class Probe:
 
 
 def _task(session: Session) -> ProbeTask | None:
-    if not (result := session.principal):
+    if not (result := session.principal) or result.dataset.pairwise:
         return None
     perturbation = session.looks[StabilityLook].perturbation
     return ProbeTask.of(result, session.kept, perturbation, session.display.trials)

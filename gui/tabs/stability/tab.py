@@ -217,5 +217,7 @@ class StabilityTab(ResultTab):
 
     def lack(self) -> str:
         result = self._session.result
+        if result and result.dataset.pairwise:
+            return result.lacks_samples("Stability")
         unfit = result is not None and not result.nested
         return "It tests principal axes, and the subspaces that they span." * unfit

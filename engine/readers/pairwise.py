@@ -1,0 +1,161 @@
+"""A square table whose cells compare the things that name both its rows and its columns."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from engine.core.arrays import Floats, Ints, read_only
+from engine.core.errors import InputError
+from engine.core.memory import require_memory
+from engine.data.checks import Check
+from engine.data.dataset import Categories, Column, Dataset, Pairwise, Reason, Role
+from engine.data.mapped import take
+from engine.data.names import default_name, unique_names
+from engine.data.transpose import MATRIX
+
+_ROUNDING = 1e-3  # by which mirrored cells may differ, as a share of the largest
+_SAMPLED = 60
+
+
+def as_pairwise(dataset: Dataset, wanted: Pairwise | None) -> Dataset | None:
+    """The whole symmetric matrix, if the table is one or a triangle of one; else None."""
+    found = _square(dataset)
+    if found:
+        columns, names, named_alike, lacks_diagonal = found
+        slots, corner = (
+            np.array([each.slot for each in columns]),
+            np.arange(len(columns))[:_SAMPLED],
+        )
+        cells = _cells(dataset, corner, slots[corner], lacks_diagonal)
+        whole = _mirrored(cells, named_alike)
+        if whole is not None and len(columns) > _SAMPLED:
+            require_memory(40 * len(columns) ** 2, "Reading the matrix")
+            cells = _cells(dataset, np.arange(len(columns)), slots, lacks_diagonal)
+            whole = _mirrored(cells, named_alike)
+    if not found or whole is None:
+        if wanted:
+            raise InputError(f"a {wanted} matrix is square and symmetric, or a triangle of one.")
+        return None
+    kind = wanted or (_kind(whole) if named_alike or len(whole) > 3 else None)
+    if kind is None:
+        return None
+    diagonal = np.diagonal(whole)
+    if kind is not Pairwise.COVARIANCE:
+        own = float(kind is Pairwise.CORRELATION)
+        np.fill_diagonal(whole, np.where(np.isnan(diagonal) | (diagonal == 0), own, diagonal))
+    gives = (
+        "classical scaling places its rows"
+        if kind is Pairwise.DISTANCE
+        else ("the components are its eigenvectors")
+    )
+    text = f"The table is a {kind} matrix of {len(whole):,} × {len(whole):,}, so {gives}."
+    check = Check(MATRIX, text, True, "Read as Samples", {"read_as": "table"})
+    others = [] if lacks_diagonal else [each for each in dataset.columns if each not in columns]
+    labels = [
+        Column(each.name, Role.LABEL, each.reason or "label", text=dataset.categories(each))
+        for each in others
+    ] or [Column("Name", Role.LABEL, Reason.ROW_NAMES, None, _each_once(names))]
+    unique = unique_names([*names, *(each.name for each in labels)])[0]
+    return replace(
+        dataset,
+        values=read_only(whole),
+        columns=(
+            *(replace(c, name=name) for c, name in zip(labels, unique[len(names) :], strict=True)),
+            *(Column(name, slot=slot) for slot, name in enumerate(unique[: len(names)])),
+        ),
+        limits=None,
+        pairwise=kind,
+        checks=(*dataset.checks, check),
+    )
+
+
+def _each_once(names: list[str]) -> Categories:
+    return Categories(np.arange(len(names)), tuple(names))
+
+
+def _square(dataset: Dataset) -> tuple[list[Column], list[str], bool, bool] | None:
+    """The matrix's columns and names; whether the rows are named alike; and whether they start
+    at the second name, as in a lower triangle that is printed without its diagonal."""
+    n_rows = dataset.n_rows
+    if n_rows < 2 or not n_rows <= len(dataset.columns) <= n_rows + 10:
+        return None
+    numeric = [each for each in dataset.columns if each.slot is not None]
+    by_name = {_plain(each.name): each for each in numeric}
+    namers = [each for each in dataset.columns if each.slot is None] + list(dataset.columns[:1])
+    for namer in namers:
+        names = [dataset.cell(row, namer) for row in range(n_rows)]
+        plain = list(map(_plain, names))
+        if n_rows > 2 and len(set(plain)) == n_rows and set(plain) <= by_name.keys():
+            columns = [by_name[each] for each in plain]
+            return columns, [each.name for each in columns], True, False
+        own = [each for each in numeric if each is not namer]
+        if [_plain(each.name) for each in own[1:]] == plain[:-1] and len(own) == n_rows:
+            return own, [own[0].name, *names], True, True
+    for columns in (numeric, [each for each in numeric if each.role is Role.MEASUREMENT]):
+        if len(columns) == n_rows > 2:
+            names = [each.name for each in columns]
+            unnamed = names[-1] == default_name(dataset.columns.index(columns[-1]))
+            if namers[0].slot is None and (unnamed or all(map(str.isdecimal, names))):
+                names = [dataset.cell(row, namers[0]) for row in range(n_rows)]
+            return columns, names, False, False
+    return None
+
+
+def _plain(name: str) -> str:
+    """R writes the name '2 a-b' as 'X2.a.b' in a header."""
+    return re.sub(r"^X(?=\d)|[\W_]", "", name).casefold()
+
+
+def _cells(dataset: Dataset, rows: Ints, slots: Ints, lacks_diagonal: bool) -> Floats:
+    cells = take(dataset.values, rows, slots).astype(np.float64)
+    return np.pad(cells, ((1, 0), (0, 1)), constant_values=np.nan) if lacks_diagonal else cells
+
+
+def _mirrored(cells: Floats, named_alike: bool) -> Floats | None:
+    """Both halves filled; None unless they agree, or one is empty or, with such names, all 0."""
+    if np.isinf(cells).any():
+        return None
+    below = np.tri(len(cells), k=-1, dtype=bool)
+    lower, upper = cells[below], cells.T[below]
+    for given, other in ((lower, upper), (upper, lower)):
+        if np.isnan(given).mean() > 0.2 or not np.nan_to_num(given).any():
+            continue
+        blank = np.isnan(other).all() or (named_alike and not other.any())
+        if blank or np.allclose(given, other, 0, _ROUNDING * np.nanmedian(np.abs(given)), True):
+            whole = cells.copy()
+            whole[below] = whole.T[below] = given if blank else (given + other) / 2
+            return whole
+    return None
+
+
+def _kind(whole: Floats) -> Pairwise | None:
+    """By the diagonal, and by what such a matrix must satisfy. A graph's links are none of them."""
+    diagonal = np.diagonal(whole)
+    step = -(-len(whole) // _SAMPLED)
+    part = np.nan_to_num(whole[::step, ::step])
+    apart = ~np.eye(len(part), dtype=bool)
+    bounded, blank = np.abs(part[apart]).max() <= 1 + _ROUNDING, np.isnan(diagonal).all()
+    if blank or np.abs(diagonal).max() <= 1e-6 * np.abs(part).max():
+        detours = part[:, None, :] + part[None, :, :]
+        shortcuts = (detours * (1 + _ROUNDING) < part[:, :, None]).mean()
+        may_correlate = blank and bounded
+        # Distances seldom break the triangle inequality, and correlations often do.
+        most = 0 if may_correlate and _is_covariance(part, 1.0) else 0.15
+        if part[apart].min() >= 0 and (part[apart] == 0).mean() < 0.25 and shortcuts <= most:
+            return Pairwise.DISTANCE
+        return Pairwise.CORRELATION if may_correlate else None
+    if bounded and np.allclose(diagonal, 1, 0, _ROUNDING):
+        return Pairwise.CORRELATION
+    if (diagonal > 0).all() and _is_covariance(part, np.diagonal(part)):
+        return Pairwise.COVARIANCE
+    return None
+
+
+def _is_covariance(part: Floats, variances: Floats | float) -> bool:
+    """Positive semidefinite but for rounding, and more than a multiplication table."""
+    deviations = np.sqrt(np.broadcast_to(variances, len(part)))
+    correlation = part / np.outer(deviations, deviations)
+    np.fill_diagonal(correlation, 1)
+    eigenvalues = np.linalg.eigvalsh(correlation)
+    return bool(eigenvalues[0] > -0.05 and eigenvalues[-2] > 1e-9)
