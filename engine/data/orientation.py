@@ -16,6 +16,7 @@ from engine.core.progress import SILENT, Progress
 from engine.core.wording import listing
 from engine.data.checks import Check
 from engine.data.dataset import Column, Dataset, Reason, Role
+from engine.data.labels import count_levels
 from engine.data.mapped import is_lost, take
 from engine.data.names import LEVEL_SEPARATOR, words_of
 from engine.data.transpose import DESCRIBES, EITHER_WAY, IN_COLUMNS, MAX_COLUMNS, naming_label
@@ -25,6 +26,7 @@ _FEATURE = re.compile(
     r"|peptides?|m[eé]tabolit[eo]?s?|lipids?|otus?|asvs?|taxon|taxa|mi ?rna|cp ?g|snps?|ensembl"
     r"|entrez|id ref|ген|基因|遺伝子|유전자)(?:id|name|symbol)?\b"
 )
+_GENE = re.compile(r"g[eè]n|probe|feat|transcr|ref|ген|基因|遺伝子|유전자", re.IGNORECASE)
 # The stable ids of the public databases of genes, probes, proteins and variants.
 _ACCESSION = re.compile(
     r"ENS[A-Z]*[GTP]\d{11}|[NX][MRP]_\d{6}|.+_at$|ILMN_\d|cg\d{8}|rs\d{3,}$|FBgn\d|WBGene\d"
@@ -77,7 +79,8 @@ def find_orientation(
     if dataset.pairwise or is_lost(dataset.values):
         return dataset
     first = dataset.columns[0]
-    axis = next((each for each in dataset.columns[:2] if _is_axis(dataset, each)), None)
+    ends = (*dataset.columns[:2], dataset.columns[-1])  # a frame's index comes last
+    axis = next((each for each in ends if _is_axis(dataset, each)), None)
     ids = first if first in measured and _are_feature_numbers(dataset, first) else None
     namer = axis or ids or naming_label(dataset, dataset.roles)
     measured = [each for each in measured if each is not namer]
@@ -125,10 +128,15 @@ def _evidence(dataset: Dataset, namer: Column, samples: list[Column], agreement:
     half = len(names) / 2
     if sum(bool(_ACCESSION.match(name)) for name in names) > half:
         return f"The rows have ids of genes or the like, such as {names[0]}"
-    headed = any(names_features(c.name) for c in dataset.columns[:3] if c not in samples[1:])
-    if (headed or sum(map(names_features, names)) > half) and (
-        agreement > 0.3 or dataset.n_rows >= 10 * _MANY_ROWS
-    ):
+    headings = [
+        each.name
+        for each in (namer, *dataset.columns[:3])
+        if each not in samples and count_levels(dataset, each) > dataset.n_rows / 2
+    ]
+    is_named = any(map(names_features, headings)) or sum(map(names_features, names)) > half
+    # Taxa and proteins may be the samples themselves, and their traits the columns.
+    is_sure = bool(_GENE.search(" ".join([*headings, names[0]]))) or _are_a_series(samples)
+    if is_named and ((is_sure and agreement > 0.3) or dataset.n_rows >= 10 * _MANY_ROWS):
         return f"The rows are named as features, such as {names[0]}"
     stems = {match[1] for name in names if (match := _SYMBOL.fullmatch(name))}
     if len(stems) > max(_MANY_ROWS, half / 2) and agreement > 0.6:
@@ -138,6 +146,13 @@ def _evidence(dataset: Dataset, namer: Column, samples: list[Column], agreement:
     if groups and (is_headed or (agreement > 0.9 and dataset.n_rows > 3 * len(samples))):
         return f"A row of labels ({listing(groups)}) puts the columns in groups"
     return ""
+
+
+def _are_a_series(columns: list[Column]) -> bool:
+    """Whether most are numbered, or start as another does, like the names of samples."""
+    stems = Counter(_stem(each.name) for each in columns)
+    alike = (stems[_stem(each.name)] > 1 or any(map(str.isdigit, each.name)) for each in columns)
+    return sum(alike) > 0.7 * len(columns)
 
 
 def _could_be_either(
@@ -171,10 +186,14 @@ def names_an_axis(name: str) -> bool:
 def _are_feature_numbers(dataset: Dataset, column: Column) -> bool:
     if not names_features(column.name) or any(map(str.isdigit, words_of(column.name))):
         return False
-    if any(names_features(each.name) for each in dataset.columns[1:3]):  # genes in columns
+    following = [each for each in dataset.columns[1:3] if each.slot is not None]
+    if any(names_features(each.name) for each in following):  # genes in columns
         return False
     cells = dataset.numbers(column)
-    return bool((cells == np.round(cells)).all()) and len(np.unique(cells)) == len(cells)
+    are_ids = (cells == np.round(cells)).all() and (
+        cells.max() > 999 or (np.diff(cells) == 1).all()
+    )
+    return bool(are_ids) and len(np.unique(cells)) == len(cells)
 
 
 def _is_axis(dataset: Dataset, column: Column) -> bool:

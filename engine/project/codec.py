@@ -174,6 +174,8 @@ def _field_types(kind: str) -> dict[str, Any]:
 def _as(wanted: Any, value: Any) -> Any:
     """The types that the file does not tell apart come from the field's annotation."""
     kind = get_origin(wanted) or wanted
+    if isinstance(value, str):  # which may stand for a member of an optional enum
+        kind = next(filter(_is_enum, get_args(wanted)), kind)
     if kind in (Path, frozenset, list) or _is_enum(kind):
         return kind(value)
     if kind is tuple and _is_enum(member := get_args(wanted)[0]):

@@ -98,7 +98,7 @@ def without_later_rules(root: Record, known: Collection[str]) -> None:
 def _is_table_with_source(record: Record) -> bool:
     if record.get(KIND) != "dataset":
         return False
-    is_plain = not any(record.get(key) for key in ("signal", "trials", "image-shape"))
+    is_plain = all(record.get(key) is None for key in ("signal", "trials", "image-shape"))
     return is_plain and bool(record.get("provenance"))
 
 

@@ -15,7 +15,7 @@ from engine.core.errors import InputError
 from engine.core.notes import About, is_about
 from engine.core.options import NO_OPTIONS, Option, Options, flag_of
 from engine.core.progress import SILENT, Progress
-from engine.data.dataset import Dataset, Reason
+from engine.data.dataset import Dataset, Pairwise, Reason
 from engine.data.images import with_image_shape
 from engine.data.mapped import in_memory
 from engine.data.provenance import Provenance, SourceFile, Unreadable
@@ -170,6 +170,8 @@ def default_scale(dataset: Dataset) -> Scale:
     A table's or a recording's columns may differ in their units. A bare 3-D array could be
     anything, and is taken for pixels or firing rates if it hardly goes below zero.
     """
+    if dataset.pairwise in (Pairwise.COVARIANCE, Pairwise.DISTANCE):  # decomposed as it is given
+        return Scale.NONE
     if dataset.trials:
         from engine.trials.conversion import cut_from, holds_spikes, is_from_a_bare_cube
 

@@ -1,43 +1,57 @@
 """A square table whose cells compare the things that name both its rows and its columns."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.core.arrays import Floats, Ints, read_only
+from engine.core.arrays import Floats, read_only
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.data.checks import Check
 from engine.data.dataset import Categories, Column, Dataset, Pairwise, Reason, Role
 from engine.data.mapped import take
-from engine.data.names import default_name, unique_names
+from engine.data.names import unique_names
 from engine.data.transpose import MATRIX
 
 _ROUNDING = 1e-3  # by which mirrored cells may differ, as a share of the largest
 _SAMPLED = 60
 
 
+@dataclass(frozen=True)
+class _Square:
+    """The matrix's `columns` and `names`, and whether the rows have those names too.
+
+    A lower triangle without its diagonal lacks the last column, and perhaps the first row.
+    """
+
+    columns: list[Column]
+    names: list[str]
+    named_alike: bool
+
+    def whole(self, dataset: Dataset, size: int) -> Floats | None:
+        """The first `size` rows and columns, if they are symmetric."""
+        top = len(self.names) - dataset.n_rows
+        slots = np.array([each.slot for each in self.columns[:size]])
+        cells = np.full((size, size), np.nan)
+        cells[top:, : len(slots)] = take(dataset.values, np.arange(size - top), slots)
+        return _mirrored(cells, self.named_alike)
+
+
 def as_pairwise(dataset: Dataset, wanted: Pairwise | None) -> Dataset | None:
     """The whole symmetric matrix, if the table is one or a triangle of one; else None."""
-    found = _square(dataset)
-    if found:
-        columns, names, named_alike, lacks_diagonal = found
-        slots, corner = (
-            np.array([each.slot for each in columns]),
-            np.arange(len(columns))[:_SAMPLED],
-        )
-        cells = _cells(dataset, corner, slots[corner], lacks_diagonal)
-        whole = _mirrored(cells, named_alike)
-        if whole is not None and len(columns) > _SAMPLED:
-            require_memory(40 * len(columns) ** 2, "Reading the matrix")
-            cells = _cells(dataset, np.arange(len(columns)), slots, lacks_diagonal)
-            whole = _mirrored(cells, named_alike)
-    if not found or whole is None:
+    whole = None
+    if square := _square(dataset):
+        names = square.names
+        whole = square.whole(dataset, min(len(names), _SAMPLED))
+        if whole is not None and len(names) > _SAMPLED:
+            require_memory(40 * len(names) ** 2, "Reading the matrix")
+            whole = square.whole(dataset, len(names))
+    if square is None or whole is None:
         if wanted:
             raise InputError(f"a {wanted} matrix is square and symmetric, or a triangle of one.")
         return None
-    kind = wanted or (_kind(whole) if named_alike or len(whole) > 3 else None)
+    kind = wanted or (_kind(whole) if square.named_alike or len(whole) > 3 else None)
     if kind is None:
         return None
     diagonal = np.diagonal(whole)
@@ -51,7 +65,8 @@ def as_pairwise(dataset: Dataset, wanted: Pairwise | None) -> Dataset | None:
     )
     text = f"The table is a {kind} matrix of {len(whole):,} × {len(whole):,}, so {gives}."
     check = Check(MATRIX, text, True, "Read as Samples", {"read_as": "table"})
-    others = [] if lacks_diagonal else [each for each in dataset.columns if each not in columns]
+    own = set(square.columns if len(names) == dataset.n_rows else dataset.columns)
+    others = [each for each in dataset.columns if each not in own]
     labels = [
         Column(each.name, Role.LABEL, each.reason or "label", text=dataset.categories(each))
         for each in others
@@ -74,42 +89,38 @@ def _each_once(names: list[str]) -> Categories:
     return Categories(np.arange(len(names)), tuple(names))
 
 
-def _square(dataset: Dataset) -> tuple[list[Column], list[str], bool, bool] | None:
-    """The matrix's columns and names; whether the rows are named alike; and whether they start
-    at the second name, as in a lower triangle that is printed without its diagonal."""
+def _square(dataset: Dataset) -> _Square | None:
     n_rows = dataset.n_rows
     if n_rows < 2 or not n_rows <= len(dataset.columns) <= n_rows + 10:
         return None
     numeric = [each for each in dataset.columns if each.slot is not None]
     by_name = {_plain(each.name): each for each in numeric}
     namers = [each for each in dataset.columns if each.slot is None] + list(dataset.columns[:1])
-    for namer in namers:
+    for namer in namers[:10]:
         names = [dataset.cell(row, namer) for row in range(n_rows)]
         plain = list(map(_plain, names))
         if n_rows > 2 and len(set(plain)) == n_rows and set(plain) <= by_name.keys():
             columns = [by_name[each] for each in plain]
-            return columns, [each.name for each in columns], True, False
+            return _Square(columns, [each.name for each in columns], True)
         own = [each for each in numeric if each is not namer]
-        if [_plain(each.name) for each in own[1:]] == plain[:-1] and len(own) == n_rows:
-            return own, [own[0].name, *names], True, True
+        headings = [_plain(each.name) for each in own]
+        if n_rows > 2 and headings == plain[:-1]:
+            return _Square(own, names, True)
+        if headings[1:] == plain[:-1]:
+            return _Square(own, [own[0].name, *names], True)
     for columns in (numeric, [each for each in numeric if each.role is Role.MEASUREMENT]):
         if len(columns) == n_rows > 2:
             names = [each.name for each in columns]
-            unnamed = names[-1] == default_name(dataset.columns.index(columns[-1]))
-            if namers[0].slot is None and (unnamed or all(map(str.isdecimal, names))):
+            is_numbered = all(re.fullmatch(r"(Column |[VX])?\d+\.?", name) for name in names)
+            if namers[0].slot is None and is_numbered:
                 names = [dataset.cell(row, namers[0]) for row in range(n_rows)]
-            return columns, names, False, False
+            return _Square(columns, names, False)
     return None
 
 
 def _plain(name: str) -> str:
     """R writes the name '2 a-b' as 'X2.a.b' in a header."""
     return re.sub(r"^X(?=\d)|[\W_]", "", name).casefold()
-
-
-def _cells(dataset: Dataset, rows: Ints, slots: Ints, lacks_diagonal: bool) -> Floats:
-    cells = take(dataset.values, rows, slots).astype(np.float64)
-    return np.pad(cells, ((1, 0), (0, 1)), constant_values=np.nan) if lacks_diagonal else cells
 
 
 def _mirrored(cells: Floats, named_alike: bool) -> Floats | None:

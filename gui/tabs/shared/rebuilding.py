@@ -89,7 +89,7 @@ def step_row(session: Session, offset: int) -> None:
 
 def rebuilt_of(session: Session) -> Rebuilt | None:
     """The newest that is ready. It carries its own row, K and fit, so it is never mislabelled."""
-    if not session.principal:
+    if not session.principal or session.principal.dataset.pairwise:
         return None
     key, k = (
         (session.principal, shown_row(session), session.looks[ReconstructLook].noise),

@@ -68,7 +68,7 @@ class ResultTab(QStackedWidget):
         )
 
     def lack(self) -> str:
-        """Why this tab needs PCA of samples rather than the result on show; empty if it does not."""
+        """Why this tab needs PCA of samples rather than this result; empty if it does not."""
         return ""
 
     def _update(self) -> None:

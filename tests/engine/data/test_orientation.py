@@ -124,3 +124,13 @@ def test_the_copied_command_keeps_a_table_upright(capsys):
     _, name, *arguments = shlex.split(command_line("reduce", Work(dataset, Recipe(dataset.roles))))
     assert run_command(name, [*arguments, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["n_rows"] == 60
+
+
+def test_genes_in_columns_and_taxa_with_traits_stay_as_they_are():
+    for heading, columns in (
+        ("mouse", [f"gene{at}" for at in range(6)]),
+        ("taxon", ["femur", "tibia", "ulna", "radius", "skull", "jaw"]),
+    ):
+        names = pd.Index([f"m{at}" for at in range(40)], name=heading)
+        result = eigenlens.reduce(pd.DataFrame(COUNTS[:40], names, columns).reset_index())
+        assert shape(result) == (40, 6)

@@ -16,12 +16,13 @@ def rows(dataset):
     return [[dataset.cell(row, c) for c in dataset.columns] for row in range(dataset.n_rows)]
 
 
-def test_columns_become_rows_and_the_loss_is_said():
+def test_columns_become_rows_and_labels_describe_them():
     dataset = turned("kind,gene,s1,s2\nk,A,1,2\nk,B,3,\nk,C,5,9\n")
     assert [column.name for column in dataset.columns] == ["Sample", "A", "B", "C"]
     assert rows(dataset) == [["s1", "1", "3", "5"], ["s2", "2", "", "9"]]
     assert dataset.roles == (Role.LABEL, *[Role.MEASUREMENT] * 3)
-    assert dataset.notes[-1] == "Left out of the transposed table: kind."
+    assert dataset.notes[-1] == "Kept to describe the new columns: kind."
+    assert dataset.about("B") == ["kind: k"]
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,9 @@ def written(path, matrix, form):
                 line[at + 1 :] = [""] * (6 - at - (form == "printed"))
         if form == "printed":
             header, lines = header[:-1], lines[1:]
-        csv.writer(file).writerows([each[1:] for each in lines] if form == "bare" else [header, *lines])
+        csv.writer(file).writerows(
+            [each[1:] for each in lines] if form == "bare" else [header, *lines]
+        )
     return path
 
 
@@ -202,5 +204,5 @@ def test_projects_keep_what_was_found(tmp_path, name):
     assert again.dataset.pairwise is dataset.pairwise
     assert again.dataset.about("gn0") == work.dataset.about("gn0")
     assert np.array_equal(again.result.scores, result.scores)
-    assert ("matrix of" in methods_paragraph(again)) == bool(dataset.pairwise)
+    assert (f"{dataset.pairwise} matrix of" in methods_paragraph(again)) == bool(dataset.pairwise)
     assert ("--transpose" in shlex.split(command_line("reduce", again))) != bool(dataset.pairwise)
