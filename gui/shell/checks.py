@@ -16,7 +16,7 @@ from engine.data.checks import Check
 from engine.data.dataset import Dataset, Role
 from engine.data.orientation import opens_turned
 from engine.data.recipe import Recipe, Scale
-from engine.readers import read_again
+from engine.readers import default_scale, read_again
 from gui.model.document import Document
 from gui.model.follow import Follower
 from gui.model.looks import Looks
@@ -112,8 +112,10 @@ def _read_again(session: Session, document: Document, check: Check) -> None:
     def work(progress: Progress) -> tuple[Document, Looks, list[str]]:
         dataset = read_again(source, choices, progress.part(0, 0.8))
         changed = [Changed(dataset, document.source.values)]
-        before = _with_roles_of(dataset, document)
+        before = _with_defaults_of(dataset, document)
         renewed, carried, notes = take_over(before, looks, changed, progress.part(0.8, 1))
+        if renewed.upright and opens_turned(document.source) and not opens_turned(dataset):
+            return renewed.upright, Looks(), []
         if opens_turned(dataset) and not (document.upright or opens_turned(document.source)):
             return replace(renewed.turned(), backing=document.backing), Looks(), []
         return renewed, carried, notes
@@ -145,10 +147,12 @@ def _way_back(check: Check, given: Options) -> Check:
     return Check(check.kind, _done(check), not check.applied, "Take That Back", change)
 
 
-def _with_roles_of(new: Dataset, document: Document) -> Document:
-    """Only the roles that the user set are to be carried over. The rest are the new reading's."""
+def _with_defaults_of(new: Dataset, document: Document) -> Document:
+    """Only the roles and scale that the user set carry over. The rest are the new reading's."""
+    if document.recipe.scale == default_scale(document.source) and not document.dataset.trials:
+        document = replace(document, recipe=replace(document.recipe, scale=default_scale(new)))
     if document.upright:
-        return replace(document, upright=_with_roles_of(new, document.upright))
+        return replace(document, upright=_with_defaults_of(new, document.upright))
     usual = {each.name: each.role for each in new.columns}
     pairs = zip(document.dataset.columns, document.recipe.roles, strict=True)
     roles = (usual.get(each.name, role) if role == each.role else role for each, role in pairs)

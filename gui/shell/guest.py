@@ -47,7 +47,7 @@ class Guest(QObject):
     def attend(self, window: Window) -> None:
         self._window, self._session = window, window.session
         if (given := self._folder / GIVEN).exists():
-            dataset = self._given = read_project(given).dataset
+            dataset = self._given = read_project(given).source
             given.unlink()
             window.opener.open(dataset.name, lambda _: dataset)
         self._heard.connect(self._note)
