@@ -48,7 +48,7 @@ _PERHAPS_CLASS = _words("condition species")
 _CALENDAR = {"month": 12, "day": 31}
 _POSITION = re.compile(r"(\D*)(\d+(?:[.,]\d+)?)(\D*(?:-1)?)")
 
-_MIN_COUNTED_ROWS = 10
+_MIN_COUNTED_ROWS = 8
 _MIN_SPECTRUM_COLUMNS = 20
 _MAX_CLASSES = 100
 _SAMPLED_CELLS = 1_000_000

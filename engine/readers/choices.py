@@ -39,12 +39,18 @@ HEADER_ROW = Option(
     least=0,
     most=1_000_000,
 )
+TABLE = Option(
+    "table",
+    "Table",
+    "Which of several tables in a text file or sheet to read, from 1; 0 for all as one.",
+    least=0,
+)
 SHEET = Option("sheet", "Sheet", "The sheet of a workbook that holds the table.", free_text=True)
 MATRIX = Option(
     "matrix", "Matrix", "The matrix to read from a MAT, NPZ or HDF5 file.", free_text=True
 )
 
-TEXT_CHOICES = (ENCODING, SEPARATOR, DECIMAL, HEADER_ROW)
+TEXT_CHOICES = (TABLE, ENCODING, SEPARATOR, DECIMAL, HEADER_ROW)
 READING_CHOICES = (*TEXT_CHOICES, SHEET, MATRIX)
 
 
@@ -69,6 +75,11 @@ class Decisions:
         value = self.given.get(HEADER_ROW.name)
         return None if value is None else int(value)
 
+    def offer(self, option: Option, used: int) -> None:
+        """`option` with the choices that this source has."""
+        self.options = tuple(option if each.name == option.name else each for each in self.options)
+        self.used[option.name] = used
+
     @contextmanager
     def offered_on_failure(self) -> Iterator[None]:
         try:
@@ -77,6 +88,7 @@ class Decisions:
             raise Unreadable(str(error), self.provenance()) from None
 
     def provenance(self) -> Provenance:
-        """An option that reading never reached has no default."""
-        offered = (replace(option, default=self.used[option.name]) for option in self.options)
+        """An option that reading never reached has no default. A lone table is no choice."""
+        options = (option for option in self.options if option is not TABLE)
+        offered = (replace(option, default=self.used[option.name]) for option in options)
         return Provenance(offered=tuple(offered))

@@ -11,6 +11,7 @@ from engine.data.orientation import find_orientation
 from engine.readers.missing_codes import MISSING, blank_codes
 from engine.readers.set_aside import SET_ASIDE, set_aside
 from engine.readers.shape import READ_AS, find_shape
+from engine.readers.totals import TOTALS, without_totals
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Rule:
 RULES: tuple[Rule, ...] = (
     Rule((READ_AS,), find_shape, {READ_AS.name: "table"}),
     Rule((MISSING,), blank_codes, {MISSING.name: "none"}),
+    Rule((TOTALS,), without_totals, {TOTALS.name: "keep"}),
     Rule((), find_orientation, {}),
     Rule((SET_ASIDE,), set_aside, {SET_ASIDE.name: "none"}),
 )

@@ -14,10 +14,19 @@ from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.core.threads import cancellable, map_in_threads
 from engine.core.wording import listing
+from engine.data.checks import Check
 from engine.data.dataset import Categories, Column, Dataset, Reason
 from engine.data.provenance import Provenance
 from engine.data.roles import assemble
-from engine.readers.choices import DECIMAL, ENCODING, HEADER_ROW, SEPARATOR, TEXT_CHOICES, Decisions
+from engine.readers.choices import (
+    DECIMAL,
+    ENCODING,
+    HEADER_ROW,
+    SEPARATOR,
+    TABLE,
+    TEXT_CHOICES,
+    Decisions,
+)
 from engine.readers.delimited.cells import (
     BlockParser,
     ColumnTypes,
@@ -28,7 +37,8 @@ from engine.readers.delimited.cells import (
     joined_values,
 )
 from engine.readers.delimited.layout import Layout, find_layout
-from engine.readers.delimited.rows import SEPARATORS, SPACE, NoTable, best_split
+from engine.readers.delimited.regions import chosen_table, cut_out
+from engine.readers.delimited.rows import SEPARATORS, NoTable, Split, best_split, mended
 from engine.readers.delimited.source import (
     PIECE_BYTES,
     Block,
@@ -37,7 +47,6 @@ from engine.readers.delimited.source import (
     likely_encoding,
     row_blocks,
     row_start,
-    single_spaced,
 )
 from engine.readers.delimited.spelling import SYMBOLS, DecimalMark, decimal_mark, is_date
 from engine.readers.delimited.tidy import repair_notes, without_footer
@@ -78,7 +87,7 @@ def _unpacked(path: Path, file: BinaryIO) -> BinaryIO | gzip.GzipFile:
 
 
 def read_string(name: str, text: str, progress: Progress, choices: Options) -> Dataset:
-    decisions = Decisions((SEPARATOR, DECIMAL, HEADER_ROW), choices)
+    decisions = Decisions((TABLE, SEPARATOR, DECIMAL, HEADER_ROW), choices)
     starts = range(0, len(text), PIECE_BYTES)
     pieces = [text[start : start + PIECE_BYTES].encode(errors="replace") for start in starts]
     with decisions.offered_on_failure():
@@ -111,7 +120,7 @@ def table(
         blocks.append(block)
     if all(block.data.isspace() for block in blocks):
         raise NoTable("it is empty.")
-    layout = cancellable(partial(_layout, blocks, decisions), progress.part(0, 0.02))
+    layout, checks = cancellable(partial(_layout, blocks, decisions), progress.part(0, 0.02))
     blocks, below = cancellable(partial(_body, blocks, layout), progress.part(0.02, 0.02))
     parts, spelling = _parsed(blocks, layout, decisions, progress.part(0.02, 0.85))
     types = infer_types(parts, layout, progress.part(0.85, 0.86))
@@ -133,12 +142,33 @@ def table(
     if empty := [layout.names[column] for column in types.empty if layout.names[column]]:
         notes.append(f"Left out, having no values at all: {listing(empty)}.")
     dataset = assemble(name, values, columns, notes, progress.part(0.98, 1))
-    return replace(dataset, provenance=decisions.provenance(), limits=limits)
+    return replace(dataset, provenance=decisions.provenance(), limits=limits, checks=checks)
 
 
-def _layout(blocks: list[Block], decisions: Decisions) -> Layout:
-    header_row = decisions.header_row
-    blocks = from_line(blocks, header_row or 1)
+def _layout(blocks: list[Block], decisions: Decisions) -> tuple[Layout, tuple[Check, ...]]:
+    """Where the text holds several tables, `blocks` are cut down to the chosen one."""
+    header_row, region, checks = decisions.header_row, None, []
+    try:
+        split = _head_split(blocks, decisions, 0)
+    except InputError:
+        if not header_row:
+            raise
+    else:
+        region, checks = chosen_table(blocks, split, decisions)
+    if region:
+        region = replace(region, first=header_row or region.first)
+        blocks[:] = cut_out(blocks, region, split.separator)
+    if region or header_row:
+        split = _head_split(blocks, decisions, header_row or 0)
+    layout = find_layout(split, header_row)
+    decisions.used[HEADER_ROW.name] = layout.header[0].line if layout.header else 0
+    return layout, tuple(checks)
+
+
+def _head_split(blocks: list[Block], decisions: Decisions, header_row: int) -> Split:
+    """The first rows, from `header_row` on unless that is 0."""
+    first_line = header_row or blocks[0].first_line
+    blocks = from_line(blocks, first_line)
     data = b"".join(block.data for block in blocks[: _HEAD_EXTRA_LINES + 1])
     preamble = _PREAMBLE.match(data)
     stop = _HEAD_BYTES + (preamble.end() if preamble else 0)
@@ -147,13 +177,11 @@ def _layout(blocks: list[Block], decisions: Decisions) -> Layout:
     head = data if stop == len(data) else data[: row_start(data, stop) or stop]
     if header_row and not head.strip():
         raise NoTable(f"there is nothing on line {header_row:,} or below it.")
-    split = best_split(Block(head, header_row or 1), decisions.text(SEPARATOR), header_row or 0)
+    split = best_split(Block(head, first_line), decisions.text(SEPARATOR), header_row)
     decisions.used[SEPARATOR.name] = next(
         name for name, separator in SEPARATORS.items() if separator == split.separator
     )
-    layout = find_layout(split, header_row)
-    decisions.used[HEADER_ROW.name] = layout.header[0].line if layout.header else 0
-    return layout
+    return split
 
 
 def _body(blocks: list[Block], layout: Layout) -> tuple[list[Block], list[str]]:
@@ -165,21 +193,19 @@ def _body(blocks: list[Block], layout: Layout) -> tuple[list[Block], list[str]]:
     # Spreadsheets may leave thousands of empty rows below the notes.
     end = len(last.data.rstrip(f"{layout.separator} \r\n".encode()))
     before, tail = last.split(row_start(last.data, max(0, end - _TAIL_BYTES)))
-    tail, notes = without_footer(_spaced(tail, layout), layout)
+    tail, notes = without_footer(_mended(tail, layout), layout)
     return [*blocks, before, tail], notes
 
 
-def _spaced(block: Block, layout: Layout) -> Block:
-    if layout.separator != SPACE:
-        return block
-    return Block(single_spaced(block.data), block.first_line)
+def _mended(block: Block, layout: Layout) -> Block:
+    return mended(block, layout.separator, len(layout.sample[0].cells))
 
 
 def _parse(
     blocks: list[Block], layout: Layout, mark: str, as_text: list[int], progress: Progress
 ) -> list[Part]:
     parser = BlockParser(layout, mark, as_text)
-    return map_in_threads(lambda block: parser(_spaced(block, layout)), blocks, progress)
+    return map_in_threads(lambda block: parser(_mended(block, layout)), blocks, progress)
 
 
 def _parsed(

@@ -16,7 +16,7 @@ from engine.core.threads import cancellable, in_steps
 from engine.core.wording import listing
 from engine.data.dataset import Dataset
 from engine.data.provenance import Provenance, Unreadable
-from engine.readers.choices import DECIMAL, HEADER_ROW, SHEET, TEXT_CHOICES, Decisions
+from engine.readers.choices import DECIMAL, HEADER_ROW, SHEET, TABLE, TEXT_CHOICES, Decisions
 from engine.readers.delimited.rows import NoTable
 from engine.readers.delimited.spelling import DecimalMark
 from engine.readers.sheets.cells import Cells, loaded_cells, with_one_decimal_mark, with_plain_dates
@@ -98,8 +98,8 @@ class _Sheet:
         return replace(dataset, notes=tuple(all_notes), provenance=self.provenance())
 
     def provenance(self) -> Provenance:
-        shown = (DECIMAL, HEADER_ROW) if self._has_typed_numbers else (HEADER_ROW,)
-        options = (replace(each, default=self._decisions.used[each.name]) for each in shown)
+        shown = {TABLE.name, HEADER_ROW.name, *([DECIMAL.name] if self._has_typed_numbers else [])}
+        options = (each for each in self._decisions.provenance().offered if each.name in shown)
         return Provenance(offered=(_sheet_option(self._names, self._name), *options))
 
     def _text(self, progress: Progress) -> tuple[list[bytes], DecimalMark | None, list[str]]:

@@ -192,7 +192,10 @@ def _below_late_names(rows: list[Row], start: int, measured: list[int]) -> int:
         if row.is_marked:
             continue
         cells = [cell for column in measured for cell in row.cells[column : column + 1]]
-        if row.tally(measured)[Kind.WORD] < len(measured):
+        tally = row.tally(measured)
+        if index == found > start and tally[Kind.WORD] and not tally[Kind.NUMBER]:
+            found += 1  # units
+        elif tally[Kind.WORD] < len(measured):
             n_unlike += 2 * len(set(cells) - {""}) > len(measured)
             if n_unlike > (0 if has_names else 2):
                 break
@@ -318,9 +321,9 @@ def _adds_a_level(row: Row, below: Row, measured: list[int]) -> bool:
 def _merged_groups(row: Row, width: int, measured: list[int]) -> Row | None:
     """Merged cells, such as ',control,,,treated,,', with each name spread over its span."""
     places = [column for column in measured if column < len(row.cells) and row.cells[column]]
-    if len(row.cells) != width or len(places) < 2 or places[0] != measured[0]:
+    if len(row.cells) != width or len(places) < 2 or (spans := np.diff(places)).min() < 2:
         return None
-    if np.diff(places).min() < 2:
+    if places[0] != measured[0] and (np.ptp(spans) or places[0] > measured[0] + spans[0]):
         return None
     cells = row.cells.copy()
     for column in range(1, width):

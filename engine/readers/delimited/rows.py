@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from engine.core.errors import InputError
+from engine.readers.delimited.quotes import without_stray_quotes
 from engine.readers.delimited.source import Block, single_spaced
 from engine.readers.delimited.spelling import Kind, is_no_reading, kind_of
 
@@ -57,6 +58,12 @@ class Row:
     def tally(self, columns: Sequence[int]) -> Counter[Kind]:
         kinds = self.kinds
         return Counter(kinds[column] for column in columns if column < len(kinds))
+
+
+def mended(block: Block, separator: str, width: int | None = None) -> Block:
+    """Fit for a CSV parser: stray quotes are escaped, and blanks between cells are single."""
+    data = without_stray_quotes(block.data, separator, width)
+    return Block(single_spaced(data) if separator == SPACE else data, block.first_line)
 
 
 def rows_of(block: Block, separator: str) -> Iterator[Row]:
@@ -128,9 +135,7 @@ def best_split(head: Block, given: str | None, header_row: int) -> Split:
 
 
 def _split(head: Block, separator: str, header_row: int) -> Split:
-    if separator == SPACE:
-        head = Block(single_spaced(head.data), head.first_line)
-    rows = list(rows_of(head, separator))
+    rows = list(rows_of(mended(head, separator), separator))
     numeric = [row for row in rows if row.n_numbers and row.line > header_row]
     numeric = [row for row in numeric if not row.is_marked] or numeric
     # Weighed by their numbers, so that a long list of settings does not outvote a wide table.

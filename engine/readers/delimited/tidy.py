@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from engine.core.errors import InputError
 from engine.core.wording import count, listing
@@ -23,6 +24,7 @@ class Repairs:
     comments: list[int] = field(default_factory=list)
     headers: list[int] = field(default_factory=list)
     short: list[int] = field(default_factory=list)
+    long: list[int] = field(default_factory=list)
 
 
 def repair_notes(repairs: list[Repairs]) -> list[str]:
@@ -30,6 +32,7 @@ def repair_notes(repairs: list[Repairs]) -> list[str]:
         "Skipped the comment on {}.": [each.comments for each in repairs],
         "Skipped the repeated header on {}.": [each.headers for each in repairs],
         "Too few cells on {}: the last ones count as missing.": [each.short for each in repairs],
+        "Too many cells on {}: the last ones were left out.": [each.long for each in repairs],
     }
     return [
         sentence.format(f"{'line' if len(lines) == 1 else 'lines'} {listing(lines)}")
@@ -60,7 +63,7 @@ def tidied(block: Block, layout: Layout) -> tuple[bytes, Repairs]:
             repairs.comments.append(row.line)
         elif row.filled in headers and Kind.WORD in row.kinds:
             repairs.headers.append(row.line)
-        elif any(cells[width:]):
+        elif any(cells[width:]) and _may_be_shifted(row, layout):
             raise InputError(too_wide(row, width, layout.separator))
         elif len(cells) < width and layout.separator == SPACE:
             raise InputError(
@@ -70,8 +73,33 @@ def tidied(block: Block, layout: Layout) -> tuple[bytes, Repairs]:
         else:
             if any(layout.names[len(cells) :]) or (len(cells) < width and not layout.header):
                 repairs.short.append(row.line)
+            elif any(cells[width:]):
+                repairs.long.append(row.line)
             writer.writerow(cells[:width] + [""] * (width - len(cells)))
     return text.getvalue().encode(), repairs
+
+
+def _may_be_shifted(row: Row, layout: Layout) -> bool:
+    """Whether a long row may have its extra cells in the middle, rather than at the end."""
+    width, cells = len(layout.names), row.cells
+    n_extra = max(at for at, cell in enumerate(cells) if cell) + 1 - width
+    if row.tally(layout.numeric)[Kind.WORD] or cells[:width].count("") >= n_extra:
+        return True
+    if layout.separator == SPACE:  # a name such as Plot 1
+        return any(column not in layout.numeric for column in range(width - 1))
+    if layout.separator != ",":
+        return False
+    # Numbers cut at a comma: 1,395 anywhere, or 2,5 in a column that has decimals.
+    n_cuts = sum(
+        left.lstrip("-").isdecimal()
+        and right.partition(".")[0].isdecimal()
+        and (
+            (len(left.lstrip("-")) <= 3 == len(right.partition(".")[0]))
+            or any("." in cell for cell in layout.sample_cells(min(at, width - 1))[:20])
+        )
+        for at, (left, right) in enumerate(pairwise(cells[: width + n_extra]))
+    )
+    return n_cuts >= n_extra
 
 
 def _is_comment(row: Row, layout: Layout) -> bool:

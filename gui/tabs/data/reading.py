@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QPlainTextEdit, QWidget
 
 from engine.core.options import Options, Value
 from engine.data.provenance import Provenance
-from engine.readers.choices import ENCODING, HEADER_ROW, MATRIX, SEPARATOR, SHEET
+from engine.readers.choices import ENCODING, HEADER_ROW, MATRIX, SEPARATOR, SHEET, TABLE
 from gui.model.session import Session
 from gui.tabs.shared.tab import Opening
 from gui.widgets.controls import button, label
@@ -83,6 +83,8 @@ class ReadingStrip(FormHolder):
         # Another sheet has a layout of its own. Otherwise, the sheet in sight stays.
         parts = {part: used[part] for part in _PARTS if part in used}
         choices = {name: value} if name in _PARTS else {**parts, **source.given, name: value}
+        if name == TABLE.name:
+            choices.pop(HEADER_ROW.name, None)  # it belongs to the table in sight
         self._read(source, _without_automatic(choices))
 
     def _reset(self) -> None:

@@ -232,10 +232,10 @@ def test_three_digits_after_a_mark(opened, text, expected):
         (b"PK\x03\x04", "t.zip", "not supported"),
         (gzip.compress(CLEAN.encode())[:-12], "t.csv.gz", "cut short"),
         ("a\tb\n1,395\t2,477\n8,869\t1,070\n", "t.tsv", "1,395 could mean 1.395 or 1395"),
-        ("a,b\n1,2\n3,4,5\n6,7\n8,9\n", "t.csv", "line 3 has 3 cells"),
+        ("a,b\n1,2\n3,4,500\n6,7\n8,9\n", "t.csv", "line 3 has 3 cells"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "t.csv", "line 2 has 4 cells"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "t.txt", "line 3 has 2 cells"),
-        ('x,y,n\n1,2,a\n3,4,"b\n5,6,c\n', "t.csv", "line 3 has a quote"),
+        ('x,y,n\n1,2,a\n3,"b\n5,6,c\n', "t.csv", "line 3 has a quote"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8", "t.csv", "line 4.*cut short"),
     ],
 )

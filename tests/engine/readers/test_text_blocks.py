@@ -105,7 +105,7 @@ def test_decimal_commas_that_start_late(opened):
 
 def test_a_bad_line_is_named(opened):
     with pytest.raises(InputError, match="line 9,002 has 4 cells"):
-        opened(whole_numbers("1,2,3,4"))
+        opened(whole_numbers("1,2,345,4"))
 
 
 def test_numbers_that_turn_into_text_are_a_label(opened):

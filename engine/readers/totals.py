@@ -1,0 +1,182 @@
+"""Rows that are sums of other rows, found by arithmetic and so in any language."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engine.core.arrays import Bools, Floats, Ints
+from engine.core.options import Option, Options
+from engine.core.progress import Progress
+from engine.core.wording import listing
+from engine.data.censoring import Limits, positions_in
+from engine.data.checks import Check
+from engine.data.dataset import Categories, Dataset, Role
+
+TOTALS = Option(
+    "totals",
+    "Totals",
+    "What becomes of rows that are the sum of other rows.",
+    choices={"drop": "Leave out", "keep": "Keep"},
+)
+
+_MAX_ROWS = 50_000
+_MAX_CELLS = 20_000_000  # leaving out a row copies the rest
+_JUDGED_COLUMNS = 24
+_LEADING_COLUMNS = 4
+_MAX_DECIMALS = 6
+_SURE_BITS = 12  # chance agrees this well once in 2 ** 12 times
+
+
+def without_totals(dataset: Dataset, choices: Options, progress: Progress) -> Dataset:
+    slots = dataset.starting_slots
+    is_sized = 3 < dataset.n_rows <= _MAX_ROWS and dataset.values.size <= _MAX_CELLS
+    if choices[TOTALS.name] == "keep" or not is_sized or not len(slots):
+        return dataset
+    judged = slots[:: -(-len(slots) // _JUDGED_COLUMNS)]
+    with np.errstate(all="ignore"):
+        totals = _totals(np.array(dataset.values[:, judged], float), progress)
+    if not len(totals):
+        return dataset
+    label = next((each for each in dataset.columns if each.text and each.role is Role.LABEL), None)
+    names = ((row, dataset.cell(row, label) if label else "") for row in totals.tolist())
+    shown = listing([f"{row + 1:,}" + (f" (“{name}”)" if name else "") for row, name in names], 4)
+    text = (
+        f"Row {shown} is the sum of other rows, so it was left out."
+        if len(totals) == 1
+        else f"Rows {shown} are sums of other rows, so they were left out."
+    )
+    action = "Keep it" if len(totals) == 1 else "Keep them"
+    check = Check("total", text, True, action, {TOTALS.name: "keep"})
+    kept = np.delete(np.arange(dataset.n_rows), totals)
+    return replace(_only_rows(dataset, kept), checks=(*dataset.checks, check))
+
+
+def _totals(values: Floats, progress: Progress) -> Ints:
+    """The rows of `values` (n_rows, n_columns) that are subtotals, of any depth, or the total."""
+    values[~np.isfinite(values)] = np.nan
+    units = _rounding_units(values)
+    rows = np.arange(len(values))
+    while len(rows) > 3:
+        progress(0)
+        rest = values[rows]
+        below, above = _subtotals(rest, units), len(rest) - 1 - _subtotals(rest[::-1], units)
+        found = max(below, above, key=len)
+        if not len(found) and not len(found := _total(rest, units)):
+            break
+        rows = np.delete(rows, found)
+        if len(found) == 1:
+            break  # in a series that doubles, each row in turn is the sum of the rest
+    return np.setdiff1d(np.arange(len(values)), rows)
+
+
+def _rounding_units(values: Floats) -> Floats:
+    """(n_columns,) the value of the last digit that is written."""
+    sample = np.nan_to_num(values[:: 1 + len(values) // 200])
+    units = 1e-6 * np.abs(sample).max(axis=0)
+    for decimals in range(_MAX_DECIMALS, -1, -1):
+        is_rounded = np.isclose(sample, sample.round(decimals), rtol=1e-7, atol=0).all(axis=0)
+        units[is_rounded] = 10.0**-decimals
+    return units
+
+
+def _evidence(total: Floats, parts: Floats, units: Floats, least: int) -> float:
+    """How unlikely it is, in bits, that `total` (n_columns,) adds up `parts` by chance.
+
+    A column counts if it has `least` terms that are not 0. One that does not add up must be like
+    a rate, whose total lies among its parts.
+    """
+    n_terms = np.count_nonzero(np.nan_to_num(parts), axis=0)
+    slack = units * np.minimum((n_terms + 1) / 2, np.sqrt(n_terms + 1))
+    error = np.abs(total - np.nansum(parts, axis=0))
+    tells = (n_terms >= least) & ~np.isnan(total)
+    adds_up = tells & (error <= slack) & (np.abs(total) > 2 * slack)
+    low, high = np.fmin.reduce(parts) - units, np.fmax.reduce(parts) + units
+    is_odd = (error > slack) & ((total < low) | (total > high))
+    if 3 * is_odd.sum() > adds_up.sum():
+        return 0
+    # A sum that is nearly all one term only shows that two rows are alike.
+    lesser = np.nansum(np.abs(parts), axis=0) - np.fmax.reduce(np.abs(parts))
+    bits = np.log2(np.minimum(lesser, np.abs(total)) / (units + 2 * error))[adds_up]
+    n_picked = min(adds_up.sum(), tells.sum() - adds_up.sum())
+    return float(np.maximum(bits, 0).sum() - n_picked * np.log2(max(1, tells.sum())))
+
+
+def _total(values: Floats, units: Floats) -> Ints:
+    """The row, wherever it lies, that is the sum of all others: half of each column's sum."""
+    misses = np.abs(np.nan_to_num(2 * values - np.nansum(values, axis=0), nan=np.inf))
+    for row in np.argsort(-np.bincount(misses.argmin(axis=0)))[:_LEADING_COLUMNS]:
+        # Two terms are too few: in any even series from 0, the third step is their sum.
+        if _evidence(values[row], np.delete(values, row, axis=0), units, 3) >= _SURE_BITS:
+            return np.array([row])
+    return np.empty(0, np.intp)
+
+
+def _subtotals(values: Floats, units: Floats) -> Ints:
+    """Rows that each add up the run of rows above them, if such runs make up much of the table."""
+    filled = np.nan_to_num(values)
+    sums = np.vstack([np.zeros(len(units)), filled.cumsum(axis=0)])
+    # Sums that only rise can be searched for the row at which a run would have to start.
+    sizes = np.where((filled >= 0).all(axis=0), np.nan_to_num(filled.std(axis=0) / units), 0)
+    best: list[int] = []
+    for column in np.argsort(-sizes)[:_LEADING_COLUMNS]:
+        if sizes[column] > 0:
+            starts, is_near = _run_starts(sums, filled, column, units)
+            best = max(best, _runs(values, starts, is_near, units), key=len)
+    return np.array(best, np.intp)
+
+
+def _run_starts(sums: Floats, filled: Floats, column: int, units: Floats) -> tuple[Ints, Bools]:
+    """For each row, where the run starts that it comes nearest to adding up, and if it does."""
+    rising, rows = sums[:, column], np.arange(len(filled))
+    wanted = rising[:-1] - filled[:, column]
+    starts = np.searchsorted((rising[:-1] + rising[1:]) / 2, wanted).clip(max=rows)
+    slack = np.sqrt(rows - starts + 1)[:, None] * units
+    agrees = np.abs(sums[:-1] - sums[starts] - filled) <= slack
+    return starts, agrees[:, column] & (starts < rows) & (3 * agrees.sum(axis=1) >= len(units))
+
+
+def _runs(values: Floats, starts: Ints, is_near: Bools, units: Floats) -> list[int]:
+    """The subtotals among the rows that are near, each directly after the run that it adds up."""
+    near = np.flatnonzero(is_near)
+    if 2 * (near + 1 - starts[near]).sum() < len(values):
+        return []
+    found: list[int] = []
+    bits, n_covered, n_groups, end = 0.0, 0, 0, 0
+    for row in near.tolist():
+        start = max(int(starts[row]), end)
+        # Runs follow each other, or a total of a higher level.
+        if start == row or (found and start > end + 3) or (not found and 2 * start > len(values)):
+            continue
+        if row - start > 1:
+            evidence = _evidence(values[row], values[start:row], units, 2)
+            if evidence < _SURE_BITS / 2:
+                continue
+            bits, n_groups = bits + evidence - np.log2(len(values)), n_groups + 1
+        elif start != end or not np.array_equal(values[row], values[start], equal_nan=True):
+            continue  # a group of one has itself as its subtotal
+        found.append(row)
+        n_covered, end = n_covered + row + 1 - start, row + 1
+    is_sure = n_groups > 1 and bits >= _SURE_BITS and 2 * n_covered > len(values)
+    return found if is_sure else []
+
+
+def _only_rows(dataset: Dataset, rows: Ints) -> Dataset:
+    values = dataset.values[rows]
+    values.flags.writeable = False
+    columns = tuple(
+        replace(each, text=_only_cells(each.text, rows)) if each.text else each
+        for each in dataset.columns
+    )
+    if limits := dataset.limits:
+        old, slots = np.divmod(limits.cells, values.shape[1])
+        new = positions_in(rows, dataset.n_rows)[old]
+        cells, kept = new * values.shape[1] + slots, new >= 0
+        limits = Limits.of(cells[kept], limits.values[kept], limits.above[kept])
+    return replace(dataset, values=values, columns=columns, limits=limits)
+
+
+def _only_cells(text: Categories, rows: Ints) -> Categories:
+    codes = text.codes[rows]
+    used = np.unique(codes[codes >= 0])
+    renumbered = np.append(positions_in(used, len(text.names)), -1).astype(codes.dtype)
+    return Categories(renumbered[codes], tuple(text.names[code] for code in used))
