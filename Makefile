@@ -1,5 +1,5 @@
 # Each goal first installs whatever it lacks; see docs/install.md.
-.PHONY: run test lint bench
+.PHONY: run test test-lowest lint bench
 
 BIN := .venv/bin
 
@@ -17,6 +17,10 @@ run:
 test:
 	@sh scripts/set-up.sh test
 	@$(ON_VIRTUAL_SCREEN) $(BIN)/python -m pytest $(ARGS)
+
+test-lowest:
+	@sh scripts/set-up.sh lowest
+	@$(ON_VIRTUAL_SCREEN) .venv-lowest/bin/python -m pytest $(ARGS)
 
 lint:
 	@sh scripts/set-up.sh test

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs whatever a goal lacks: Debian packages, uv (in .tools) and the locked Python packages
-# (in .venv). It is silent when nothing is missing.
+# (in .venv), or the oldest that pyproject.toml allows (in .venv-lowest). It is silent when nothing
+# is missing.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -55,11 +56,21 @@ uv_sync() {
     .tools/bin/uv sync --frozen --inexact --system-certs "$@"
 }
 
+# What Eigenlens itself requires is pinned to its lower bounds; the tests' tools then fit in.
+install_lowest() {
+    [ -x .venv-lowest/bin/python ] || .tools/bin/uv venv --quiet --clear --python python3 .venv-lowest
+    set -- --quiet --system-certs --python .venv-lowest
+    .tools/bin/uv pip compile "$@" --resolution lowest-direct --no-deps --only-binary :all: \
+        --all-extras pyproject.toml --output-file .venv-lowest/bounds.txt --upgrade >/dev/null
+    .tools/bin/uv pip install "$@" --requirements .venv-lowest/bounds.txt --group dev --editable .
+}
+
 case "${1-}" in
     run) purposes='run' groups='--no-dev --extra all' ;;
     test) purposes='run|test' groups='--group dev' ;;
+    lowest) purposes='run|test' ;;
     bench) purposes='run|test' groups='--all-groups' ;;
-    *) fail "Usage: $0 run|test|bench" ;;
+    *) fail "Usage: $0 run|test|lowest|bench" ;;
 esac
 
 python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
@@ -76,4 +87,8 @@ elif [ ! -d .venv ]; then
 fi
 
 has_uv || install_uv
-uv_sync $groups --check 2>/dev/null || uv_sync $groups
+if [ "$1" = lowest ]; then
+    install_lowest
+else
+    uv_sync $groups --check 2>/dev/null || uv_sync $groups
+fi

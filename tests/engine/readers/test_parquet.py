@@ -1,5 +1,6 @@
 import datetime
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -108,3 +109,9 @@ def test_damaged_files(saved):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="damaged"):
             read(path)
+
+
+def test_labels_survive_being_read_in_slices(monkeypatch):
+    monkeypatch.setattr(parquet, "_BATCH_CELLS", 6)
+    dataset = read(Path(__file__).parents[2] / "cases" / "arrays" / "labels_old_pyarrow.parquet")
+    assert ["s1", "", "s3", "s4"] in cells(dataset).values()
