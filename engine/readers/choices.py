@@ -11,8 +11,8 @@ from engine.data.provenance import Provenance, Unreadable
 ENCODING = Option(
     "encoding",
     "Encoding",
-    "How the letters of a text file are stored.",
-    choices={"utf-8": "UTF-8", "utf-16": "UTF-16", "cp949": "CP949", "cp1252": "Windows-1252"},
+    "How the letters of a text file are stored: any of Python's codecs, such as cp1251 or gbk.",
+    free_text=True,
 )
 SEPARATOR = Option(
     "separator",

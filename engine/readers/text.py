@@ -36,15 +36,17 @@ from engine.readers.delimited.cells import (
     joined_text,
     joined_values,
 )
+from engine.readers.delimited.encoding import codec_name, guess_checks, likely_encoding, specimen
 from engine.readers.delimited.layout import Layout, find_layout
 from engine.readers.delimited.regions import chosen_table, cut_out
 from engine.readers.delimited.rows import SEPARATORS, NoTable, Split, best_split, mended
 from engine.readers.delimited.source import (
+    NOT_TEXT,
     PIECE_BYTES,
     Block,
     decode,
+    encoding_sample,
     from_line,
-    likely_encoding,
     row_blocks,
     row_start,
 )
@@ -55,7 +57,6 @@ _HEAD_BYTES = 32 << 10
 _HEAD_EXTRA_LINES = 5
 _TAIL_BYTES = 8 << 10
 _EVIDENCE_CELLS = 100
-_LANGUAGES = {"cp949": "Korean (CP949)", "cp1252": "Western European (Windows-1252)"}
 _PREAMBLE = re.compile(rb'(?:(?:"?[!#].*|\r?)\n){1,500}')
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -73,13 +74,21 @@ def read(path: Path, progress: Progress, choices: Options) -> Dataset:
             pieces.append(piece)
     if not pieces:
         raise InputError("it is empty.")
+    given, sample = decisions.text(ENCODING), encoding_sample(pieces)
+    from_the_top = pieces[0].startswith(sample)
+    encoding = likely_encoding(sample) if given is None else codec_name(given)
+    decisions.used[ENCODING.name] = encoding
     with decisions.offered_on_failure():
-        given = decisions.text(ENCODING)
-        encoding = decisions.used[ENCODING.name] = given or likely_encoding(pieces)
+        if encoding is None:
+            raise InputError(NOT_TEXT)
         decode(pieces, encoding, progress.part(0.1, 0.12))
-        can_be_mistaken = not given and encoding in _LANGUAGES
-        notes = [f"The text was read as {_LANGUAGES[encoding]}."] if can_be_mistaken else []
-        return table(path.name, pieces, notes, decisions, progress.part(0.12, 1))
+        dataset = table(path.name, pieces, [], decisions, progress.part(0.12, 1))
+    if given:
+        return dataset
+    # A sample that skips lines begins with one that depends on the codec, and that is shown.
+    header_row = int(decisions.used[HEADER_ROW.name] or 0) if from_the_top else 0
+    checks = guess_checks(specimen(sample, header_row), encoding)
+    return replace(dataset, checks=(*checks, *dataset.checks))
 
 
 def _unpacked(path: Path, file: BinaryIO) -> BinaryIO | gzip.GzipFile:
@@ -98,15 +107,23 @@ def first_lines(source: Provenance, encoding: str) -> list[str]:
     """The start of a text, to choose by. There are none if it cannot be read again."""
     if source.pasted is not None:
         return _LINE_END.split(source.pasted[:_HEAD_BYTES])
+    head = first_bytes(source)[:_HEAD_BYTES]
+    try:
+        return _LINE_END.split(head.decode(encoding, "replace")) if head else []
+    except UnicodeError:  # a few codecs cannot replace
+        return []
+
+
+def first_bytes(source: Provenance) -> bytes:
+    """The start of a file of text; empty if it cannot be read again."""
     (path,) = source.paths
     if not path.is_file():  # a pipe would wait for ever
-        return []
+        return b""
     try:
         with path.open("rb") as file:
-            head = _unpacked(path, file).read(_HEAD_BYTES)
+            return _unpacked(path, file).read(PIECE_BYTES)
     except (OSError, EOFError, zlib.error):
-        return []
-    return _LINE_END.split(head.decode(encoding, "replace"))
+        return b""
 
 
 def table(

@@ -1,24 +1,21 @@
 """Bytes in any supported encoding, as blocks of UTF-8 that end where rows end."""
 
 import codecs
-import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.readers.choices import ENCODING, caption
+from engine.readers.delimited.encoding import codec_caption
 
 PIECE_BYTES = 1 << 20  # stays in the cache while it is parsed
 _SAMPLE_BYTES = 16 << 10
 _MAX_LINES_IN_A_CELL = 200
-_ENCODINGS = ("utf_8", "utf_16", "cp949", "cp1252")
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
-_NOT_TEXT = "it is not text in UTF-8, UTF-16, CP949 or Windows-1252. Save the table as CSV."
+NOT_TEXT = "it is not text, or its encoding must be chosen. Save the table as CSV in UTF-8."
 
 
 @dataclass(frozen=True)
@@ -34,19 +31,6 @@ class Block:
         return Block(before, self.first_line), after
 
 
-def likely_encoding(pieces: list[bytes]) -> str:
-    """One of the values of `ENCODING`."""
-    sample = _sample(next((piece for piece in pieces if not piece.isascii()), pieces[0]))
-    # Tables look like noise to the library, which rates "δ13C" likelier as Korean than as UTF-8.
-    # Given one character to judge looks by, it goes by which encodings the bytes are valid in.
-    match = from_bytes(
-        sample, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=list(_ENCODINGS)
-    ).best()
-    if match is None:
-        raise InputError(_NOT_TEXT)
-    return match.encoding.replace("_", "-")
-
-
 def decode(pieces: list[bytes], encoding: str, progress: Progress) -> None:
     """Turn the pieces into UTF-8, in place."""
     decoder = codecs.getincrementaldecoder(encoding)()
@@ -58,15 +42,16 @@ def decode(pieces: list[bytes], encoding: str, progress: Progress) -> None:
         except UnicodeError as error:
             good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             line = 1 + sum(occurrences(each, b"\n") for each in [*pieces[:index], good])
-            raise InputError(f"line {line:,} is not {caption(ENCODING, encoding)} text.") from None
+            raise InputError(f"line {line:,} is not {codec_caption(encoding)} text.") from None
     pieces[0] = pieces[0].removeprefix(codecs.BOM_UTF8)
     if _CONTROL.search(pieces[0], 0, _SAMPLE_BYTES):
-        raise InputError(_NOT_TEXT)
+        raise InputError(NOT_TEXT)
     pieces[:] = [piece.replace(b"\0", b"") for piece in pieces]  # padding of fixed-width exports
 
 
-def _sample(piece: bytes) -> bytes:
+def encoding_sample(pieces: list[bytes]) -> bytes:
     """Whole lines from the first that is not ASCII; a large file would hold the GIL too long."""
+    piece = next((each for each in pieces if not each.isascii()), pieces[0])
     if len(piece) <= _SAMPLE_BYTES:
         return piece
     first = int(np.argmax(np.frombuffer(piece, np.uint8) > 127))

@@ -1,6 +1,7 @@
 """How a file was read, as controls that read it again: a strip, and a dialog for failures."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
@@ -10,8 +11,9 @@ from engine.core.options import Options, Value
 from engine.data.provenance import Provenance
 from engine.readers.choices import ENCODING, HEADER_ROW, MATRIX, SEPARATOR, SHEET, TABLE
 from gui.model.session import Session
+from gui.tabs.data.encodings import readings_of, show_readings
 from gui.tabs.shared.tab import Opening
-from gui.widgets.controls import button, label
+from gui.widgets.controls import Picker, button, label
 from gui.widgets.layout import STRETCH, Card, column, row
 from gui.widgets.option_form import FormHolder, OptionForm
 
@@ -31,7 +33,15 @@ def _without_automatic(choices: Options) -> dict[str, Value]:
 
 def _form(source: Provenance, on_change: Callable[[str, Value], None]) -> OptionForm:
     """The usual form, with its controls side by side under their titles."""
-    form = OptionForm(source.offered, on_change, across=True)
+    readings = readings_of(source)
+    captions: dict[int | str, str] = {each.codec: each.caption for each in readings}
+    options = [
+        replace(each, choices=captions) if each.name == ENCODING.name else each
+        for each in source.offered
+    ]
+    form = OptionForm(options, on_change, across=True)
+    if isinstance(picker := form.controls.get(ENCODING.name), Picker):
+        show_readings(picker, readings)
     for control in form.controls.values():
         control.setFixedHeight(_CONTROL_HEIGHT)  # a number box is taller than a list by itself
     box = form.controls.get(HEADER_ROW.name)
@@ -68,11 +78,22 @@ class ReadingStrip(FormHolder):
 
     def _show(self) -> None:
         source = self._source or Provenance()
+        used = _used(source)
         shape = [(option.name, option.choices, option.default is None) for option in source.offered]
-        self.hold(shape, lambda: _form(source, self._change), _used(source))
+        # The encodings are listed with this file's names, and the one in use first.
+        text = [(source.files, used[ENCODING.name])] if ENCODING.name in used else []
+        self.hold([*shape, *text], lambda: _form(source, self._change), used)
         self.reset.setVisible(any(name not in _PARTS for name in source.given))
         self.card.setVisible(self.form is not None)
         self._room.setContentsMargins(0, 0, 0, 8 if self.form else 0)
+
+    def choose_encoding(self) -> None:
+        """Open the list of encodings, each with the names as they would read."""
+        self._on_read()
+        self._show()
+        if self.form and isinstance(picker := self.form.controls.get(ENCODING.name), Picker):
+            picker.setFocus()
+            picker.showPopup()
 
     def _change(self, name: str, value: Value) -> None:
         if not (source := self._source):
