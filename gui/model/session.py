@@ -39,6 +39,7 @@ class Session(QObject):
     changed = Signal()
     failed = Signal(str)
     unreadable = Signal(object)  # follows `failed` with a Provenance whose choices may help
+    encoding_wanted = Signal()  # the user asks to choose the text's encoding
     announced = Signal(str)
     opened = Signal()
     accepted = Signal()  # a file was taken, so any complaint about the last one is over

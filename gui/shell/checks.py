@@ -56,6 +56,9 @@ def act_on(session: Session, check: Check) -> None:
     """Make the check's change as one undo step, and remember the way back."""
     if not (document := session.document):
         return
+    if "encoding" in check.change:  # its change is only the likeliest of many
+        session.encoding_wanted.emit()
+        return
     if "transpose" in check.change:
         session.toggle_transposed()
         return

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QDoubleSpinBox, QPlainTextEdit, QWidget
 
 from engine.core.options import Options, Value
 from engine.data.provenance import Provenance
@@ -68,6 +68,7 @@ class ReadingStrip(FormHolder):
         self._room = column(self.card)
         self.setLayout(self._room)
         self.follow(self._show, lambda: self._source)
+        session.encoding_wanted.connect(self._list_encodings)
         # Queued, so that it follows the window's own turn to the tab that suits the data.
         session.opened.connect(self._welcome, Qt.ConnectionType.QueuedConnection)
 
@@ -80,17 +81,17 @@ class ReadingStrip(FormHolder):
         source = self._source or Provenance()
         used = _used(source)
         shape = [(option.name, option.choices, option.default is None) for option in source.offered]
-        # The encodings are listed with this file's names, and the one in use first.
-        text = [(source.files, used[ENCODING.name])] if ENCODING.name in used else []
-        self.hold([*shape, *text], lambda: _form(source, self._change), used)
+        files = source.files if ENCODING.name in used else ()  # whose names the encodings show
+        self.hold([*shape, *files], lambda: _form(source, self._change), used)
         self.reset.setVisible(any(name not in _PARTS for name in source.given))
         self.card.setVisible(self.form is not None)
         self._room.setContentsMargins(0, 0, 0, 8 if self.form else 0)
 
-    def choose_encoding(self) -> None:
+    def _list_encodings(self) -> None:
         """Open the list of encodings, each with the names as they would read."""
         self._on_read()
         self._show()
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # the list hangs below it
         if self.form and isinstance(picker := self.form.controls.get(ENCODING.name), Picker):
             picker.setFocus()
             picker.showPopup()

@@ -114,4 +114,4 @@ def test_damaged_files(saved):
 def test_labels_survive_being_read_in_slices(monkeypatch):
     monkeypatch.setattr(parquet, "_BATCH_CELLS", 6)
     dataset = read(Path(__file__).parents[2] / "cases" / "arrays" / "labels_old_pyarrow.parquet")
-    assert ["s1", "", "s3", "s4"] in cells(dataset).values()
+    assert cells(dataset)["name"] == ["s1", "", "s3", "s4", "s5", "", "s7", "s8"]

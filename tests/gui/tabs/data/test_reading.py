@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import openpyxl
 import pytest
 from numpy.testing import assert_array_equal
@@ -99,3 +101,19 @@ def test_an_ambiguous_file_is_opened_from_the_banner(window, session, tmp_path):
     drop(window, tmp_path / "absent.csv")
     assert window.banner.isVisible()
     assert not window.banner.choose.isVisible()
+
+
+def test_a_guessed_encoding_leads_to_the_names_in_every_codec(window, session, strip):
+    drop(window, Path(__file__).parents[3] / "cases" / "tables" / "names_gbk.csv")
+    (line,) = [each for each in window.workspace.checks.lines if each.check.kind == "encoding"]
+    assert names(session)[1] in line.text.text()
+    click(line.act)
+    picker = strip.form.controls["encoding"]
+    assert picker.view().isVisible() and picker.findText("cp866") > 0
+    assert picker.itemText(1) == "GBK"
+    assert "长度" in picker.itemDelegate().readings["GBK"].names
+    pick(picker, "GBK")
+    settle(window)
+    assert names(session)[1] == "长度"
+    assert strip.form.controls["encoding"].currentText() == "GBK"
+    assert all(each.kind != "encoding" for each in session.dataset.checks)
