@@ -77,6 +77,8 @@ def open_chosen(
     try:
         return replace(candidates[chosen].open(progress), provenance=provenance)
     except InputError as error:
+        if not provenance.offered:
+            raise
         raise Unreadable(str(error), provenance) from None
 
 

@@ -15,16 +15,17 @@ from engine.core.arrays import Floats
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
-from engine.core.wording import count, listing
+from engine.core.wording import listing
 from engine.data.dataset import Categories, Column, Dataset, Reason, number_text
-from engine.data.names import words_of
 from engine.data.roles import assemble
 from engine.readers.matrix import categories_of
 
 _CELL_BYTES = 56  # the parser gives a Python object for each cell
 _MAX_POINTS = 11  # of a rating scale, as from 0 to 10
 _NO_ANSWER = re.compile(r"[789]|9+[6-9]")
-_DEGREES = frozenset(("never", "always", "poor", "excellent", "low", "high", "none", "very"))
+_DEGREE = re.compile(
+    r"never|always|often|daily|poor|bad|good|excellent|low|high|none|severe|very|extremely|all|lot"
+)
 
 
 @dataclass(eq=False)
@@ -156,19 +157,20 @@ def _roles(variables: list[_Variable], notes: list[str], progress: Progress) -> 
         is_whole = len(points) > 0 and (points == points.round()).all()
         if is_whole and (each.labels or each.measure == "nominal"):
             scales[each] = tuple((point, each.labels.get(point, "")) for point in points)
-    alike = Counter(scales.values())
+    # Without labels, items of one battery differ in which of their points were chosen.
+    keys = {each: scale if each.labels else len(scale) > 2 for each, scale in scales.items()}
+    alike = Counter(keys.values())
     has_levels = any(each.measure == "nominal" for each in variables)
     coded = {
         each
         for each, scale in scales.items()
-        if not _is_amount(scale, each.measure, has_levels, alike[scale])
+        if not _is_amount(scale, each.measure, has_levels, alike[keys[each]])
     }
     amounts = [each for each in variables if each not in coded]
     if blanked := [text for e in amounts for code in odd[e] for text in e.blank(code, code)]:
         notes.append(f"Labelled codes apart from the other values are gaps in {listing(blanked)}.")
     if rated := [each.name for each in amounts if each in scales and each.labels]:
-        described = count(len(rated), "labelled scale")
-        notes.append(f"Read {described} as numbers: {listing(rated)}.")
+        notes.append(f"Read as numbers, being ratings or amounts with labels: {listing(rated)}.")
     return coded
 
 
@@ -199,22 +201,37 @@ def _is_amount(
     """
     points, texts = zip(*scale, strict=True)
     is_short = len(points) <= _MAX_POINTS and points[-1] - points[0] < len(points) + 1
-    n_named = sum(map(bool, texts))
-    if is_short and n_alike >= (2 if len(points) >= 5 else 3):  # a battery of items
+    n_named = sum(text not in ("", number_text(point)) for point, text in scale)
+    if not n_named:
+        is_battery = is_short and n_alike >= 3 and (len(points) > 2 or n_alike >= 5)
+        return measure != "nominal" or is_battery or len(points) > _MAX_POINTS
+    if is_short and (n_alike >= (5 if measure == "nominal" else 3) or _reads_as_a_scale(texts)):
         return True
-    if n_named and (n_named <= len(points) / 2 or (is_short and "" in texts[1:-1] and texts[-1])):
+    has_anchors = is_short and all((texts[0], texts[-1])) and "" in texts[1:-1] and n_named <= 3
+    if has_anchors or (n_named <= len(points) / 2 and len(points) > 4):
         return True  # only the ends, or special values, have labels
-    if measure == "nominal":
-        return not n_named and len(points) > _MAX_POINTS
-    if len(points) > 2 and (measure == "ordinal" or (measure == "scale" and has_levels)):
-        return True
-    if not is_short or len(points) < 3:
+    return len(points) > 2 and (measure == "ordinal" or (measure == "scale" and has_levels))
+
+
+def _reads_as_a_scale(texts: tuple[str, ...]) -> bool:
+    """Its ends are degrees, or echo each other: agree and disagree, sehr gut and sehr schlecht.
+
+    Neither 'married' and 'never married' do, nor 'site A' and 'site D'.
+    """
+    words = [{*re.findall(r"\w+", text.casefold())} for text in texts]
+    if len(words) < 3:
         return False
-    # The ends of a scale echo each other: agree and disagree, sehr gut and sehr schlecht.
-    low, high = ({*words_of(text)} for text in (texts[0], texts[-1]))
-    echoes = any(a in b or b in a for a in low for b in high if min(len(a), len(b)) > 1)
-    is_counted = all(text.startswith(number_text(point)) for point, text in scale)
-    return bool(_DEGREES & (low | high)) or (len(points) > 3 and (echoes or is_counted))
+    low, high = words[0], words[-1]
+    if all(any(map(_DEGREE.fullmatch, end)) for end in (low, high)):
+        return True
+    common = set.intersection(*words)
+    pairs = [sorted((a, b), key=len) for a in low - common for b in high - common]
+    if any(len(a) > 3 and a != b and b.endswith(a) and len(b) - len(a) <= 3 for a, b in pairs):
+        return True
+    shared = {word for word in (low & high) - common if len(word.encode()) > 2}
+    # The point next to an end is that end without its 'very'.
+    is_graded = words[1] < low or words[-2] < high
+    return len(words) > 3 and bool(shared) and is_graded and not low <= high
 
 
 def _named_codes(variable: _Variable) -> Categories:

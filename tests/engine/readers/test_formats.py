@@ -109,6 +109,29 @@ def test_only_codes_off_the_scale_are_gaps(tmp_path, values, labels, gaps):
     np.testing.assert_array_equal(measured(read(tmp_path / "a.dta")), frame.replace(gaps, np.nan))
 
 
+@pytest.mark.parametrize(
+    ("texts", "is_rating"),
+    [
+        ("Married|Widowed|Divorced|Separated|Never married", False),
+        ("Protestant|Catholic|Jewish|None", False),
+        ("Site A|Site B|Site C|Site D", False),
+        ("North East|North West|Midlands|South West|South East", False),
+        ("1. White|2. Black|3. Asian|4. Other", False),
+        ("Male|Female|Other", False),
+        ("Poor|Fair|Good|Very good|Excellent", True),
+        ("Never|Rarely|Sometimes|Often", True),
+        ("disagree|neutral|agree", True),
+        ("muy insatisfecho|insatisfecho|satisfecho|muy satisfecho", True),
+        ("매우 불만|불만|보통|만족|매우 만족", True),
+    ],
+)
+def test_a_lone_labelled_variable_is_judged_by_its_words(tmp_path, texts, is_rating):
+    labels = dict(enumerate(texts.split("|"), 1))
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "v": np.resize(list(labels), 30)})
+    pyreadstat.write_dta(frame, tmp_path / "a.dta", variable_value_labels={"v": labels})
+    assert ("v" in fitted(read(tmp_path / "a.dta"))) == is_rating
+
+
 def test_portable_files_dates_and_stata_s_lettered_gaps(tmp_path):
     frame = pd.DataFrame(X, columns=list("ABCD"))
     pyreadstat.write_por(frame, tmp_path / "a.por")

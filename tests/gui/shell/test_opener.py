@@ -125,7 +125,7 @@ def test_a_stray_drop_can_be_undone(window, view):
 def test_dropping_several_tables_asks_for_one(window):
     drop(window, IRIS, SAMPLE_FILES / "wine.csv")
     assert window.banner.isVisible()
-    assert "Open one file, or one folder of images, at a time." in window.banner.text.text()
+    assert "Open one file, or one folder, at a time." in window.banner.text.text()
     assert window.session.dataset is None
 
 
