@@ -252,9 +252,12 @@ def _scanned(xml: bytes) -> _Found | None:
     texts = _slices(xml, starts, stops)
     first, last = codes[starts], codes[stops - 1]
     looks_numeric = is_bare & (_is_digit(first) | (first == ord("-"))) & _is_digit(last)
-    is_shortest = (stops - starts <= _SURE_DIGITS) & ((last != ord("0")) | (stops - starts == 1))
-    letters = np.frombuffer(texts.buffers()[2], np.uint8)[: (stops - starts).sum()] > ord("9")
-    is_shortest[np.cumsum(stops - starts).searchsorted(np.flatnonzero(letters), "right")] = False
+    # Digits that a number only has from being binary show as a run of zeros or nines at its end.
+    lengths, endings = stops - starts, words[stops - 6] & 0xFFFFFFFF
+    has_run = (endings == int.from_bytes(b"0000")) | (endings == int.from_bytes(b"9999"))
+    is_shortest = ~(has_run & (lengths > _SURE_DIGITS)) & ((last != ord("0")) | (lengths == 1))
+    letters = np.frombuffer(texts.buffers()[2], np.uint8)[: lengths.sum()] > ord("9")
+    is_shortest[np.cumsum(lengths).searchsorted(np.flatnonzero(letters), "right")] = False
     kinds = _slices(xml, after, tags[owners + 1])
     return _Found(rows, columns, kinds, texts, is_bare, looks_numeric, is_shortest)
 
