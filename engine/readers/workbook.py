@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
 
@@ -21,6 +22,7 @@ from engine.readers.delimited.rows import NoTable
 from engine.readers.delimited.spelling import DecimalMark
 from engine.readers.sheets.cells import Cells, loaded_cells, with_one_decimal_mark, with_plain_dates
 from engine.readers.sheets.grid import as_text, without_strays
+from engine.readers.sheets.ods import merged_cells
 from engine.readers.sheets.xlsx import Damaged, Xlsx, is_xlsx
 from engine.readers.text import table
 
@@ -35,7 +37,12 @@ def _opened(path: Path) -> tuple[list[str], Load]:
         xlsx = Xlsx(data)
         return xlsx.names, xlsx.sheet
     book = fastexcel.read_excel(data)
-    return book.sheet_names, lambda name, _: loaded_cells(book, name)
+
+    def load(name: str, progress: Progress) -> tuple[Cells, bool]:
+        cells, is_visible = loaded_cells(book, name)
+        return replace(cells, merged=tuple(merged_cells(data, name, progress))), is_visible
+
+    return book.sheet_names, load
 
 
 def read(path: Path, progress: Progress, choices: Options) -> Dataset:
@@ -58,7 +65,7 @@ def read(path: Path, progress: Progress, choices: Options) -> Dataset:
             dataset = sheet.read(path.name, progress.part(1 - share, 1 - share / 10))
         except NoTable:
             continue
-        except (InputError, fastexcel.FastExcelError, Damaged) as error:
+        except (InputError, fastexcel.FastExcelError, Damaged, ParseError) as error:
             cause = error if isinstance(error, InputError) else "some cells are damaged."
             raise Unreadable(f"on the sheet “{name}”, {cause}", sheet.provenance()) from None
         # A cover sheet may hold a number or two, and a hidden one is seldom what is meant.

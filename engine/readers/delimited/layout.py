@@ -88,7 +88,7 @@ def _word_share(rows: list[Row], column: int) -> float:
 
 
 def _is_coded(cells: list[str]) -> bool:
-    return any(map(is_code, cells)) and all(cell.isalnum() for cell in cells if cell)
+    return all(cell.isalnum() for cell in cells if cell) and any(map(is_code, cells))
 
 
 def _columns_of_numbers(rows: list[Row], width: int) -> list[int]:

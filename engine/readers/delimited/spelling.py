@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import chain
 
 from engine.core.errors import InputError
 
@@ -35,6 +36,7 @@ NUMBER = {".": _signed(_digits(r"\.", ",")), ",": _signed(_digits(",", r"\."))}
 """A number, for each decimal mark."""
 
 _POINT, _COMMA = re.compile(NUMBER["."]), re.compile(NUMBER[","])
+_FOR_THE_COMMA = re.compile(rf",|\.[0-9]{{3}}(?:\.|{GROUPING})")
 _NO_READING = re.compile(
     r"[<>≤≥].*|#[A-Z/0]+[!?]?|Err:\d+|n\.?/?[adq]\.?|b\.?[dq]\.?l\.?|[lu]?lo[dq]|blq|"
     r"not detected|undetermined|trace",
@@ -100,6 +102,12 @@ def decimal_mark(
 
     `given` names the mark that the user chose, and `place` says where a cell stands.
     """
+    columns = [list(cells) for cells in columns]
+    # Most tables are settled at once: nothing speaks for the comma, and something for the point.
+    if given != "comma" and not _FOR_THE_COMMA.search("\n".join(chain(*columns))):
+        points = (cell for cell in chain(*columns) if _POINT.match(cell) and not _COMMA.match(cell))
+        if given or any(points):
+            return DecimalMark(".")
     plain: dict[str, list[str]] = {".": [], ",": []}
     unclear: dict[str, str] = {}
     among_wholes = set()

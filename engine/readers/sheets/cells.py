@@ -56,14 +56,14 @@ def flags(truths: Any) -> Bools:
     return np.asarray(truths.fill_null(False).to_numpy(zero_copy_only=False))
 
 
-def loaded_cells(book: Any, name: str | int) -> tuple[Cells, bool]:
-    """A sheet as fastexcel reads it, and whether it is visible."""
+def loaded_cells(book: Any, name: str | int, has_numbers: bool = True) -> tuple[Cells, bool]:
+    """A sheet as fastexcel reads it, and whether it is visible. Numbers take two more passes."""
     # Skipping no rows keeps the empty ones at the top, and so the sheet's own row numbers.
     load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
     sheet = load(dtypes="string")
     batch, errors = sheet.to_arrow_with_errors()
     texts = pa.concat_arrays([pa.array([], pa.string()), *batch.columns])
-    are_numbers = flags(pc.match_substring_regex(texts, _PLAIN_NUMBER))
+    are_numbers = flags(pc.match_substring_regex(texts, _PLAIN_NUMBER)) & has_numbers
     if are_numbers.any():
         # Text that looks like a number can be cast to a float, but not to a truth value.
         are_numbers = are_numbers & flags(_stacked(load(dtypes="boolean")).is_valid())
@@ -78,6 +78,7 @@ def loaded_cells(book: Any, name: str | int) -> tuple[Cells, bool]:
         texts = pc.coalesce(pa.array(marks, pa.string()), texts)
     filled = np.flatnonzero(flags(pc.not_equal(pc.utf8_trim_whitespace(texts), "")))
     columns, rows = np.divmod(filled, max(1, len(batch)))
+    columns += sheet.selected_columns[0].absolute_index if len(filled) else 0
     cells = Cells(rows, columns, _field(texts.take(filled)), are_numbers[filled])
     return cells, sheet.visible == "visible"
 

@@ -10,6 +10,7 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from html import escape
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -108,14 +109,16 @@ class Xlsx:
 
     def _pieces(self, part: zipfile.ZipInfo, progress: Progress) -> Iterator[bytes]:
         """Whole rows of XML, without any prefix on its tags."""
-        with self._zip.open(part) as file:
+        with self._zip.open(part) as file, ThreadPoolExecutor(1) as ahead:
             xml = file.read(_PIECE_BYTES)
+            coming = ahead.submit(file.read, _PIECE_BYTES)  # unpacked while the last is scanned
             root = _PREFIX.search(xml)
             prefix = (root[1] or b"") if root else b""
             row_end = b"</" + prefix + b"row>"
             while xml:
+                more = coming.result()
                 progress(file.tell() / part.file_size)
-                more = file.read(_PIECE_BYTES)
+                coming = ahead.submit(file.read, _PIECE_BYTES)
                 cut = max(0, xml.rfind(row_end)) if more else len(xml)
                 if root and not more and b"worksheet" not in xml.rstrip()[-20:]:
                     raise Damaged
@@ -129,6 +132,7 @@ class Xlsx:
     def _cells(self, found: _Found, merged: tuple[Span, ...], name: str) -> Cells:
         kinds = found.kinds.dictionary_encode()
         are_numbers = self._hold_numbers(kinds.dictionary, name)[kinds.indices.to_numpy()]
+        has_odd_numbers = bool((are_numbers & ~found.looks_numeric).any())
         are_numbers &= found.looks_numeric
         others = ~are_numbers
         # Excel writes 0.939 as 0.93899999999999995, which would show in a name or a label.
@@ -142,7 +146,8 @@ class Xlsx:
         contents = pc.if_else(found.is_bare[others], values, contents)
         coded = pc.binary_join_element_wise(found.kinds.filter(others), contents, b"")
         coded = coded.dictionary_encode()
-        decoded = self._decoded(coded.dictionary, name, ("styles.xml", "sharedstrings.xml"))
+        book = self._book_of(coded.dictionary, name, "styles.xml", "sharedstrings.xml")
+        decoded, _ = loaded_cells(book, name, has_odd_numbers)
         slots = np.full(len(coded.dictionary), -1)
         slots[decoded.rows] = np.arange(len(decoded.rows))
         slots = slots[coded.indices.to_numpy()]
@@ -161,12 +166,12 @@ class Xlsx:
         """Whether each kind of cell shows its value as a number. Some styles make it a date."""
         may = np.array([not _NOT_A_NUMBER.search(kind) for kind in kinds.to_pylist()], bool)
         trials = pc.binary_join_element_wise(kinds.filter(may), b"<v>1.5</v>", b"")
-        shown = self._decoded(trials, name, ("styles.xml",))
+        shown, _ = loaded_cells(self._book_of(trials, name, "styles.xml"), name, has_numbers=False)
         numbers = shown.rows[flags(pc.equal(shown.texts, "1.5"))]
         return np.isin(np.arange(len(may)), np.flatnonzero(may)[numbers])
 
-    def _decoded(self, cells: Any, name: str, needed: tuple[str, ...]) -> Cells:
-        """The library's reading of a copy of the workbook whose sheet has these, one to a row."""
+    def _book_of(self, cells: Any, name: str, *needed: str) -> Any:
+        """A copy of the workbook with only the `needed` parts, and these cells, one to a row."""
         rows = pc.binary_join_element_wise(b"<row><c", cells, b"</c></row>", b"")
         xml = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), b"")[0].as_py()
         sheet, copy = self._sheets[name][0], io.BytesIO()
@@ -176,7 +181,7 @@ class Xlsx:
                     target.writestr(path, b"<worksheet><sheetData>%b</sheetData></worksheet>" % xml)
                 elif path.endswith(("/.rels", "workbook.xml", "workbook.xml.rels", *needed)):
                     target.writestr(part.filename, self._zip.read(part))
-        return loaded_cells(fastexcel.read_excel(copy.getvalue()), self.names.index(name))[0]
+        return fastexcel.read_excel(copy.getvalue())
 
 
 def _column(letters: bytes) -> int:
@@ -224,8 +229,11 @@ def _scanned(xml: bytes) -> _Found | None:
         ]
 
     (cells,) = named("c", b'<c r="')
-    c_tags = tags[initials == ord("c")]
-    if np.count_nonzero(codes[2:][c_tags] < ord("A")) > len(cells) or ord("!") in initials:
+    is_c = initials == ord("c")
+    may_be_more = np.count_nonzero(is_c) > len(cells)  # tags such as <col> start alike
+    if may_be_more and np.count_nonzero(codes[2:][tags[is_c]] < ord("A")) > len(cells):
+        return None
+    if ord("!") in initials:
         return None
     (bare, spaced), (inline,) = named("v", b"<v>", b"<v "), named("i", b"<is>")
     is_bare = np.zeros(len(tags), bool)

@@ -123,6 +123,43 @@ def test_merges_that_only_enlarge_cells_repeat_nothing(saved):
     assert_array_equal(dataset.values, VALUES)
 
 
+def test_merged_and_stray_cells_in_open_document(tmp_path):
+    def cell(value, more=""):
+        if isinstance(value, str):
+            inside = f'office:value-type="string"><text:p>{value}</text:p>'
+        else:
+            inside = f'office:value-type="float" office:value="{value}">'
+        return f"<table:table-cell {more} {inside}</table:table-cell>"
+
+    def sheet(name, span):
+        covered = "<table:covered-table-cell/>"
+        tall = [cell(label, f'table:number-rows-spanned="{span}"') for label in ("ctl", "drug")]
+        firsts = [cell("group"), tall[0], covered, covered, tall[1], covered, covered]
+        rows = [first + "".join(map(cell, row)) for first, row in zip(firsts, TABLE, strict=True)]
+        indent = '<table:table-cell table:number-columns-repeated="2"/>'
+        *rows, far = (f"<table:table-row>{indent}{r}</table:table-row>" for r in [*rows, cell(9)])
+        gap = (
+            '<table:table-row table:number-rows-repeated="{}"><table:table-cell/></table:table-row>'
+        )
+        body = gap.format(3) + "".join(rows) + gap.format(500) + far
+        return f'<table:table table:name="{name}">{body}</table:table>'
+
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    path, sheets = tmp_path / "book.ods", sheet("One", 3) + sheet("Two", 2)
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        file.writestr("content.xml", f"<office:body {spaces}>{sheets}</office:body>")
+    dataset = read(path)
+    assert cells(dataset) == ["ctl"] * 3 + ["drug"] * 3
+    assert "Left out 1 cell far from the table: C511 (“9”)." in dataset.notes
+    codes = read(path, choices={"sheet": "Two"}).columns[0].text.codes
+    assert codes.tolist() == [0, 0, -1, 1, 1, -1]
+
+
 DIALECTS = {
     "plain": lambda xml: xml,
     "prefixed": lambda xml: re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml).replace(b"xmlns=", b"xmlns:x="),
