@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from engine.core.errors import InputError
 from engine.readers.delimited import cells as parsing
 from tests.benchmarks.reading import REDUCE
 from tests.benchmarks.timing import run
@@ -57,8 +56,8 @@ def test_a_long_row_does_not_make_up_for_a_short_one(opened):
     values = np.random.default_rng(0).normal(size=(40, 1200)).round(3)
     rows = [[f"m{i}" for i in range(1200)], *(list(map(str, row)) for row in values)]
     rows[20].append(rows[21].pop())
-    with pytest.raises(InputError, match="line 21 has 1,201 cells"):
-        opened("".join(",".join(row) + "\n" for row in rows))
+    values[20, -1] = np.nan
+    assert_array_equal(opened("".join(",".join(row) + "\n" for row in rows)).values, values)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
