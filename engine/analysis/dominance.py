@@ -33,7 +33,7 @@ def _row(result: Result) -> Check | None:
         return None
     row = int(result.rows[at])
     text = f"Row {row + 1}{_name_of(dataset, row)} alone makes {percent(share)} of PC1."
-    return Check("dominant-row", text, False, "Leave It Out", {"exclude": row})
+    return Check("dominant-row", text, False, "Leave it out", {"exclude": row})
 
 
 def _chance(share: float, n_rows: int) -> float:
@@ -66,4 +66,4 @@ def _column(result: Result) -> Check | None:
     )
     if len(axis) < MANY_COLUMNS:
         return Check("dominant-column", text, False, "Standardise", {"scale": Scale.STANDARD.value})
-    return Check("dominant-column", text, False, "Leave It Out", {"ignore": name})
+    return Check("dominant-column", text, False, "Leave it out", {"ignore": name})

@@ -13,7 +13,7 @@ class Check:
     `change` holds the options that undo it if it was applied, and else do it; a value of None
     goes back to automatic. `action` is the caption of the button that makes the change.
     `kind` is a stable name, as in "missing-code". As Python's keywords do, `change` counts
-    rows from 0.
+    rows from 0. A `text` that is a `Note` brings its own sentence for the methods paragraph.
     """
 
     kind: str

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.core.arrays import Bools, Floats, Ints, Numbers
 from engine.core.errors import InputError
+from engine.core.notes import did
 from engine.core.options import Option, Options
 from engine.core.progress import Progress
 from engine.core.wording import count, listing
@@ -64,7 +65,7 @@ def blank_codes(dataset: Dataset, choices: Options, progress: Progress) -> Datas
             why = "as you asked" if given else "being far outside the other values"
             text = f"Read {_spell(places)} as missing, {why}: "
             text += f"{count(int(n_gaps.sum()), 'cell')} of {names}."
-            checks.append(Check(_KIND, text, True, "Keep as numbers", {MISSING.name: "none"}))
+            checks.append(Check(_KIND, did(text), True, "Keep as numbers", {MISSING.name: "none"}))
             dataset = replace(dataset, values=values)
     if doubtful:
         seen = np.any([(sample == code).any(axis=0) & at for code, at in doubtful.items()], axis=0)

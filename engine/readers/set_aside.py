@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.arrays import Floats
+from engine.core.notes import did
 from engine.core.options import Option, Options
 from engine.core.progress import Progress
 from engine.core.wording import listing
@@ -76,7 +77,7 @@ def set_aside(dataset: Dataset, choices: Options, progress: Progress) -> Dataset
     if taken:
         noun, undo = ("a label", "Fit it") if len(taken) == 1 else ("labels", "Fit them")
         text = f"Set aside as {noun}: {_described(taken)}."
-        checks.append(Check(_KIND, text, True, undo, {SET_ASIDE.name: "none"}))
+        checks.append(Check(_KIND, did(text), True, undo, {SET_ASIDE.name: "none"}))
         columns = tuple(
             replace(each, role=Role.LABEL, reason=taken[each].reason) if each in taken else each
             for each in dataset.columns

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.analysis.choosing_k import RULES
 from engine.analysis.stability import Stability
-from engine.core.notes import About, for_methods, is_about
+from engine.core.notes import About, Note, for_methods, is_about
 from engine.core.options import Option, Options, Value
 from engine.core.wording import count, listing, percent
 from engine.data.dataset import Dataset, Role
@@ -116,7 +116,8 @@ def _source(work: Work) -> Iterator[str]:
         chosen = [each for each in source.offered if source.given.get(each.name) is not None]
         yield f"The data were read from {names or 'a pasted table'}{_with(chosen, source.given)}."
         yield from for_methods(dataset.notes, About.READING)
-    yield from (each.text for each in dataset.checks if each.applied)
+    applied = (each.text for each in dataset.checks if each.applied)
+    yield from (text.methods if isinstance(text, Note) else text for text in applied)
     if work.upright:
         yield "The table was transposed, so that its columns became the rows."
     yield from for_methods(dataset.notes)

@@ -147,7 +147,7 @@ def _read_again(session: Session, document: Document, check: Check) -> None:
 
 def _way_back(check: Check, given: Options) -> Check:
     change = {name: given.get(name) for name in check.change}
-    return Check(check.kind, _done(check), not check.applied, "Take That Back", change)
+    return Check(check.kind, _done(check), not check.applied, "Take that back", change)
 
 
 def _with_defaults_of(new: Dataset, document: Document) -> Document:

@@ -48,7 +48,7 @@ def test_questions_come_first_and_each_flag_does_what_it_says(file, run, monkeyp
         "--exclude 5",
     )
     assert (done["applied"], done["flag"]) == (True, "--code-77 keep")
-    assert err == f"Question: {asked['text']} Leave It Out: --exclude 5\n"
+    assert err == f"Question: {asked['text']} Leave it out: --exclude 5\n"
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert page.count(done["text"]) == 2 and page.count(asked["text"]) == 1
     assert [each["kind"] for each in run("stability", file, "--exclude", 5)[0]["checks"]] == [
