@@ -18,10 +18,9 @@ from engine.core.progress import Progress
 from engine.core.threads import single_threaded_blas, spans
 from engine.data.censoring import Limits, positions_in, possible_range, truncated_normal
 from engine.data.centred import Centred
-from engine.data.dataset import Dataset
 from engine.data.factor_model import LINES_AT_ONCE, Model, learn
 from engine.data.matrix import EVERY, Fills, Matrix, Slab
-from engine.data.moments import Moments, Survey, survey
+from engine.data.moments import Moments, Survey
 
 SAMPLE_CELLS = 1 << 19
 MIN_SAMPLE_LINES, MAX_SAMPLE_LINES = 400, 20_000
@@ -89,15 +88,6 @@ def automatic_gap_percent(shares: Floats, n_rows: int) -> int:
         return USUAL_GAP_PERCENT
     usual = max(second, ordered[len(ordered) // 4])
     return int(np.clip(np.ceil(100 * (usual + max(4 * error, 0.1))), USUAL_GAP_PERCENT, 100))
-
-
-def gap_shares(dataset: Dataset, progress: Progress) -> Floats:
-    """(n_numeric_columns,) the share of each one's cells that are gaps."""
-    n_rows, width = dataset.values.shape
-    if not dataset.values.size or dataset.values.dtype.kind != "f":
-        return np.zeros(width)
-    whole = Matrix(dataset.values, np.arange(n_rows), np.arange(width))
-    return np.asarray(survey(whole, progress).column_gaps / n_rows)
 
 
 def sample_lines(shape: tuple[int, int]) -> int:

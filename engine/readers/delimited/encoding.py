@@ -39,6 +39,7 @@ _GUESSED = ["ascii", "utf_8", "utf_16", "cp1252", "gbk", "cp1251", "cp932", "cp9
 _NOT_FOR_FILES = {"charmap", "idna", "punycode", "raw_unicode_escape", "unicode_escape"}
 _UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _PLAIN_WORD = b" name "
+_UNKNOWN = "\ufffd"
 _SHOWN_BYTES = 400
 _SHOWN_CHARACTERS = 40
 _READINGS_IN_A_CHECK = 3
@@ -110,6 +111,7 @@ def readings(names: bytes, used: str | None, among: Iterable[str]) -> dict[str, 
     def rank(codec: str) -> tuple[bool, bool, bool, bool, float]:
         text = texts[codec]
         mess = 0 if codec == "utf-8" else mess_ratio(text, 10)  # seldom valid by chance
+        mess += text.count(_UNKNOWN)
         return codec != used, not text, first[text] != codec, codec not in COMMON, mess
 
     return {codec: _shortened(texts[codec]) for codec in sorted(texts, key=rank)}
@@ -121,7 +123,7 @@ def _reading(names: bytes, codec: str) -> str:
     except UnicodeError:
         return ""
     line = re.split(r"[\r\n]", text.removeprefix("\ufeff"))[0]
-    return "".join(each if each.isprintable() else " " for each in line).strip()
+    return "".join(each if each.isprintable() else _UNKNOWN for each in " ".join(line.split()))
 
 
 def _shortened(text: str) -> str:

@@ -11,7 +11,7 @@ from engine.readers.choices import ENCODING, HEADER_ROW
 from gui.widgets.controls import Picker
 from gui.widgets.table import LEFT, Index
 
-_SCRIPT_AT, _NAMES_AT, _WIDTH, _LINE_HEIGHT = 130, 280, 640, 24
+_SCRIPT_AT, _NAMES_AT, _WIDTH, _LINE_HEIGHT = 110, 250, 560, 24
 
 
 class Reading(NamedTuple):

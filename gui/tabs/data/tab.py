@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractItemModel, QEvent, QRectF
+from PySide6.QtCore import QAbstractItemModel, QEvent, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 from PySide6.QtWidgets import (
     QHeaderView,
@@ -16,22 +16,31 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from engine.core.arrays import Floats
-from engine.core.wording import number, percent
+from engine.core.wording import number
 from engine.data.dataset import Column, Dataset, Role
-from engine.data.imputation import gap_shares
 from gui.model.session import Session
 from gui.plots.paint import use_fill
 from gui.plots.text import MIDDLE, draw_text, use_text
 from gui.tabs.data.reading import ReadingStrip
+from gui.tabs.data.summaries import Summaries, SummaryHeader, gap_share, in_words
 from gui.tabs.shared.tab import Opening
 from gui.widgets.controls import as_tooltip, button, label
 from gui.widgets.layout import ACROSS, STRETCH, Card, Split, boxed, column, row
-from gui.widgets.table import Index, ItemRole, TableModel, fit_columns, holds, make_table
+from gui.widgets.table import (
+    PADDING,
+    Index,
+    ItemRole,
+    TableModel,
+    fit_columns,
+    holds,
+    make_table,
+    with_true_minus,
+)
 
 NAME, ROLE, CONTENT, GAPS = range(4)
 SEGMENT_SHARES = (0.44, 0.25, 0.31)
 MAX_ROWS = 100_000
+NARROWEST_COLUMN = 84  # room for a histogram and its caption
 WIDEST_FILL = "≈ −0.0004444"
 
 
@@ -39,21 +48,13 @@ def allows(column: Column, role: Role) -> bool:
     return column.slot is not None or role != Role.MEASUREMENT
 
 
-def _gap_shares(session: Session) -> Floats | None:
-    """By slot, once they are counted."""
-    if (dataset := session.dataset) is None:
-        return None
-    return session.derive("gap shares", dataset, partial(gap_shares, dataset)).ready
-
-
 class ColumnsModel(TableModel):
-    """`shown` lists the data set's columns that match the filter. `gaps` are shares, by slot."""
+    """`shown` lists the data set's columns that match the filter."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, summaries: Summaries) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._summaries = session, summaries
         self.shown: list[tuple[int, Column]] = []
-        self.gaps: Floats | None = None
 
     def load(self, wanted: str) -> None:
         columns = self._session.dataset.columns if self._session.dataset else ()
@@ -71,9 +72,11 @@ class ColumnsModel(TableModel):
         return ("Column", "Role", "Holds", "Gaps")[column], column == GAPS
 
     def cell(self, row: int, column: int, role: int) -> Any:
-        own = self.shown[row][1]
+        position, own = self.shown[row]
+        # Asked for in any cell, since the Gaps column is hidden until some are found.
+        summary = self._summaries.of(position) if role == ItemRole.DisplayRole else None
         if column == GAPS:
-            return self._gaps_cell(own, role)
+            return gap_share(summary) if summary else None
         about = self._session.dataset.about(own.name) if self._session.dataset else []
         if role == ItemRole.ToolTipRole and about:
             return as_tooltip("\n".join([own.name, *about]))
@@ -98,11 +101,6 @@ class ColumnsModel(TableModel):
         if result.dataset.pairwise:
             return measured and column.slot not in result.rows
         return measured and column.slot not in result.preprocessed.data.matrix.slots
-
-    def _gaps_cell(self, column: Column, role: int) -> str | None:
-        if role != ItemRole.DisplayRole or self.gaps is None or column.slot is None:
-            return None
-        return percent(share) if (share := self.gaps[column.slot]) else "none"
 
 
 class RoleSwitch(QStyledItemDelegate):
@@ -156,9 +154,10 @@ class RoleSwitch(QStyledItemDelegate):
 
 
 class ColumnsPanel(Card):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, summaries: Summaries) -> None:
         super().__init__(session)
-        self.model = ColumnsModel(session)
+        self._summaries = summaries
+        self.model = ColumnsModel(session, summaries)
         self.table = make_table(self.model, "Columns")
         self.table.setItemDelegateForColumn(ROLE, RoleSwitch(session, self.model))
         self.table.verticalHeader().setDefaultSectionSize(28)
@@ -172,11 +171,11 @@ class ColumnsPanel(Card):
         self.stack(top, self.table, row(4, self.scope, STRETCH, *self.bulk.values()))
         self.follow(self.filter.clear, lambda: session.dataset)
         self.follow(self._load, lambda: session.dataset)
-        self.follow(self._count_gaps)
+        self.follow(self.table.viewport().update)
+        summaries.arrived.connect(self._show_gaps)
 
-    def _count_gaps(self) -> None:
-        shares = self.model.gaps = _gap_shares(self._session)
-        self.table.setColumnHidden(GAPS, shares is None or not shares.any())
+    def _show_gaps(self) -> None:
+        self.table.setColumnHidden(GAPS, not self._summaries.with_gaps())
         self.table.viewport().update()
 
     def _load(self) -> None:
@@ -185,9 +184,9 @@ class ColumnsPanel(Card):
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(ROLE, 226)
         header.resizeSection(CONTENT, 84)
-        header.resizeSection(GAPS, 60)
+        header.resizeSection(GAPS, 76)
         self._name_scope()
-        self._count_gaps()
+        self._show_gaps()
 
     def _selected(self) -> list[tuple[int, Column]]:
         ranges = self.table.selectionModel().selection().toList()
@@ -211,9 +210,9 @@ class ColumnsPanel(Card):
 
 
 class PreviewModel(TableModel):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, summaries: Summaries) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._summaries = session, summaries
         self._dataset: Dataset | None = None
 
     def load(self) -> None:
@@ -229,6 +228,13 @@ class PreviewModel(TableModel):
         own = self._dataset.columns[column - 1]
         return own.name, own.slot is not None
 
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = ItemRole.DisplayRole
+    ) -> Any:
+        if role == ItemRole.ToolTipRole and section and (found := self._summaries.of(section - 1)):
+            return as_tooltip(f"{self.heading(section)[0]}\n{in_words(found)}")
+        return super().headerData(section, orientation, role)
+
     def cell(self, row: int, column: int, role: int) -> Any:
         dataset, recipe, theme = self._dataset, self._session.recipe, self._session.theme
         if not (dataset and recipe and dataset is self._session.dataset):
@@ -237,7 +243,9 @@ class PreviewModel(TableModel):
         if role == ItemRole.DisplayRole:
             if not column:
                 return str(row + 1)
-            return dataset.cell(row, dataset.columns[column - 1]) or self._filling(row, column - 1)
+            own = dataset.columns[column - 1]
+            text = dataset.cell(row, own) or self._filling(row, column - 1)
+            return text if own.slot is None else with_true_minus(text)
         if role == ItemRole.ForegroundRole and not self._fitted(row):
             return QColor(theme.faint)
         if role == ItemRole.ForegroundRole and not measured:
@@ -264,31 +272,39 @@ class PreviewModel(TableModel):
 
 
 class PreviewPanel(Card):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, summaries: Summaries) -> None:
         super().__init__(session)
-        self.model = PreviewModel(session)
+        self._summaries = summaries
+        self._widened: set[int] = set()
+        self.model = PreviewModel(session, summaries)
         self.table = make_table(self.model, "Preview of the rows")
+        self.table.setHorizontalHeader(SummaryHeader(session, summaries, self.table))
         self.table.setSelectionMode(self.table.SelectionMode.NoSelection)
+        # By whole columns, or the left edge would hide a sign or the leading digits.
+        self.table.setHorizontalScrollMode(self.table.ScrollMode.ScrollPerItem)
         self.key = label(look="caption", wrap=True)
         heading = row(4, label("ROWS", "heading"))
         heading.addStrut(26)
         self.stack(heading, self.table, row(self.key, margin=4))
         self.follow(self._load, lambda: session.dataset)
-        self.follow(self._fit_widths, lambda: (session.dataset, _gap_shares(session) is None))
         self.follow(self.table.viewport().update)
+        self.follow(self.table.horizontalHeader().viewport().update)
+        summaries.arrived.connect(self._make_room_for_fills)
 
-    def _fit_widths(self) -> None:
-        """Fills come after the data, in any row, and a number without its middle misleads."""
-        dataset, shares = self._session.dataset, _gap_shares(self._session)
-        fills = {}
-        if dataset and shares is not None:
-            for place, own in enumerate(dataset.columns, 1):
-                if own.slot is not None and shares[own.slot]:
-                    fills[place] = WIDEST_FILL
-        fit_columns(self.table, room_for=fills)
+    def _make_room_for_fills(self) -> None:
+        """Fills come after the data, in any row. Once is enough: the user may then resize."""
+        needed = self.table.fontMetrics().horizontalAdvance(WIDEST_FILL) + PADDING
+        for position in self._summaries.with_gaps() - self._widened:
+            self._widened.add(position)
+            width = self.table.columnWidth(position + 1)
+            self.table.setColumnWidth(position + 1, max(width, needed))
 
     def _load(self) -> None:
         self.model.load()
+        if self.model.columnCount():
+            fit_columns(self.table, least=NARROWEST_COLUMN)
+        self._widened.clear()
+        self._make_room_for_fills()
         dataset = self._session.dataset
         first = f"The first {MAX_ROWS:,}. " if dataset and dataset.n_rows > MAX_ROWS else ""
         self.key.setText(
@@ -299,8 +315,9 @@ class PreviewPanel(Card):
 class DataTab(QWidget):
     def __init__(self, session: Session, opener: Opening, turn_here: Callable[[], None]) -> None:
         super().__init__()
-        self.columns = ColumnsPanel(session)
-        self.preview = PreviewPanel(session)
+        self.summaries = Summaries(session, self)
+        self.columns = ColumnsPanel(session, self.summaries)
+        self.preview = PreviewPanel(session, self.summaries)
         self.reading = ReadingStrip(session, opener, turn_here)
         rows = boxed(column(self.reading, (self.preview, 1), spacing=0))
         halves = Split("data across", ACROSS, (self.columns, 520), (rows, 520))

@@ -3,7 +3,18 @@ import pytest
 from PySide6.QtCore import Qt
 
 from engine.data.recipe import Missing, Scale
-from tests.gui.user import as_text, click, has_colour, hover, open_tab, paste, pixels, places, texts
+from tests.gui.user import (
+    as_text,
+    click,
+    has_colour,
+    hover,
+    open_tab,
+    paste,
+    pixels,
+    places,
+    texts,
+    wait_until,
+)
 
 VALUES = np.random.default_rng(0).normal(size=(3, 12)).round(3)
 
@@ -40,7 +51,7 @@ def test_gaps_are_marked_and_counted_or_dropped(window, explore, sidebar, view):
     preview = window.workspace.data.preview.model
     assert preview.index(0, 1).data().startswith("≈")
     assert preview.index(0, 1).data(Qt.BackgroundRole).name() == view.theme.warning_soft
-    assert float(preview.index(0, 2).data()) == VALUES[1, 0]
+    assert float(preview.index(0, 2).data().replace("−", "-")) == VALUES[1, 0]
     click(sidebar.fit.steps.parts["gaps"].buttons[Missing.DROP])
     assert sidebar.shape.text().startswith("11 of 12 rows")
     assert preview.index(0, 1).data() == ""
@@ -54,4 +65,6 @@ def test_the_data_tab_has_room_for_every_digit_of_a_fill(window):
     table = window.workspace.data.preview.table
     fill = table.model().index(1, 3)
     assert fill.data().startswith("≈ −")
-    assert table.columnWidth(3) >= table.sizeHintForIndex(fill).width() > table.columnWidth(2)
+    wait_until(lambda: window.workspace.data.summaries.with_gaps())
+    assert table.columnWidth(3) >= table.sizeHintForIndex(fill).width()
+    assert table.columnWidth(3) > table.columnWidth(2)
