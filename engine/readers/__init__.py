@@ -20,7 +20,7 @@ from engine.data.images import with_image_shape
 from engine.data.mapped import in_memory
 from engine.data.provenance import Provenance, SourceFile, Unreadable
 from engine.data.recipe import Scale
-from engine.readers.choices import DECIMAL, HEADER_ROW, MATRIX, SHEET, TABLE, TEXT_CHOICES
+from engine.readers.choices import DECIMAL, ENCODING, HEADER_ROW, MATRIX, SHEET, TABLE, TEXT_CHOICES
 from engine.readers.identify import COMPRESSED_SOUND, reader_for, refuse_foreign
 from engine.readers.interpret import interpret, rule_options
 
@@ -61,6 +61,7 @@ _MODULES = {
 
 _WITH_CHOICES: dict[str, tuple[Option, ...]] = {
     "text": TEXT_CHOICES,
+    "arff": (ENCODING,),
     "workbook": (SHEET, TABLE, DECIMAL, HEADER_ROW),
     **dict.fromkeys(("npz", "mat", "hdf5"), (MATRIX,)),
 }

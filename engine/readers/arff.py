@@ -4,7 +4,7 @@ import math
 import re
 from array import array
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +12,14 @@ import numpy as np
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
+from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.core.wording import count, listing
 from engine.data.dataset import Categories, Column, Dataset, Reason
 from engine.data.roles import assemble
-from engine.readers.delimited.source import likely_encoding
+from engine.readers.choices import ENCODING, Decisions
+from engine.readers.delimited.encoding import codec_name, guess_checks, likely_encoding, specimen
+from engine.readers.delimited.source import NOT_TEXT, decode, encoding_sample
 from engine.readers.identify import open_unpacked
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -47,14 +50,24 @@ class _Attribute:
             raise InputError(f"{self.name} is numeric, and holds {token}.") from None
 
 
-def read(path: Path, progress: Progress) -> Dataset:
+def read(path: Path, progress: Progress, choices: Options) -> Dataset:
     require_memory(4 * path.stat().st_size, "Reading text whole")
     with open_unpacked(path) as file:
-        data = file.read()
-    encoding = likely_encoding([data])
-    notes = [] if encoding.startswith("utf") else [f"The text was read as {encoding}."]
-    lines = re.split(r"\r\n?|\n", data.decode(encoding, "replace").removeprefix("\ufeff"))
-    del data
+        pieces = [file.read() or b"\n"]
+    decisions = Decisions((ENCODING,), choices)
+    given, sample = decisions.text(ENCODING), encoding_sample(pieces)
+    encoding = likely_encoding(sample) if given is None else codec_name(given)
+    decisions.used[ENCODING.name] = encoding
+    with decisions.offered_on_failure():
+        if encoding is None:
+            raise InputError(NOT_TEXT)
+        decode(pieces, encoding, progress.part(0, 0))
+    dataset = _table(path.name, re.split(r"\r\n?|\n", pieces.pop().decode()), progress)
+    checks = () if given else guess_checks(specimen(sample), encoding)
+    return replace(dataset, checks=(*checks, *dataset.checks), provenance=decisions.provenance())
+
+
+def _table(name: str, lines: list[str], progress: Progress) -> Dataset:
     stripped = enumerate(map(str.strip, lines), 1)
     numbered = ((number, line) for number, line in stripped if line and line[0] != "%")
     attributes = _header(numbered)
@@ -70,14 +83,13 @@ def read(path: Path, progress: Progress) -> Dataset:
         n_weighted += is_weighted
     if not cells:
         raise InputError("it has no rows.")
-    if n_weighted:
-        notes.append(f"The weights of {count(n_weighted, 'row')} were not used.")
+    notes = [f"The weights of {count(n_weighted, 'row')} were not used."] if n_weighted else []
     if nested := [each.name for each in attributes if each.kind == "relational"]:
         notes.append(f"Left out, being tables within cells: {listing(nested)}.")
     values, columns = _columns(np.frombuffer(cells).reshape(-1, len(attributes)), attributes)
     if not values.size:
         raise InputError(" ".join(["no attribute holds numbers.", *notes]))
-    return assemble(path.name, values, columns, notes, progress.part(0.9, 1))
+    return assemble(name, values, columns, notes, progress.part(0.9, 1))
 
 
 def _header(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:

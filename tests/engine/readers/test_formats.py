@@ -194,6 +194,11 @@ def test_arff_quoting_gaps_and_sparse_rows(opened, name):
     assert "weights of 1 row" in said(dataset)
 
 
+def test_arff_takes_an_encoding(opened):
+    text = ARFF.replace("größe", "długość")
+    assert fitted(opened(text, "a.arff", "cp1250", {"encoding": "cp1250"}))[0] == "długość, cm"
+
+
 @pytest.mark.parametrize("row", ["1,2", "1,x,z,a", "{7 1}", "{0 1"])
 def test_a_bad_arff_row_is_named(opened, row):
     with pytest.raises(InputError, match="line 13"):
