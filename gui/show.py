@@ -148,5 +148,5 @@ def _files_for(data: Any, rate_hz: float | None, folder: Path) -> list[Path]:
         dataset = replace(dataset, provenance=None)
     setup = Setup(dataset, Recipe(dataset.roles, default_scale(dataset)))
     setup = setup.turned() if opens_turned(dataset) else setup
-    write_project(folder / GIVEN, Work(**setup.decided))
+    write_project(folder / GIVEN, Work(**setup.started().decided))
     return []

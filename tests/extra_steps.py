@@ -15,7 +15,7 @@ from engine.data.steps import Transform
 class Log(Transform):
     title = "Transform"
     options = (
-        Option("transform", "Transform", "take logs", "none", {"none": "None", "log": "Log"}),
+        Option("logs", "Logs", "take logs", "none", {"none": "None", "log": "Log"}),
         Option("pseudocount", "Pseudocount", "add this first", 1, least=0),
     )
 
@@ -38,9 +38,7 @@ class Log(Transform):
 @dataclass(frozen=True, eq=False)
 class MedianOfRatios(Transform):
     title = "Normalising"
-    options = (
-        Option("normalise", "Normalise", "by size", "none", {"none": "None", "ratios": "Ratios"}),
-    )
+    options = (Option("resize", "Resize", "by size", "none", {"none": "None", "ratios": "Ratios"}),)
 
     reference: Floats
 
@@ -69,7 +67,7 @@ class MedianOfRatios(Transform):
         return "Each row was divided by its median ratio to the geometric means."
 
 
-BOTH = {"normalise": "ratios", "transform": "log"}
+BOTH = {"resize": "ratios", "logs": "log"}
 
 
 @pytest.fixture

@@ -51,6 +51,8 @@ def reduce(
     ignore: Names = None,
     exclude: Numbers = None,
     transpose: bool | None = None,
+    labels: Data = None,
+    preset: Literal["auto", "none", "counts"] | None = None,
     flip: Numbers = None,
     suggest: bool = False,
     trust: bool = False,
@@ -66,6 +68,8 @@ def reduce(
     scale: "standard", the default except for images and spikes, or "none" to centre only.
     exclude: the positions of rows to leave out, or a mask that is True for them.
     transpose: whether the samples are in columns. By default the table's names and values decide.
+    labels: a sample sheet, as a path or a frame, whose columns label the rows by id.
+    preset: the steps to start with. By default raw gene counts get theirs, and other data none.
     project: a second table, whose rows are placed on the fitted axes.
     options: the command's other flags, such as `perplexity=50` or `sheet="Plate 2"`.
     """
@@ -90,6 +94,8 @@ def stability(
     ignore: Names = None,
     exclude: Numbers = None,
     transpose: bool | None = None,
+    labels: Data = None,
+    preset: Literal["auto", "none", "counts"] | None = None,
     flip: Numbers = None,
     rate_hz: float | None = None,
     seed: int = 0,

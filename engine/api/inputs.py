@@ -12,8 +12,9 @@ import numpy as np
 from engine.core.arrays import Numbers, read_only
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
-from engine.data.dataset import Column, Dataset, Role, Signal
+from engine.data.dataset import Column, Dataset, Role, Signal, number_text
 from engine.data.images import with_image_shape
+from engine.data.join import sheet_of
 from engine.readers import read_many
 from engine.readers.matrix import REAL_KINDS, dataset_from
 from engine.signals.recording import silence_broken
@@ -61,6 +62,30 @@ def as_dataset(data: Any, rate_hz: float | None = None, audible: bool | None = N
     except InputError as error:
         raise InputError(f"Cannot use the {name}: {error}") from None
     return with_image_shape(dataset) if rate_hz is None else _timed(dataset, rate_hz, audible)
+
+
+def as_sheet(labels: Any) -> Path | Dataset:
+    """A sample sheet. A path is left for the command to read; a frame's index may hold the ids."""
+    if paths := paths_in(labels):
+        return paths[0]
+    if is_a(labels, "pandas", "DataFrame", "Series"):
+        index = labels.index
+        is_counter = index.nlevels == 1 and index.name is None and index.dtype.kind in "iu"
+        frame = labels.to_frame() if labels.ndim == 1 else labels
+        frame = frame if is_counter else frame.reset_index(allow_duplicates=True)
+        rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    elif is_a(labels, "polars", "DataFrame"):
+        frame, rows = labels, labels.rows()
+    else:
+        raise InputError("labels takes a sample sheet, as a path or a frame.")
+    if not rows:
+        raise InputError("The frame of labels is empty.")
+
+    def text(cell: object) -> str:
+        return "" if cell is None else number_text(cell) if isinstance(cell, float) else str(cell)
+
+    cells = [[*map(text, row)] for row in rows]
+    return sheet_of("the frame of labels", [*map(str, frame.columns)], cells)
 
 
 def _array(data: Any) -> Numbers:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from engine.api.inputs import as_dataset, is_a, paths_in
+from engine.api.inputs import as_dataset, as_sheet, is_a, paths_in
 from engine.cli.runner import add_flags, execute, explain
 from engine.cli.table_flags import Name, Positions
 from engine.core.errors import InputError
@@ -48,7 +48,10 @@ def call(command: str, data: Any, keywords: Mapping[str, Any]) -> tuple[Work, Re
         sources = _sources(data, *timing)
         if "exclude" in given:
             given["exclude"] = _aligned(given["exclude"], data, bool(given.get("transpose")))
+        sheets = given.pop("labels", [])
         options = _options(parser, defaults, given, sources[0])
+        sheets = sheets if isinstance(sheets, list | tuple) else [sheets]
+        options.labels = [*map(as_sheet, sheets)]
         if "project" in given:
             options.project = _only(_sources(given["project"], None, None), "project")
         for name in does_not_apply(command, vars(options)):

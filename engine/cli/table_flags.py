@@ -16,14 +16,17 @@ from engine.core.options import NO_OPTIONS, Options, flag_of
 from engine.core.progress import Progress
 from engine.core.wording import listing
 from engine.data.dataset import Dataset, Role
+from engine.data.join import join
 from engine.data.orientation import opens_turned, without_question
 from engine.data.preprocessing import step_options
+from engine.data.presets import PRESET
 from engine.data.recipe import Recipe
 from engine.data.transpose import transpose
 from engine.project.setup import Setup
 from engine.readers import default_scale, read_many
 from engine.readers.choices import READING_CHOICES
 from engine.readers.interpret import interpret, rule_options
+from engine.readers.sample_sheet import read_sheet
 
 _ROLE_OF_FLAG = {"columns": Role.MEASUREMENT, "label": Role.LABEL, "ignore": Role.IGNORED}
 _RANGE = re.compile(r"\s*(\d{1,18})(?:-(\d{1,18}))?\s*")
@@ -56,7 +59,11 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--exclude", action="append", default=[], metavar="ROWS", help=meaning)
     meaning = "whether the samples are in columns; worked out from the file unless given"
     group.add_argument("--transpose", action=argparse.BooleanOptionalAction, help=meaning)
-    add_option_flags(parser, step_options(), "preprocessing")
+    meaning = "label the rows from this sample sheet, matched by id in any order"
+    group.add_argument(
+        "--labels", action="append", default=[], type=Path, metavar="FILE", help=meaning
+    )
+    add_option_flags(parser, (PRESET, *step_options()), "preprocessing")
     add_reading_flags(parser)
 
 
@@ -116,13 +123,17 @@ def load_table(
         named = {role: [name for name in named[role] if name not in own] for role in named}
         upright = Setup(dataset, Recipe(_roles(dataset, before)))
         dataset = transpose(dataset, upright.recipe.roles)
+    for sheet in options.labels:
+        is_file = isinstance(sheet, Path)
+        dataset = join(dataset, read_sheet(sheet, progress.part(1, 1)) if is_file else sheet)
     recipe = Recipe(
         _roles(dataset, named),
         scale,
         excluded=parse_numbers(options.exclude, "--exclude", "row", dataset.n_rows),
         seed=options.seed,
-    ).preprocessing_with(given_options(options, step_options()))
-    return dataset, recipe, upright
+    )
+    recipe = Setup(dataset, recipe, upright).started(options.preset or "auto").recipe
+    return dataset, recipe.preprocessing_with(given_options(options, step_options())), upright
 
 
 def ranges_in(texts: list[str] | Positions) -> Iterator[tuple[str, int, int]]:

@@ -155,6 +155,7 @@ class Dataset:
     With a `cleaning`, sources were removed from this recording, or before it was cut into trials.
     `checks` are what reading did on clear evidence, or asks about.
     If `pairwise`, the rows are no samples: row `i` and slot `i` stand for the same thing.
+    `sheets` are the sample sheets whose columns were joined on as its last labels.
     """
 
     name: str
@@ -170,6 +171,7 @@ class Dataset:
     checks: tuple[Check, ...] = ()
     annotations: tuple[Annotation, ...] = ()
     pairwise: Pairwise | None = None
+    sheets: tuple["Dataset", ...] = ()
 
     @property
     def raw(self) -> "Dataset":

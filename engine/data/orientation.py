@@ -60,6 +60,13 @@ def opens_turned(dataset: Dataset) -> bool:
     return found and not dataset.trials
 
 
+def are_gene_ids(names: list[str]) -> bool:
+    """Whether these are mostly accessions, or symbols of many families."""
+    stems = {match[1] for name in names if (match := _SYMBOL.fullmatch(name))}
+    n_accessions = sum(bool(_ACCESSION.match(name)) for name in names)
+    return n_accessions > len(names) / 2 or len(stems) > len(names) / 4
+
+
 def without_question(dataset: Dataset) -> Dataset:
     """For a user who has said which way round the table is."""
     checks = tuple(each for each in dataset.checks if each.kind not in (IN_COLUMNS, EITHER_WAY))

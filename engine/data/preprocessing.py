@@ -13,6 +13,7 @@ from engine.core.options import Option, Options, Value, settle_options
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import count, listing, percent
 from engine.data.centred import Centred
+from engine.data.counts import MostVariable, Normalise, Stabilise
 from engine.data.dataset import Dataset
 from engine.data.imputation import automatic_gap_percent, impute
 from engine.data.matrix import Matrix, Slab
@@ -159,6 +160,9 @@ def describe_scaling(kind: Scale, noun: str = "column", centres: bool = True) ->
 
 
 STEPS: list[type[Step]] = [
+    Normalise,
+    Stabilise,
+    MostVariable,
     Impute,
     Scaling,
 ]

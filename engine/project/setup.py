@@ -1,15 +1,18 @@
 """The data, and what the user has decided about it."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 from engine.core.options import Options
 from engine.core.progress import SILENT, Progress
 from engine.data.checks import Check
 from engine.data.dataset import Cleaning, Dataset, Role
+from engine.data.join import join
+from engine.data.presets import PRESETS, RAW_COUNTS, holds_gene_counts, is_normalised, with_preset
 from engine.data.provenance import Provenance
 from engine.data.recipe import Recipe
-from engine.data.transpose import transpose
+from engine.data.transpose import naming_label, transpose
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,30 @@ class Setup:
         dataset = transpose(self.dataset, self.recipe.roles, progress)
         recipe = Recipe(dataset.roles, self.recipe.scale, self.recipe.steps)
         return type(self)(dataset, recipe, self, dismissed=self.dismissed, answered=self.answered)
+
+    @cached_property
+    def holds_counts(self) -> bool:
+        """Whether the data are raw gene counts."""
+        upright = self.upright
+        namer = upright and naming_label(upright.dataset, upright.recipe.roles)
+        return holds_gene_counts(self.dataset, namer.name if namer else "")
+
+    @property
+    def preset_checks(self) -> tuple[Check, ...]:
+        """That raw counts are being prepared as such, for as long as they are."""
+        return (RAW_COUNTS,) if is_normalised(self.recipe) and self.holds_counts else ()
+
+    def started(self, preset: str = "auto") -> Self:
+        """With the steps of `preset`, or of the one that suits the data."""
+        if preset == "auto":
+            preset = "counts" if self.holds_counts else "none"
+        return replace(self, recipe=with_preset(self.recipe, preset)) if PRESETS[preset] else self
+
+    def labelled(self, sheet: Dataset) -> Self:
+        """With the labels of a sample sheet."""
+        dataset = join(self.dataset, sheet)
+        roles = (*self.recipe.roles, *dataset.roles[len(self.recipe.roles) :])
+        return replace(self, dataset=dataset, recipe=replace(self.recipe, roles=roles))
 
     @property
     def decided(self) -> dict[str, Any]:

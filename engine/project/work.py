@@ -62,7 +62,8 @@ class Work(Setup):
     @property
     def checks(self) -> tuple[Check, ...]:
         """The questions that were not dismissed, and then all that was applied."""
-        found = (*self.dataset.checks, *(dominance(self.result) if self.result else ()))
+        found = (*self.dataset.checks, *self.preset_checks)
+        found += tuple(dominance(self.result) if self.result else ())
         asked = [each for each in found if not each.applied and each.key not in self.dismissed]
         return (*asked, *(each for each in found if each.applied))
 

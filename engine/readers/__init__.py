@@ -67,11 +67,12 @@ _WITH_CHOICES: dict[str, tuple[Option, ...]] = {
 }
 
 SUFFIXES: tuple[str, ...] = tuple(_MODULES)
+ONE_AT_A_TIME = "Open one file, or one folder, at a time."
 
 
 def read(path: Path, progress: Progress = SILENT, choices: Options = NO_OPTIONS) -> Dataset:
     """A file's table, trials, sound or signal, or a folder's. Unknown content is read as text."""
-    name, module = path.name.lower(), _module_for(path)
+    name, module = path.name.lower(), module_for(path)
     progress = progress.part(0, 1, f"Reading {path.name}")
     try:
         origin = Provenance((SourceFile.at(path),), given=choices)
@@ -112,7 +113,7 @@ def _cannot_read(what: str, cause: InputError, origin: Provenance) -> InputError
     return InputError(message)
 
 
-def _module_for(path: Path) -> str:
+def module_for(path: Path) -> str:
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises if the path cannot be reached
         return "folder"
     name = path.name.lower()
@@ -122,7 +123,7 @@ def _module_for(path: Path) -> str:
 
 def choices_for(path: Path, choices: Options) -> Options:
     """Those of `choices` that apply to this kind of file."""
-    options = _WITH_CHOICES.get(_module_for(path), ())
+    options = _WITH_CHOICES.get(module_for(path), ())
     options += rule_options()
     return {option.name: choices[option.name] for option in options if option.name in choices}
 
@@ -153,7 +154,7 @@ def read_many(
         if not path.name.lower().endswith((*SOUND_SUFFIXES, *COMPRESSED_SOUND.split())):
             raise InputError(
                 f"Only sound files can be opened together, and {path.name} is not one. "
-                "Open one file, or one folder, at a time."
+                + ONE_AT_A_TIME
             )
     from engine.readers.sound import joint_format, side_by_side
 

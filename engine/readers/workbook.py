@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks. A sheet is read by the same rules as a text file."""
 
+import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -77,6 +78,19 @@ def read(path: Path, progress: Progress, choices: Options) -> Dataset:
     where = "any sheet" if chosen is None else f"the sheet “{chosen}”"
     offered = Provenance(offered=(_sheet_option(names, chosen), HEADER_ROW))
     raise Unreadable(f"no rows of numbers were found on {where}.", offered)
+
+
+def first_text(path: Path, progress: Progress) -> str:
+    """The first visible sheet with several rows and columns, with tabs between its cells."""
+    try:
+        names, load = _opened(path)
+        for name, step in progress.parts(names):
+            cells, is_visible = load(name, step)
+            if is_visible and len(set(cells.rows)) > 1 and len(set(cells.columns)) > 1:
+                return b"".join(as_text(with_plain_dates(without_strays(cells)[0]))[0]).decode()
+    except (fastexcel.FastExcelError, Damaged, zipfile.BadZipFile):
+        raise InputError("it is damaged, locked with a password, or not a workbook.") from None
+    return ""
 
 
 def _sheet_option(names: list[str], used: Any) -> Option:

@@ -15,6 +15,8 @@ from engine.data.dataset import Dataset
 from engine.data.labels import groupings
 from engine.data.orientation import find_orientation, opens_turned
 from engine.data.preprocessing import chosen_steps
+from engine.data.presets import PRESETS
+from engine.data.provenance import SourceFile
 from engine.methods.method import GROUPS
 from engine.methods.registry import METHODS
 from engine.project.work import Work
@@ -93,9 +95,11 @@ def _short(text: str) -> str:
 
 def file_warning(work: Work) -> str:
     """Empty while the command names every file, each as it was when it was read."""
-    files = work.provenance.files if work.provenance else ()
+    files = [*(work.provenance.files if work.provenance else ()), *_sheet_files(work.dataset)]
     if changed := [each.path.name for each in files if not each.is_unchanged()]:
         return f"{listing(changed)} changed or moved after being read, so the numbers may differ."
+    if len(_sheet_files(work.dataset)) < len(work.dataset.sheets):
+        return "Some labels came from no file. To have them too, add --labels and a sheet's path."
     if work.projected and not work.projected.dataset.provenance:
         return f"To project {work.projected.dataset.name} too, add --project and its path."
     return ""
@@ -193,10 +197,27 @@ def _table(work: Work) -> list[Setting]:
         *([flag("as_trials", True)] if dataset.trials else []),
         *_binning(dataset),
         *_orientation(work),
+        *_sheets(dataset),
         *_roles(work),
         *number_flags("exclude", recipe.excluded),
+        *_preset(work),
         *option_flags(chosen_steps(recipe)),
     ]
+
+
+def _sheets(dataset: Dataset) -> list[Setting]:
+    paths = [str(each.path) for each in _sheet_files(dataset)]
+    return [Setting("labels", [path], flag("labels", path).arguments) for path in paths]
+
+
+def _sheet_files(dataset: Dataset) -> list[SourceFile]:
+    return [file for each in dataset.sheets if each.provenance for file in each.provenance.files]
+
+
+def _preset(work: Work) -> list[Setting]:
+    """The steps are spelt out, so a preset need only be stopped from adding to them."""
+    adds = work.holds_counts and PRESETS["counts"].keys() - chosen_steps(work.recipe).keys()
+    return [flag("preset", "none")] if adds else []
 
 
 def _orientation(work: Work) -> list[Setting]:

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from engine.analysis.stability.trials import own_trial_column
 from engine.core.arrays import Bools, Ints, read_only
-from engine.core.errors import Cancelled
+from engine.core.errors import Cancelled, InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset, Role
 from engine.data.orientation import opens_turned
@@ -18,7 +18,7 @@ from engine.data.recipe import Recipe, Scale
 from engine.methods.pipeline import reduce
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
-from engine.readers import default_scale
+from engine.readers import ONE_AT_A_TIME, default_scale
 from engine.tasks.reduce import Reduce
 from gui.model.colouring import Colouring, colour_rows
 from gui.model.document import Backing, Document, History, Take
@@ -136,11 +136,12 @@ class Session(QObject):
         on_open: Callable[[], None] = lambda: None,
         take: Take | None = None,
         transposed: bool | None = None,
+        sheet: Dataset | None = None,
     ) -> None:
         """Read in the background. If that fails, what was open stays open.
 
         The data of a `take`, and pasted cells, are unsaved work from the start. Unless
-        `transposed` is given, the table shows which way round it is.
+        `transposed` is given, the table shows which way round it is. A `sheet` labels its rows.
         """
 
         def work(progress: Progress) -> Document:
@@ -148,9 +149,12 @@ class Session(QObject):
             change = f"Open {dataset.name}"
             recipe = Recipe(dataset.roles, scale or default_scale(dataset))
             read = Document(dataset, recipe, change=change, backing=backing)
-            if not (opens_turned(dataset) if transposed is None else transposed):
-                return read
-            return replace(read.turned(progress.part(1, 1)), change=change, backing=backing)
+            if opens_turned(dataset) if transposed is None else transposed:
+                read = replace(read.turned(progress.part(1, 1)), change=change, backing=backing)
+            try:
+                return (read.labelled(sheet) if sheet else read).started()
+            except InputError as error:
+                raise InputError(f"{error} {ONE_AT_A_TIME}") from None
 
         def opened(document: Document) -> None:
             dataset = document.source
@@ -301,7 +305,7 @@ class Session(QObject):
             return
 
         def turned(made: Document) -> None:
-            self._push(replace(made, change="Transpose", backing=document.backing))
+            self._push(replace(made.started(), change="Transpose", backing=document.backing))
 
         self.jobs.start("load", "Transposing", document.turned, turned, self.report)
 

@@ -15,6 +15,7 @@ from engine.core.progress import Progress
 from engine.data.checks import Check
 from engine.data.dataset import Dataset, Role
 from engine.data.orientation import opens_turned
+from engine.data.presets import PRESET, UNPREPARED, with_preset
 from engine.data.recipe import Recipe, Scale
 from engine.readers import default_scale, read_again
 from gui.model.document import Document
@@ -34,6 +35,8 @@ def checks_of(session: Session) -> list[Check]:
     if not (document := session.document):
         return []
     found, result = list(document.dataset.checks), session.result
+    if document.holds_counts:  # the window also offers the way back to the preset
+        found += document.preset_checks or [UNPREPARED]
     if result and result.dataset is document.dataset and result.shares_fit_with(document.recipe):
         found += dominance(result)
     for each in document.answered:
@@ -61,6 +64,10 @@ def act_on(session: Session, check: Check) -> None:
         return
     if "transpose" in check.change:
         session.toggle_transposed()
+        return
+    if preset := check.change.get(PRESET.name):
+        plain = replace(document.recipe, scale=default_scale(document.source))
+        session.revise(check.action, recipe=with_preset(plain, str(preset)))
         return
     if not check.change.keys() <= _OF_THE_FIT:
         _read_again(session, document, check)

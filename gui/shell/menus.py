@@ -16,6 +16,7 @@ from gui.model.session import Session
 from gui.shell.appearance import CHOICES, Appearance
 from gui.shell.new_rows import ask_to_export_projected, ask_to_project
 from gui.shell.opener import Opener
+from gui.shell.sample_sheets import ask_for_labels, takes_labels
 from gui.shell.workspace import TABS, Workspace
 from gui.widgets.controls import as_caption
 from gui.widgets.files import (
@@ -64,6 +65,12 @@ class MenuBar(QMenuBar):
         with_data(file, "Save Project", projects.save, Keys.Save)
         with_data(file, "Save Project As…", projects.save_as, "Ctrl+Shift+S")
         file.addSeparator()
+        self._add(
+            file,
+            "Add Labels from a File…",
+            partial(ask_for_labels, session, window),
+            when=partial(takes_labels, session),
+        )
         self._add(
             file,
             "Project Another File…",

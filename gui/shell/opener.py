@@ -16,6 +16,7 @@ from engine.data.provenance import Provenance
 from engine.data.recipe import Scale
 from engine.readers import (
     PROJECT_SUFFIX,
+    SOUND_SUFFIXES,
     SUFFIXES,
     read_again,
     read_many,
@@ -25,6 +26,7 @@ from engine.samples import Sample
 from gui.model.document import Take
 from gui.model.session import Session
 from gui.shell.projects.controller import ProjectController
+from gui.shell.sample_sheets import add_labels, may_be_sheet, sheet_among, takes_labels
 from gui.widgets.files import ask_for_existing_folder, ask_to_open, remember
 
 
@@ -42,11 +44,16 @@ class Opener:
         )
 
     def open_paths(self, paths: list[Path]) -> None:
-        """Several files are the channels of one recording."""
+        """Several files are the channels of one recording, or a table and its sample sheet."""
         if len(paths) == 1 and paths[0].suffix.lower() == PROJECT_SUFFIX:
             self.project_controller.before_replacing(
                 partial(self.project_controller.open, paths[0])
             )
+            return
+        is_sound = any(path.name.lower().endswith(SOUND_SUFFIXES) for path in paths)
+        if len(paths) == 2 and not is_sound and any(map(may_be_sheet, paths)):
+            session, work = self._session, partial(sheet_among, paths)
+            session.jobs.start("load", "Reading 2 files", work, self._open_pair, session.report)
             return
         name = paths[0].name if len(paths) == 1 else count(len(paths), "file")
 
@@ -55,6 +62,13 @@ class Opener:
                 remember(paths[0])
 
         self.open(name, partial(read_many, paths), on_open=opened)
+
+    def _open_pair(self, pair: tuple[Path, Dataset]) -> None:
+        path, sheet = pair
+        load, opened = partial(read_many, [path]), partial(remember, path)
+        self.project_controller.before_replacing(
+            partial(self._session.open, path.name, load, on_open=opened, sheet=sheet)
+        )
 
     def open(
         self,
@@ -110,8 +124,11 @@ class Opener:
         )
 
     def take(self, content: QMimeData) -> None:
-        """Open what was dropped or pasted: files, or cells as text."""
-        if paths := [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]:
+        """Open what was dropped or pasted: files, or cells as text. A sample sheet is joined."""
+        paths = [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]
+        if len(paths) == 1 and takes_labels(self._session) and may_be_sheet(paths[0]):
+            add_labels(self._session, paths, otherwise=partial(self.open_paths, paths))
+        elif paths:
             self.open_paths(paths)
         else:
             self.open("the pasted table", partial(read_pasted, content.text()))

@@ -34,6 +34,8 @@ def opened(window, tmp_path):
 
 
 def choose(steps, **captions):
+    if not steps.folded.isVisible():
+        steps.fold.click()
     for name, caption in captions.items():
         assert steps.parts[name].isVisible()
         pick(steps.parts[name].controls[name], caption)
@@ -48,21 +50,21 @@ def test_the_sidebar_refits_explore_and_compare(opened, window, session, sidebar
 
     change_pane(session, 1, Contender("varimax"))
     plain = session.result, compared()
-    choose(sidebar.fit.steps, normalise="Ratios", transform="Log")
+    choose(sidebar.fit.steps, resize="Ratios", logs="Log")
     for before, after in zip(plain, (session.result, compared()), strict=True):
         assert_allclose(after.scores[:, :2], WANTED.scores(VALUES), atol=1e-9)
         assert not np.allclose(before.variances[:2], WANTED.variances)
-    choose(sidebar.fit.steps, normalise="None", transform="None")
+    choose(sidebar.fit.steps, resize="None", logs="None")
     assert_allclose(session.result.scores, plain[0].scores)
 
 
 def test_the_copied_command_has_the_flags_and_gives_the_numbers(opened, window, sidebar, tmp_path):
-    choose(sidebar.fit.steps, normalise="Ratios", transform="Log")
+    choose(sidebar.fit.steps, resize="Ratios", logs="Log")
     window.session.set_k(2)
     settle(window)
     window.menus.named["Copy as Command"].trigger()
     line = QApplication.clipboard().text()
-    assert " --normalise ratios --transform log --scale standard " in line
+    assert " --resize ratios --logs log --scale standard " in line
     assert main([*shlex.split(line)[1:], "--out", str(tmp_path / "out")]) == 0
     scores = np.loadtxt(tmp_path / "out/scores.csv", delimiter=",", skiprows=1)
     assert_allclose(scores[:, -2:], WANTED.scores(VALUES), atol=1e-9)
@@ -71,11 +73,11 @@ def test_the_copied_command_has_the_flags_and_gives_the_numbers(opened, window, 
 def test_a_project_reopens_with_the_steps_and_their_sentences(
     opened, window, sidebar, new_window, tmp_path
 ):
-    choose(sidebar.fit.steps, normalise="Ratios", transform="Log")
+    choose(sidebar.fit.steps, resize="Ratios", logs="Log")
     save_project(window, path := tmp_path / "work.eigenlens")
     drop(later := new_window(), path)
-    form = later.workspace.sidebar.fit.steps.parts["transform"]
-    assert form.controls["transform"].currentText() == "Log"
+    form = later.workspace.sidebar.fit.steps.parts["logs"]
+    assert form.controls["logs"].currentText() == "Log"
     new = counts(5, 6, seed=1)
     assert_allclose(later.session.result.transform(new, 2), WANTED.scores(new), atol=1e-9)
     assert (
@@ -93,7 +95,7 @@ def test_trajectories_are_fitted_again(window, session):
     open_sample(window, "reaching")
     set_latent_option(session, "method", "pca")
     plain = shares()
-    choose(window.findChild(LatentSettings).steps, transform="Log")
+    choose(window.findChild(LatentSettings).steps, logs="Log")
     logged = shares()
     rates = session.dataset.values[:, session.dataset.measured_slots(session.recipe.roles)]
     variances = np.linalg.eigvalsh(np.cov(np.log1p(rates).T))[::-1]

@@ -27,6 +27,7 @@ from PySide6.QtWidgets import (
 import resources
 from engine.samples import sample
 from gui.plots.export import FigureSize, render_vector
+from gui.shell.sample_sheets import READING_SHEET
 from gui.tabs.separate.lanes import mute_box
 from gui.tabs.separate.state import separation_of
 
@@ -92,6 +93,7 @@ def drop(window, *paths, wait=True, asked=leave_unsaved):
     assert enter.isAccepted()
     event = QDropEvent(QPointF(place), actions, content, LEFT, SHIFT)
     QApplication.sendEvent(window.windowHandle(), event)
+    wait_until(lambda: not window.session.jobs.running(READING_SHEET))
     asked(window)
     if wait:
         settle(window)

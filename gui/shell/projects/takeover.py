@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.wording import count
 from engine.data.dataset import Dataset
+from engine.data.join import join
 from engine.data.transpose import transpose
 from engine.project.carry import carry_recipe, carry_roles, column_in
 from engine.project.links import Changed
@@ -65,6 +67,11 @@ def _renewed(
         new = found
     else:
         return document
+    for sheet in old.sheets:
+        try:
+            new = join(new, sheet)
+        except InputError as error:
+            notes.append(str(error))
     recipe = carry_recipe(old, document.recipe, new, notes)
     if document.muted or old.cleaning:
         notes.append("Muted sources are not carried over, as the sources are new.")

@@ -12,7 +12,15 @@ from engine.core.options import Option, Options, Value
 from engine.core.wording import number, percent
 from engine.data.dataset import Dataset, Role
 from engine.data.labels import groupings
-from engine.data.preprocessing import MAX_MISSING, SCALE, offered_steps, step_options
+from engine.data.preprocessing import (
+    MAX_MISSING,
+    SCALE,
+    Impute,
+    Scaling,
+    chosen_steps,
+    offered_steps,
+    step_options,
+)
 from engine.data.recipe import Recipe, Scale
 from engine.data.steps import Step
 from engine.methods.method import GROUPS
@@ -21,8 +29,8 @@ from engine.methods.registry import METHODS
 from engine.methods.result import Result
 from gui.model.session import Session
 from gui.model.theme import Theme
-from gui.widgets.controls import RIGHT, Picker, Segmented, label
-from gui.widgets.layout import Panel, boxed, column, row
+from gui.widgets.controls import RIGHT, Picker, Segmented, button, label
+from gui.widgets.layout import STRETCH, Panel, boxed, column, row
 from gui.widgets.option_form import FormHolder, OptionForm
 
 
@@ -97,19 +105,45 @@ class Figures(QWidget):
 
 
 class StepControls(QWidget):
-    """A control for each option of the preprocessing steps: `parts`, by the option's name."""
+    """A control for each option of the preprocessing steps: `parts`, by the option's name.
 
-    def __init__(self, session: Session, with_impute: bool = True) -> None:
+    The steps that most tables do without are `folded` behind `fold`, beside the `heading`, and
+    `chain` tells those that are on.
+    """
+
+    def __init__(self, session: Session, heading: str, with_impute: bool = True) -> None:
         super().__init__()
         self._session = session
         self.parts: dict[str, Any] = {}
+        self._rare: list[Option] = []
         for step in offered_steps(with_impute):
+            self._rare += () if step in (Scaling, Impute) else step.options
             for option in step.options:
                 self.parts[option.name] = self._control(step, option)
-        self.setLayout(column(*self.parts.values()))
+        rare = [self.parts[each.name] for each in self._rare]
+        self.folded = boxed(column(*rare))
+        tip = "Normalise the rows, transform the values, or keep the most variable columns"
+        self.fold = button("Steps…", self._unfold, "link", tip)
+        title = label(heading, "heading")
+        self.fold.setFixedHeight(title.sizeHint().height())
+        self.chain = label(look="note", wrap=True)
+        usual = (part for part in self.parts.values() if part not in rare)
+        self.setLayout(column(row(title, STRETCH, self.fold), self.chain, self.folded, *usual))
+        self.folded.hide()
+        self.chain.hide()
+
+    def _unfold(self) -> None:
+        self.folded.setVisible(self.folded.isHidden())
+        self.fold.setText("Steps…" if self.folded.isHidden() else "Hide steps")
+        if recipe := self._session.recipe:
+            self.show_recipe(recipe)
 
     def show_recipe(self, recipe: Recipe) -> None:
         given = {each.name: each.default for each in step_options()} | dict(recipe.preprocessing)
+        chosen = chosen_steps(recipe)
+        told = [_told(each, chosen[each.name]) for each in self._rare if each.name in chosen]
+        self.chain.setText(" → ".join(told))
+        self.chain.setVisible(bool(told) and self.folded.isHidden())
         for name, part in self.parts.items():
             if isinstance(part, Segmented):
                 part.set_value(given[name])
@@ -134,6 +168,12 @@ class StepControls(QWidget):
         return choice
 
 
+def _told(option: Option, value: Value) -> str:
+    """'VST' for a choice, and 'Top 500' for a number."""
+    captions: dict[Value, str] = dict((option.choices or {}).items())
+    return captions.get(value) or f"{option.title.split()[0]} {value}"
+
+
 def _may_have_gaps(result: Result) -> bool:
     """Whether the fit filled or left out anything. If not, the limit on gaps is of no use."""
     recipe = result.recipe
@@ -144,7 +184,7 @@ def _may_have_gaps(result: Result) -> bool:
 class FitSettings(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.steps = StepControls(session)
+        self.steps = StepControls(session, "PREPARE")
         self.scale: Segmented = self.steps.parts[SCALE.name]
         self.max_gaps: OptionForm = self.steps.parts[MAX_MISSING.name]
         self.method = MethodPicker(session.set_method)
@@ -154,7 +194,7 @@ class FitSettings(Panel):
         self.metrics = Figures()
         parts = (self.method, self.summary, self.options, self.status, self.metrics)
         self.method_part = boxed(column(12, label("METHOD", "heading"), *parts))
-        self.setLayout(column(label("PREPARE", "heading"), self.steps, self.method_part))
+        self.setLayout(column(self.steps, self.method_part))
         self.max_gaps.hide()
         self.follow(
             self._update,

@@ -171,10 +171,10 @@ class LatentSettings(Panel):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.steps = StepControls(session, with_impute=False)
+        self.steps = StepControls(session, "LATENTS", with_impute=False)
         self.form = OptionForm(OPTIONS, partial(set_latent_option, session))
         self.status = Outcome()
-        self.setLayout(column(label("LATENTS", "heading"), self.steps, self.form, self.status))
+        self.setLayout(column(self.steps, self.form, self.status))
         self.follow(
             self._update, lambda: (session.document, fitting_latents(session).state, session.theme)
         )

@@ -26,7 +26,7 @@ from engine.readers import read
 from tests.extra_steps import BOTH, ByNumpy, Log, counts, extra_steps  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("extra_steps")
-LOG = {"transform": "log"}
+LOG = {"logs": "log"}
 
 
 def table(values, order=None):
@@ -58,7 +58,7 @@ def test_the_fit_new_rows_and_rebuilt_rows_agree_with_numpy(shape):
 
 def test_the_options_are_keywords_in_python():
     values = counts(40, 5)
-    found = functions.reduce(values, k=2, normalise="ratios", transform="log")
+    found = functions.reduce(values, k=2, resize="ratios", logs="log")
     assert_allclose(found.scores, ByNumpy(values).scores(values), atol=1e-8)
 
 
