@@ -35,7 +35,7 @@ _NINES += [int(digit * length) for digit in "78" for length in range(2, 6)]
 _CUSTOMARY = np.array([*_NINES, *(-code for code in _NINES), -999.25, -32767, -32768])
 _SATURATED = (255, 1023, 4095, 16383, 65535)
 # Distances from a column's other values, in units of their range.
-_OUTSIDE, _APART, _FAR, _REMOTE, _ABSURD = 0.3, 0.75, 2, 10, 1000
+_OUTSIDE, _APART, _FAR, _REMOTE, _ABSURD = 0.3, 0.75, 2, 10, 100
 
 Places = dict[float, Bools]
 """For each code, (n_judged,) the columns in which it is a gap."""
@@ -131,62 +131,108 @@ def _candidates(sample: Floats) -> tuple[list[float], list[float]]:
     return customary, [code for code in commonest if code not in _SATURATED]
 
 
+class _Others:
+    """(n_judged,) each: what the sorted columns of `sample` hold besides `codes`."""
+
+    def __init__(self, sample: Floats, codes: list[float]) -> None:
+        cells = np.where(np.isin(sample, np.array(codes, sample.dtype)), np.nan, sample)
+        self.low = np.fmin.reduce(cells).astype(float)
+        self.high = np.fmax.reduce(cells).astype(float)
+        self.n_lowest = (cells == self.low).sum(axis=0)
+        is_new = np.vstack([np.ones_like(sample[0], bool), sample[1:] != sample[:-1]])
+        self.n_levels = (is_new & ~np.isnan(cells)).sum(axis=0)
+        self.is_whole = np.count_nonzero(cells % 1 > 0, axis=0) == 0
+        is_unbroken = self.is_whole & (self.n_levels == self.high - self.low + 1)
+        self.is_scale = is_unbroken & (self.high <= 10)  # ratings, genotypes
+
+    def distance(self, code: float) -> Floats:
+        beyond = np.maximum(code - self.high, self.low - code)
+        distance: Floats = beyond / np.maximum(self.high - self.low, self.is_whole)
+        return distance
+
+    def admit(self, value: float, at: Bools) -> None:
+        self.low[at], self.high[at] = np.fmin(self.low[at], value), np.fmax(self.high[at], value)
+
+
 @np.errstate(all="ignore")
 def _find(sample: Floats) -> tuple[Places, Places]:
     """The clear codes and the doubtful ones, in sorted columns."""
     customary, odd = _candidates(sample)
-    if len(sample) < _MIN_ROWS or not (codes := sorted(customary + odd, key=abs)):
+    if len(sample) < _MIN_ROWS:  # among so few, any value may look far
+        customary, odd = [code for code in customary if code <= -99 or code > 900], []
+    if not (codes := sorted(customary + odd, key=abs)):
         return {}, {}
-    sizes = {code: (sample == code).sum(axis=0) for code in codes}
-    body = np.where(np.isin(sample, np.array(codes, sample.dtype)), np.nan, sample)
-    low, high = np.fmin.reduce(body).astype(float), np.fmax.reduce(body).astype(float)
-    n_levels = (~np.isnan(body[1:]) & (sample[1:] != sample[:-1])).sum(axis=0) + ~np.isnan(body[0])
-    is_whole = ~(body % 1 > 0).any(axis=0)
-    is_scale = is_whole & (n_levels == high - low + 1) & (high <= 10)
-    n_lowest = (body == low).sum(axis=0)
+    others = _Others(sample, codes)
     clear: Places = {}
     doubtful: Places = {}
     for code in codes:
-        size, width = sizes[code], high - low
-        distance = np.maximum(code - high, low - code) / np.maximum(width, is_whole)
-        # The only negative value, unless it is just the tail of whole numbers that run below 0.
-        wrong_sign = (code < 0) & (low >= 0) & ((code <= -7) | (size > 2 * n_lowest) & (width > 6))
-        outside = (distance > _OUTSIDE) | wrong_sign
-        evident = outside & (size > 0) & (n_levels > 1)
-        is_clear, is_likely = False, False
+        sizes, distance = (sample == code).sum(axis=0), others.distance(code)
+        outside = (distance > _OUTSIDE) | _has_wrong_sign(code, sizes, others)
+        shown = sizes * (outside & (others.n_levels > 1))
+        is_clear = is_likely = False
         if code < 0:
-            is_round = code in customary or code % 100 == 0
-            far = evident & (distance > (_FAR if is_round else _APART)) & (is_round | wrong_sign)
-            signed = evident & wrong_sign
-            is_clear = size[far | (signed & (code in customary))].sum() > 1 + (not is_round)
-            is_likely = size[signed].sum() > 2 or ((far | signed).any() and is_round and code < -90)
+            is_clear, is_likely = _judge_negative(code, shown, others)
         elif code in customary:
-            apart = evident & (distance >= _APART) & (is_scale | (code > 9))
-            # Among skewed counts a lone 9 is chance, and 11, 12 and 13 are about as common.
-            by_chance = ((sample >= code + 2) & (sample <= code + 4)).sum()
-            if (n_apart := size[apart].sum()) > by_chance and 4 * n_apart > size.sum():
-                far = apart & (distance > _FAR) & (code > 9)
-                on_scales = (apart & is_scale).sum() > 1 and n_apart > 2
-                is_clear = size[far].sum() > 1 or (on_scales and 2 * n_apart > size.sum())
-                is_likely = n_apart > 2 or (far.any() and code in (99, 999, 9999, 99999, 999.9))
-        if code in odd:
-            remote = evident & (distance > _REMOTE) & (n_levels >= _MIN_ROWS)
-            is_clear |= size[remote & (distance > _ABSURD)].sum() > 1
-            is_likely |= size[remote].sum() > 2
-        if is_clear or is_likely:
+            is_clear, is_likely = _judge_nines(code, shown, others, sample)
+        if code in odd and abs(code) >= 99:
+            varied = shown * (others.n_levels >= _MIN_ROWS)
+            is_clear |= varied[distance > _ABSURD].sum() > 1
+            is_likely |= varied[distance > _REMOTE].sum() > 2
+        # Heavy tails reach a short code by chance, but not twice in one column.
+        is_chance = abs(code) < 900 and shown.max() < 2 and not shown[others.is_scale].any()
+        if (is_clear or is_likely) and not is_chance:
             (clear if is_clear else doubtful)[code] = outside
         else:
-            # It is a value, so it widens the range that larger codes are measured against.
-            within = (size > 0) & ~outside
-            low[within], high[within] = np.fmin(low[within], code), np.fmax(high[within], code)
+            others.admit(code, (sizes > 0) & ~outside)
     # 98 for "refused" comes with 99 for "not known", however rare it is.
     for code in customary:
-        kin = [at for other, at in clear.items() if abs(other - code) <= 2]
-        apart = np.maximum(code - high, low - code) >= _APART * (high - low)
-        if kin and code not in clear and sizes[code][at := kin[0] & apart].any():
-            clear[code] = at
-            doubtful.pop(code, None)
+        if code not in clear and any(abs(other - code) <= 2 for other in clear):
+            apart = others.distance(code) >= _APART
+            if (sample[:, apart] == code).any():
+                clear[code] = apart
+                doubtful.pop(code, None)
     return clear, doubtful
+
+
+def _has_wrong_sign(code: float, sizes: Ints, others: _Others) -> Bools:
+    """The only negative value, unless it is just the tail of numbers that run a little below 0."""
+    is_heap = (sizes > 2 * others.n_lowest) & (others.high - others.low > 6)
+    wrong: Bools = (code < 0) & (others.low >= 0) & ((code <= -7) | is_heap)
+    return wrong
+
+
+def _judge_negative(code: float, shown: Ints, others: _Others) -> tuple[bool, bool]:
+    """Whether it is clearly a code, and whether likely. `shown` counts it where it is outside."""
+    distance, is_customary = others.distance(code), code in _CUSTOMARY
+    signed = _has_wrong_sign(code, shown, others)
+    # Ratings that start at 1 do not skip 0 on their way to -1.
+    rated = others.is_scale & (others.low > 0) & (others.n_levels > 2)
+    if is_customary or code % 100 == 0:
+        n_far = shown[(distance > _FAR) | (signed & is_customary)].sum()
+        return n_far > 1, shown[signed].sum() > 2 or (n_far > 0 and code < -90)
+    is_clear = shown[signed & (distance > _APART)].sum() > 2
+    is_clear |= np.count_nonzero(shown[rated]) > 1 and shown[rated].sum() > 2
+    # -1 among 0, 1 and 2 is a gap in genotypes, but a loss in copy numbers.
+    n_genotypes = np.count_nonzero(shown[others.is_scale & (others.high == 2)])
+    is_typed = code == -1 and n_genotypes > max(10, len(shown) / 3)
+    return is_clear, is_typed or shown[signed | rated].sum() > 2
+
+
+def _judge_nines(code: float, shown: Ints, others: _Others, sample: Floats) -> tuple[bool, bool]:
+    """As `_judge_negative`, for 9, 98, 999.9 and the like."""
+    distance = others.distance(code)
+    on_scales = shown * (others.is_scale & (code - others.high > 1))
+    # Prices end in .99 too.
+    is_possible = code > 9 and (code % 1 == 0 or others.n_levels >= _MIN_ROWS)
+    apart = np.maximum(on_scales, shown * (is_possible & (distance >= _APART)))
+    n_apart, n_all = apart.sum(), (sample == code).sum()
+    # Among skewed counts a lone 9 is chance, and 11, 12 and 13 are about as common.
+    if n_apart <= ((sample >= code + 2) & (sample <= code + 4)).sum() or 4 * n_apart <= n_all:
+        return False, False
+    n_far = apart[is_possible & (distance > _FAR)].sum()
+    n_scales = np.count_nonzero(on_scales) + np.count_nonzero(on_scales[distance >= _APART])
+    is_clear = n_far > 1 or (n_scales > 3 and n_apart > 2 and 2 * n_apart > n_all)
+    return is_clear, apart[distance >= _APART].sum() > 2 or (n_far > 0 and code > 900)
 
 
 def _blanked(

@@ -46,8 +46,10 @@ _FLAG = {"flag", "flags", "qc", "qa"}
 _NORTH, _EAST = {"lat", "latitude", "northing"}, {"lon", "long", "lng", "longitude", "easting"}
 _NORTH |= {"latitud", "breitengrad", "широта", "위도", "纬度"}
 _EAST |= {"longitud", "längengrad", "долгота", "경도", "经度"}
-_SURVEY = ("progress", "finished", "responseid", "respondentid", "ipaddress", "lastpage")
-_SURVEY += ("submitdate", "recordeddate", "startlanguage", "userlanguage", "durationinseconds")
+_SURVEY = (
+    *("progress", "finished", "responseid", "respondentid", "ipaddress", "lastpage"),
+    *("submitdate", "recordeddate", "startlanguage", "userlanguage", "durationinseconds"),
+)
 _IN_SURVEY = ("status", "duration", "seed", "qrecaptcha", "qrelevantid", "interviewtime")
 _PAGE_TIMERS = ("firstclick", "lastclick", "pagesubmit", "clickcount")
 
@@ -114,11 +116,12 @@ def _findings(dataset: Dataset, measured: list[Column]) -> Iterator[Finding]:
     if len(names) > _MAX_SEARCHED:
         searched = np.r_[searched[:_ENDS], searched[-_ENDS:]]
     head = in_memory(values[: 10 * n_rows][:_SAMPLED_ROWS])[:, slots[searched]].astype(np.float64)
-    is_discrete = ~(spread % 1 > 0).any(axis=0)
+    is_discrete = np.count_nonzero(spread % 1 > 0, axis=0) == 0
     tops = np.fmax.reduce(np.abs(spread))
     for at, first in zip(searched.tolist(), head.T, strict=True):
         cells, own = spread[:, at], set() if is_bare else set(words_of(names[at]))
-        if not (np.isfinite(cells).all() and np.isfinite(first).all() and np.ptp(cells)):
+        cells, first = cells[np.isfinite(cells)], first[np.isfinite(first)]
+        if len(cells) < 0.9 * len(spread) or len(first) < 0.9 * len(head) or not np.ptp(cells):
             continue
         yield from _counter_or_clock(at, first, cells, own, is_bare)
         if is_discrete[at] and at == 0 and (cells.min() > 10 * np.nanmax(tops[1:], initial=0)):

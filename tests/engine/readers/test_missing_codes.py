@@ -23,6 +23,7 @@ def draw(kind, shape=(60, 5), seed=0):
         "skewed": lambda: random.lognormal(6, 1, shape).round(),
         "ratings": lambda: random.integers(1, 6, shape),
         "genotypes": lambda: random.integers(0, 3, shape),
+        "seven points": lambda: random.integers(1, 8, shape),
         "ages": lambda: random.integers(18, 100, shape),
         "dim": lambda: random.integers(0, 12, shape),
         "trits": lambda: random.integers(-1, 2, shape),
@@ -61,11 +62,15 @@ def test_cases(name, code, n_gaps):
 @pytest.mark.parametrize(
     ("kind", "code"),
     [
-        *[("weights", code) for code in (-999, -200, -99.9, 999.9, 9999, -9, -1, 1e30, -32768)],
+        *[
+            ("weights", code)
+            for code in (-999, -200, -99.9, 999.9, 9999, -9, -1, 6999, 1e30, -32768)
+        ],
         *[("signed", code) for code in (-999, -200, 99, -999.25)],
-        *[("ratings", code) for code in (9, 98, 99, -9, -99, 88)],
+        *[("ratings", code) for code in (8, 9, 98, 99, -1, -9, -99, 88)],
         *[("genotypes", code) for code in (9, -9)],
         ("skewed", -999),
+        ("seven points", 9),
     ],
 )
 def test_codes_become_gaps(kind, code, dtype):
@@ -96,6 +101,13 @@ def test_skewed_counts_hold_no_codes(shape):
     for seed in range(10):
         gaps, checks = judged(draw("counts", shape, seed))
         assert not gaps.any() and not checks
+
+
+def test_heavy_tails_and_prices_hold_no_codes():
+    random = np.random.default_rng(0)
+    prices = random.choice([4.99, 9.99, 14.99, 19.99, 99.99], (99, 4))
+    for values in (random.standard_cauchy((40, 400)).round(), prices):
+        assert not judged(values)[1]
 
 
 def test_a_rare_code_comes_with_its_kin_and_stays_where_it_is_a_value():

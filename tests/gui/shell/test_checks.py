@@ -1,5 +1,7 @@
 """The bar of checks, with a made-up rule that takes 77 for a gap."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,8 @@ from gui.shell.checks import MAX_HEIGHT
 from gui.shell.projects.contents import take_project
 from tests.extra_rules import add_rules, table_text
 from tests.gui.user import SAMPLE_FILES, click, drop, paste, settle
+
+CASES = Path(__file__).parents[2] / "cases"
 
 
 @pytest.fixture
@@ -110,3 +114,23 @@ def test_a_turned_table_is_turned_back_and_again(window, session, bar, tmp_path)
     for n_rows in (60, 6, 60):
         press(*(each for each in bar.lines if "transpose" in each.check.change))
         assert session.dataset.n_rows == n_rows
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [("code_minus_999.csv", (6, 4), (0, 4)), ("wrapping_counter.txt", (0, 3), (0, 4))],
+)
+def test_one_click_fits_a_code_or_a_counter(window, session, name, before, after):
+    def state():
+        return gaps(session), session.recipe.roles.count(Role.MEASUREMENT)
+
+    drop(window, CASES / "tables" / name)
+    assert state() == before
+    (line,) = window.workspace.checks.lines
+    press(line)
+    assert state() == after
+
+
+def test_a_matrix_is_standardised_in_a_mat_file_too(window, session):
+    drop(window, CASES / "arrays" / "same_matrix.mat")
+    assert session.recipe.scale is Scale.STANDARD
