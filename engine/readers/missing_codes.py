@@ -170,10 +170,11 @@ def _find(sample: Floats) -> tuple[Places, Places]:
         outside = (distance > _OUTSIDE) | _has_wrong_sign(code, sizes, others)
         shown = sizes * (outside & (others.n_levels > 1))
         is_clear = is_likely = False
-        if code < 0:
+        if code < 0 and (code < -9 or shown.sum() > 0.75 * sizes.sum()):
             is_clear, is_likely = _judge_negative(code, shown, others)
-        elif code in customary:
-            is_clear, is_likely = _judge_nines(code, shown, others, sample)
+        elif code > 0 and code in customary:
+            follows = code - 1 in clear
+            is_clear, is_likely = _judge_nines(code, shown, others, sample, follows)
         if code in odd and abs(code) >= 99:
             varied = shown * (others.n_levels >= _MIN_ROWS)
             is_clear |= varied[distance > _ABSURD].sum() > 1
@@ -211,15 +212,17 @@ def _judge_negative(code: float, shown: Ints, others: _Others) -> tuple[bool, bo
         n_far = shown[(distance > _FAR) | (signed & is_customary)].sum()
         return n_far > 1, shown[signed].sum() > 2 or (n_far > 0 and code < -90)
     is_clear = shown[signed & (distance > _APART)].sum() > 2
-    is_clear |= np.count_nonzero(shown[rated]) > 1 and shown[rated].sum() > 2
+    is_clear |= np.count_nonzero(shown[rated]) > 1 and shown[rated].sum() > 4
     # -1 among 0, 1 and 2 is a gap in genotypes, but a loss in copy numbers.
     n_genotypes = np.count_nonzero(shown[others.is_scale & (others.high == 2)])
     is_typed = code == -1 and n_genotypes > max(10, len(shown) / 3)
     return is_clear, is_typed or shown[signed | rated].sum() > 2
 
 
-def _judge_nines(code: float, shown: Ints, others: _Others, sample: Floats) -> tuple[bool, bool]:
-    """As `_judge_negative`, for 9, 98, 999.9 and the like."""
+def _judge_nines(
+    code: float, shown: Ints, others: _Others, sample: Floats, follows: bool
+) -> tuple[bool, bool]:
+    """As `_judge_negative`, for 9, 98, 999.9 and the like, which `follows` a code or not."""
     distance = others.distance(code)
     on_scales = shown * (others.is_scale & (code - others.high > 1))
     # Prices end in .99 too.
@@ -231,8 +234,11 @@ def _judge_nines(code: float, shown: Ints, others: _Others, sample: Floats) -> t
         return False, False
     n_far = apart[is_possible & (distance > _FAR)].sum()
     n_scales = np.count_nonzero(on_scales) + np.count_nonzero(on_scales[distance >= _APART])
-    is_clear = n_far > 1 or (n_scales > 3 and n_apart > 2 and 2 * n_apart > n_all)
-    return is_clear, apart[distance >= _APART].sum() > 2 or (n_far > 0 and code > 900)
+    # The top of a scale that is seldom used has its neighbour below in other columns.
+    n_below = 0 if follows else (sample[:, others.high < 2 * code] == code - 1).sum()
+    is_clear = n_far > 1 or (n_scales > 2 and n_apart > max(n_all / 2, 3 * n_below + 4))
+    is_heap = apart[distance >= _APART].max(initial=0) > 2 or n_apart > 3 * n_below + 4
+    return is_clear, is_heap or (n_far > 0 and code > 900)
 
 
 def _blanked(

@@ -103,6 +103,15 @@ def test_skewed_counts_hold_no_codes(shape):
         assert not gaps.any() and not checks
 
 
+@pytest.mark.parametrize("shape", [(10, 6), (15, 20), (40, 12)])
+def test_the_thin_end_of_a_scale_is_no_code(shape):
+    random = np.random.default_rng(1)
+    for _ in range(15):
+        ratings = np.clip(random.normal(4, 2.2, shape).round(), 1, 9)
+        for values in (ratings, random.geometric(0.4, shape), random.normal(4, 3, shape).round()):
+            assert not judged(values)[0].any()
+
+
 def test_heavy_tails_and_prices_hold_no_codes():
     random = np.random.default_rng(0)
     prices = random.choice([4.99, 9.99, 14.99, 19.99, 99.99], (99, 4))
