@@ -49,6 +49,12 @@ SHEET = Option("sheet", "Sheet", "The sheet of a workbook that holds the table."
 MATRIX = Option(
     "matrix", "Matrix", "The matrix to read from a MAT, NPZ or HDF5 file.", free_text=True
 )
+TOTALS = Option(
+    "totals",
+    "Totals",
+    "Rows that are the sum of others are dropped, or kept, or dropped only if last and so named.",
+    choices={"drop": "Leave out", "keep": "Keep", "named": "Leave out a last Total or Mean"},
+)
 
 TEXT_CHOICES = (TABLE, ENCODING, SEPARATOR, DECIMAL, HEADER_ROW)
 READING_CHOICES = (*TEXT_CHOICES, SHEET, MATRIX)
@@ -65,6 +71,7 @@ class Decisions:
         self.options = options
         self.given = settle_options(options, given)
         self.used = dict(self.given)
+        self.keeps_totals = given.get(TOTALS.name) == "keep"
 
     def text(self, option: Option) -> str | None:
         value = self.given.get(option.name)

@@ -8,10 +8,11 @@ from engine.core.options import NO_OPTIONS, Option, Options, flag_of, settle_opt
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.data.orientation import find_orientation
+from engine.readers.choices import TOTALS
 from engine.readers.missing_codes import MISSING, blank_codes
 from engine.readers.set_aside import SET_ASIDE, set_aside
 from engine.readers.shape import READ_AS, find_shape
-from engine.readers.totals import TOTALS, without_totals
+from engine.readers.totals import without_totals
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Rule:
 RULES: tuple[Rule, ...] = (
     Rule((READ_AS,), find_shape, {READ_AS.name: "table"}),
     Rule((MISSING,), blank_codes, {MISSING.name: "none"}),
-    Rule((TOTALS,), without_totals, {TOTALS.name: "keep"}),
+    Rule((TOTALS,), without_totals, {TOTALS.name: "named"}),
     Rule((), find_orientation, {}),
     Rule((SET_ASIDE,), set_aside, {SET_ASIDE.name: "none"}),
 )

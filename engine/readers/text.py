@@ -1,6 +1,7 @@
 """CSV, TSV and text separated by spaces, plain or gzipped."""
 
 import gzip
+import math
 import re
 import zlib
 from dataclasses import replace
@@ -13,7 +14,7 @@ from engine.core.memory import require_memory
 from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.core.threads import cancellable, map_in_threads
-from engine.core.wording import listing
+from engine.core.wording import count, listing
 from engine.data.checks import Check
 from engine.data.dataset import Categories, Column, Dataset, Reason
 from engine.data.provenance import Provenance
@@ -138,7 +139,8 @@ def table(
     if all(block.data.isspace() for block in blocks):
         raise NoTable("it is empty.")
     layout, checks = cancellable(partial(_layout, blocks, decisions), progress.part(0, 0.02))
-    blocks, below = cancellable(partial(_body, blocks, layout), progress.part(0.02, 0.02))
+    body = partial(_body, blocks, layout, decisions.keeps_totals)
+    blocks, below, totals = cancellable(body, progress.part(0.02, 0.02))
     parts, spelling = _parsed(blocks, layout, decisions, progress.part(0.02, 0.85))
     types = infer_types(parts, layout, progress.part(0.85, 0.86))
     if not types.numeric:
@@ -159,7 +161,9 @@ def table(
     if empty := [layout.names[column] for column in types.empty if layout.names[column]]:
         notes.append(f"Left out, having no values at all: {listing(empty)}.")
     dataset = assemble(name, values, columns, notes, progress.part(0.98, 1))
-    return replace(dataset, provenance=decisions.provenance(), limits=limits, checks=checks)
+    return replace(
+        dataset, provenance=decisions.provenance(), limits=limits, checks=(*checks, *totals)
+    )
 
 
 def _layout(blocks: list[Block], decisions: Decisions) -> tuple[Layout, tuple[Check, ...]]:
@@ -172,12 +176,19 @@ def _layout(blocks: list[Block], decisions: Decisions) -> tuple[Layout, tuple[Ch
             raise
     else:
         region, checks = chosen_table(blocks, split, decisions)
+    if region and not checks and (header_row or 0) >= (region.stop or math.inf):
+        region = None  # the list is what is wanted
     if region:
         region = replace(region, first=header_row or region.first)
         blocks[:] = cut_out(blocks, region, split.separator)
     if region or header_row:
         split = _head_split(blocks, decisions, header_row or 0)
     layout = find_layout(split, header_row)
+    if region and not checks:
+        if region.first > 1 and not header_row:
+            layout.notes.append(f"Skipped {count(region.first - 1, 'line')} above the table.")
+        if region.stop:
+            layout.notes.append(f"Skipped the list below the data, from line {region.stop:,} on.")
     decisions.used[HEADER_ROW.name] = layout.header[0].line if layout.header else 0
     return layout, tuple(checks)
 
@@ -201,8 +212,10 @@ def _head_split(blocks: list[Block], decisions: Decisions, header_row: int) -> S
     return split
 
 
-def _body(blocks: list[Block], layout: Layout) -> tuple[list[Block], list[str]]:
-    """The blocks that hold the rows of data, and a note on what stood below them."""
+def _body(
+    blocks: list[Block], layout: Layout, keeps_totals: bool
+) -> tuple[list[Block], list[str], list[Check]]:
+    """The blocks that hold the rows of data, and the notes and checks on what stood below them."""
     blocks[:] = from_line(blocks, layout.sample[0].line)
     if len(blocks) > 1 and len(blocks[-1].data) < _TAIL_BYTES:
         blocks[-2:] = [Block(blocks[-2].data + blocks[-1].data, blocks[-2].first_line)]
@@ -210,8 +223,8 @@ def _body(blocks: list[Block], layout: Layout) -> tuple[list[Block], list[str]]:
     # Spreadsheets may leave thousands of empty rows below the notes.
     end = len(last.data.rstrip(f"{layout.separator} \r\n".encode()))
     before, tail = last.split(row_start(last.data, max(0, end - _TAIL_BYTES)))
-    tail, notes = without_footer(_mended(tail, layout), layout)
-    return [*blocks, before, tail], notes
+    tail, notes, checks = without_footer(_mended(tail, layout), layout, keeps_totals)
+    return [*blocks, before, tail], notes, checks
 
 
 def _mended(block: Block, layout: Layout) -> Block:

@@ -5,24 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from engine.core.arrays import Bools, Floats, Ints
-from engine.core.options import Option, Options
+from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.core.wording import listing
 from engine.data.censoring import Limits, positions_in
 from engine.data.checks import Check
 from engine.data.dataset import Categories, Dataset, Role
-
-TOTALS = Option(
-    "totals",
-    "Totals",
-    "What becomes of rows that are the sum of other rows.",
-    choices={"drop": "Leave out", "keep": "Keep"},
-)
+from engine.data.roles import assemble
+from engine.readers.choices import TOTALS
 
 _MAX_ROWS = 50_000
 _MAX_CELLS = 20_000_000  # leaving out a row copies the rest
 _JUDGED_COLUMNS = 24
 _LEADING_COLUMNS = 4
+_MAX_BESIDE = 3
 _MAX_DECIMALS = 6
 _SURE_BITS = 12  # chance agrees this well once in 2 ** 12 times
 
@@ -30,7 +26,7 @@ _SURE_BITS = 12  # chance agrees this well once in 2 ** 12 times
 def without_totals(dataset: Dataset, choices: Options, progress: Progress) -> Dataset:
     slots = dataset.starting_slots
     is_sized = 3 < dataset.n_rows <= _MAX_ROWS and dataset.values.size <= _MAX_CELLS
-    if choices[TOTALS.name] == "keep" or not is_sized or not len(slots):
+    if choices[TOTALS.name] in ("keep", "named") or not is_sized or not len(slots):
         return dataset
     judged = slots[:: -(-len(slots) // _JUDGED_COLUMNS)]
     with np.errstate(all="ignore"):
@@ -43,7 +39,7 @@ def without_totals(dataset: Dataset, choices: Options, progress: Progress) -> Da
     text = (
         f"Row {shown} is the sum of other rows, so it was left out."
         if len(totals) == 1
-        else f"Rows {shown} are sums of other rows, so they were left out."
+        else f"Rows {shown} sum up other rows, so they were left out."
     )
     action = "Keep it" if len(totals) == 1 else "Keep them"
     check = Check("total", text, True, action, {TOTALS.name: "keep"})
@@ -61,11 +57,10 @@ def _totals(values: Floats, progress: Progress) -> Ints:
         rest = values[rows]
         below, above = _subtotals(rest, units), len(rest) - 1 - _subtotals(rest[::-1], units)
         found = max(below, above, key=len)
-        if not len(found) and not len(found := _total(rest, units)):
+        if not len(found):
+            rows = np.delete(rows, _total(rest, units))
             break
         rows = np.delete(rows, found)
-        if len(found) == 1:
-            break  # in a series that doubles, each row in turn is the sum of the rest
     return np.setdiff1d(np.arange(len(values)), rows)
 
 
@@ -92,22 +87,41 @@ def _evidence(total: Floats, parts: Floats, units: Floats, least: int) -> float:
     adds_up = tells & (error <= slack) & (np.abs(total) > 2 * slack)
     low, high = np.fmin.reduce(parts) - units, np.fmax.reduce(parts) + units
     is_odd = (error > slack) & ((total < low) | (total > high))
+    is_odd &= ~(np.isnan(parts).any(axis=0) & (total > high))  # it counts the withheld cells too
     if 3 * is_odd.sum() > adds_up.sum():
         return 0
     # A sum that is nearly all one term only shows that two rows are alike.
-    lesser = np.nansum(np.abs(parts), axis=0) - np.fmax.reduce(np.abs(parts))
-    bits = np.log2(np.minimum(lesser, np.abs(total)) / (units + 2 * error))[adds_up]
+    largest = np.fmax.reduce(np.abs(parts))
+    lesser = np.nansum(np.abs(parts), axis=0) - largest
+    bits = np.log2(np.minimum(lesser, np.abs(total)) / (units + 2 * error))
+    # Chance also seldom makes a value that is many times the next largest.
+    bits = (bits + 2 * np.log2(np.maximum(1, np.abs(total) / largest / 2)))[adds_up]
     n_picked = min(adds_up.sum(), tells.sum() - adds_up.sum())
     return float(np.maximum(bits, 0).sum() - n_picked * np.log2(max(1, tells.sum())))
 
 
 def _total(values: Floats, units: Floats) -> Ints:
-    """The row, wherever it lies, that is the sum of all others: half of each column's sum."""
+    """The row, wherever it lies, that is the sum of all others: half of each column's sum.
+
+    A few rows next to it may be no part of the sum. They go too if they are the mean, or if they
+    split the total in another way, as men and women do above the districts.
+    """
     misses = np.abs(np.nan_to_num(2 * values - np.nansum(values, axis=0), nan=np.inf))
-    for row in np.argsort(-np.bincount(misses.argmin(axis=0)))[:_LEADING_COLUMNS]:
-        # Two terms are too few: in any even series from 0, the third step is their sum.
-        if _evidence(values[row], np.delete(values, row, axis=0), units, 3) >= _SURE_BITS:
-            return np.array([row])
+    votes = np.bincount(misses.argmin(axis=0))
+    for n_beside in range(_MAX_BESIDE + 1):
+        for row in np.argsort(-votes)[: min(np.count_nonzero(votes), _LEADING_COLUMNS)]:
+            for step in (1, -1) if n_beside else (1,):
+                own = row + step * np.arange(n_beside + 1)
+                if not 0 <= own[-1] < len(values) or len(values) - len(own) < 3 + n_beside:
+                    continue
+                parts, beside = np.delete(values, own, axis=0), values[own[1:]]
+                # Two terms are too few: in any even series from 0, the third step is their sum.
+                if _evidence(values[row], parts, units, 3) < _SURE_BITS + 4 * bool(n_beside):
+                    continue
+                if n_beside > 1 and _evidence(values[row], beside, units, 2) >= _SURE_BITS / 2:
+                    return own
+                is_mean = (np.abs(beside - values[row] / len(parts)) <= units).mean(axis=1) > 0.5
+                return own[np.append(True, is_mean)]
     return np.empty(0, np.intp)
 
 
@@ -167,6 +181,9 @@ def _only_rows(dataset: Dataset, rows: Ints) -> Dataset:
         replace(each, text=_only_cells(each.text, rows)) if each.text else each
         for each in dataset.columns
     )
+    if columns[0].role is Role.MEASUREMENT and np.isnan(dataset.numbers(columns[0])).any():
+        # The totals' names stood in a column of numbers, which may now prove to be a counter.
+        columns = (assemble(dataset.name, values, columns).columns[0], *columns[1:])
     if limits := dataset.limits:
         old, slots = np.divmod(limits.cells, values.shape[1])
         new = positions_in(rows, dataset.n_rows)[old]

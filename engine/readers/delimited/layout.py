@@ -120,9 +120,20 @@ def _numbers_below_names(row: Row, above: Row, below: list[Row], measured: list[
             steps = np.diff([_rough(cell) for cell in cells])
             if row.cells[0] or len(set(cells)) < len(cells) or (steps > 0).all():
                 return True
+    if _are_years(row, below, measured):
+        return needs_a_level or len(cells) > 2
+    # Wavelengths or doses: whole numbers in even steps, above decimals.
+    steps = np.diff([_rough(cell) if cell.isdecimal() else np.nan for cell in cells])
+    is_even = len(cells) > 3 and steps[0] > 0 and np.ptp(steps) == 0
+    whole = [cell.isdecimal() for column in measured[:50] for cell in _cells(below, column)]
+    return bool(is_even and 10 * sum(whole) < len(whole))
+
+
+def _are_years(row: Row, below: list[Row], measured: list[int]) -> bool:
+    if not all(_is_year(row.cells[column]) for column in measured):
+        return False
     others = [cell for column in measured for cell in _cells(below, column)]
-    is_dated = all(map(_is_year, cells)) and 10 * sum(map(_is_year, others)) < len(others)
-    return is_dated and (needs_a_level or len(cells) > 2)
+    return 10 * sum(map(_is_year, others)) < len(others)
 
 
 def _is_year(cell: str) -> bool:
@@ -338,7 +349,9 @@ def _is_numeric_header(first: Row, typical: list[Row], measured: list[int]) -> b
         return False
     if len(first.cells) < len(others[0].cells):
         return all(row.cells[-1] for row in others) and all(first.cells)
-    if first.tally(measured)[Kind.WORD]:
+    if first.tally(measured)[Kind.WORD] or (
+        len(measured) > 2 and _are_years(first, others, measured)
+    ):
         return True
     table = np.array(
         [[_rough(row.cells[column]) for column in measured] for row in [first, *others]]

@@ -70,6 +70,8 @@ def without_stray_quotes(data: bytes, separator: str, width: int | None = None) 
             is_open = not is_row(cells) or not (
                 _has_number(cells[opens[-1] :]) or index == odd[-1] or is_row(cells_of(next(later)))
             )
+            # Nothing closes the quote of a title, so it is text too.
+            is_open &= index != odd[-1] or len(cells) > 1
         if stray and not is_open:
             for at in stray:
                 cells[at] = b'"%s"' % cells[at].strip().replace(b'"', b'""')

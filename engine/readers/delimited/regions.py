@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import dropwhile, groupby, pairwise
 
 import numpy as np
 
@@ -43,23 +43,29 @@ class Region:
         return self.data[-1].line - self.data[0].line + 1
 
     @property
+    def place(self) -> str:
+        column = f", column {self.columns.start + 1:,}" if self.columns else ""
+        return f"line {self.first:,}{column}"
+
+    @property
     def caption(self) -> str:
-        place = f"line {self.first:,}"
-        place += f", column {self.columns.start + 1:,}" if self.columns else ""
-        return f"{self.title} ({place})" if self.title else f"from {place}"
+        return f"{self.title or 'the one'} at {self.place}"
 
 
 def chosen_table(
     blocks: list[Block], split: Split, decisions: Decisions
 ) -> tuple[Region | None, list[Check]]:
-    """The table to read, and the check that says so; None if the text is all one table."""
+    """The part to read, or None for all, and the check that names it if it is one of several."""
     given, line = decisions.text(TABLE), decisions.header_row
-    regions = _regions(_rows_near_breaks(blocks, split), split.separator)
+    rows = _rows_near_breaks(blocks, split)
+    regions = _regions(rows, split.separator)
     n_tables = max(1, len(regions))
     if given and int(given) > n_tables:
         raise InputError(f"it has {count(n_tables, 'table')}, so there is no table {given}.")
+    if regions and regions[-1].stop is None and not regions[-1].columns:
+        regions[-1] = replace(regions[-1], stop=_list_below(rows, regions[-1]))
     if n_tables == 1:
-        return None, []
+        return (_without_lists(regions[0], split) if regions and given != "0" else None), []
     numbered = dict(enumerate(regions, 1))
     number = int(given) if given else _likeliest(numbered)
     if line and number:
@@ -67,7 +73,9 @@ def chosen_table(
         nearest = min((each.stop or np.inf for each in holding.values()), default=None)
         holding = {n: each for n, each in holding.items() if (each.stop or np.inf) == nearest}
         number = number if number in holding else next(iter(holding), 0)
-    captions: dict[int | str, str] = {n: f"{n}: {each.caption}" for n, each in numbered.items()}
+    captions: dict[int | str, str] = {
+        n: f"{n}: {each.title or each.place}" for n, each in numbered.items()
+    }
     if not number or all(
         each.heading == regions[0].heading and not each.columns for each in regions
     ):
@@ -75,11 +83,19 @@ def chosen_table(
     decisions.offer(replace(TABLE, choices=captions), number)
     if not number:
         return None, []
-    others = listing([f"{n}, {each.caption}" for n, each in numbered.items() if n != number], 3)
-    text = f"Read table {number} of {n_tables}, {numbered[number].caption}; there is also {others}."
+    others = listing([each.caption for n, each in numbered.items() if n != number], 3)
+    text = f"Read table {number} of {n_tables}, {numbered[number].caption}. Not read: {others}."
     following = number % n_tables + 1
     change = {TABLE.name: following, **({"header_row": None} if line is not None else {})}
     return numbered[number], [Check("table", text, True, f"Read table {following}", change)]
+
+
+def _without_lists(table: Region, split: Split) -> Region | None:
+    """A lone table, if lists of settings follow it, or outweigh it from above."""
+    is_outweighed = split.typical[-1].line <= table.first and len(table.data) > 2 and table.heading
+    if not is_outweighed and not table.stop:
+        return None
+    return table if is_outweighed else replace(table, first=1)
 
 
 def _likeliest(regions: dict[int, Region]) -> int:
@@ -200,6 +216,9 @@ def _region(above: list[Row], run: list[Row], separator: str) -> Region:
     """The table that `run` would start, with the header and the title above it."""
     texts = [row for row in above if row.filled]
     heading, first = [], run[0].line
+    is_grouped = len(texts) > 1 and len(texts[-1].filled) == 1 and texts[-2].line == first - 2
+    if is_grouped and _names(texts[-2], run[0], separator):
+        texts.pop()  # the heading of the first group of rows
     while (
         texts
         and _names(texts[-1], run[0], separator)
@@ -209,8 +228,9 @@ def _region(above: list[Row], run: list[Row], separator: str) -> Region:
         heading, first = row.cells, row.line
     # A title stands directly above, or by itself between blank lines.
     title = texts[-1] if texts and first - texts[-1].line <= 2 else None
-    if title and title.line < first - 1 and title is above[0] and above[0].line > 1:
-        title = None  # a note on the table before
+    if title and title.line < first - 1 and title.line > 1:
+        is_alone = any(row.line == title.line - 1 and not row.filled for row in above)
+        title = title if is_alone else None
     if title and title.line == first - 1:
         first = title.line
     return Region(first, None, title.excerpt if title else "", heading, run)
@@ -231,21 +251,34 @@ def _starts_anew(old: Region, new: Region, between: list[Row]) -> bool:
     is_apart = any(not row.filled for row in between)
     has_title = bool(new.title) and new.title != old.title
     top, start = new.data[0], old.data[0]
-    if not is_apart and (len(old.data) < 3 or not new.heading):
+    if not is_apart and (len(old.data) < 3 or not (new.heading or has_title)):
         return False
     if not new.heading:
         # A header of numbers starts as the one before did, and unlike the rows below it.
         corner = (old.heading or start.cells)[0]
         is_header = top.cells[0] == corner and top.kinds[0] is not Kind.NUMBER
         is_header &= all(row.cells[0] != corner for row in [*old.data[1:], *new.data[1:]])
-        is_other = len(top.cells) not in {len(row.cells) for row in old.data} and len(new.data) > 2
-        return is_other or (is_header and len(new.data) > 1)
+        widths = [{len(row.cells) for row in each.data} for each in (old, new)]
+        is_section = has_title and bool(old.title) and not old.heading
+        is_other = is_apart and (is_section or widths[0].isdisjoint(widths[1]))
+        return (is_other and len(new.data) > 2) or (is_header and len(new.data) > 1)
     if new.heading == old.heading:
         # A header is also repeated on each page of one table, whose rows then go on.
         return has_title or (is_apart and top.cells[0] == start.cells[0] != old.data[-1].cells[0])
     names = [cell for cell in new.heading if cell]
+    if is_apart:
+        return has_title or len(set(names[1:])) > 1  # not a sample that is absent throughout
     is_distinct = len(set(names)) == len(names) > 2
-    return is_apart or (is_distinct and (has_title or new.heading[0] == (old.heading or [""])[0]))
+    return is_distinct and (has_title or new.heading[0] == (old.heading or [""])[0])
+
+
+def _list_below(rows: list[Row], table: Region) -> int | None:
+    """The line on which a section of keys and values, with a title or header, follows the table."""
+    below = [row for row in rows if row.line > table.data[-1].line]
+    below = list(dropwhile(lambda row: row.filled, below))
+    texts = [row for row in below if row.filled]
+    is_list = all(len(row.filled) <= 2 for row in texts) and any(row.n_numbers for row in texts)
+    return below[0].line if is_list and not texts[0].n_numbers else None
 
 
 def _sides(rows: list[Row], first_data: int) -> list[slice]:

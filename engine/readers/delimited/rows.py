@@ -143,6 +143,12 @@ def _split(head: Block, separator: str, header_row: int) -> Split:
     for row in numeric:
         weights[len(row.cells)] += row.n_numbers
     width = max(weights, key=weights.__getitem__, default=0)
+    # A header that fits most rows settles it: the longer ones have extra cells.
+    first = next((at for at, row in enumerate(rows) if row.n_numbers), 0)
+    if first and separator != SPACE and 1 < (named := len(rows[first - 1].filled)) < width - 1:
+        fits = [len(row.cells) == named for row in numeric]
+        if 2 * sum(fits) > len(fits) and fits != sorted(fits, reverse=True):  # not a list above
+            width = named
     return Split(separator, rows, [row for row in numeric if len(row.cells) == width])
 
 

@@ -8,6 +8,8 @@ from itertools import pairwise
 
 from engine.core.errors import InputError
 from engine.core.wording import count, listing
+from engine.data.checks import Check
+from engine.readers.choices import TOTALS
 from engine.readers.delimited.layout import Layout, too_wide
 from engine.readers.delimited.rows import SPACE, Row, rows_of
 from engine.readers.delimited.source import Block
@@ -111,21 +113,36 @@ def _is_comment(row: Row, layout: Layout) -> bool:
     return first_is_number or not is_data
 
 
-def without_footer(tail: Block, layout: Layout) -> tuple[Block, list[str]]:
-    """The last block without the notes and totals below the table, and the note to say so."""
+def without_footer(
+    tail: Block, layout: Layout, keeps_totals: bool
+) -> tuple[Block, list[str], list[Check]]:
+    """The last block without the notes and totals below the table, and what there is to say."""
     rows = list(rows_of(tail, layout.separator))
     end = len(rows)
     while end and _is_footer(rows[end - 1], rows[: end - 1], layout):
+        if keeps_totals and _is_summary(rows[end - 1], layout):
+            break
         end -= 1
     if end == len(rows):
         _refuse_if_cut_short(rows, tail, layout)
-        return tail, []
+        return tail, [], []
     kept = tail.data.split(b"\n")[: rows[end].line - tail.first_line]
-    footer = [row for row in rows[end:] if any(row.cells)]
+    totals = [f"“{row.filled[0]}”" for row in rows[end:] if _is_summary(row, layout)]
+    checks = []
+    if totals:
+        text = f"Left out below the data, as summing up the other rows: {listing(totals)}."
+        action = "Keep it" if len(totals) == 1 else "Keep them"
+        checks.append(Check("total", text, True, action, {TOTALS.name: "keep"}))
+    footer = [row for row in rows[end:] if any(row.cells) and not _is_summary(row, layout)]
     notes = [
         f"Skipped {count(len(footer), 'line')} below the data: {row.excerpt}." for row in footer[:1]
     ]
-    return Block(b"\n".join([*kept, b""]), tail.first_line), notes
+    return Block(b"\n".join([*kept, b""]), tail.first_line), notes, checks
+
+
+def _is_summary(row: Row, layout: Layout) -> bool:
+    is_whole = row.n_numbers > 0 and len(row.cells) >= len(layout.sample[0].cells)
+    return is_whole and _SUMMARY.fullmatch(row.filled[0]) is not None
 
 
 def _is_footer(row: Row, before: list[Row], layout: Layout) -> bool:

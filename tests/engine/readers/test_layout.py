@@ -72,6 +72,8 @@ SEVERAL = {
     "other names": [HEADER, *labelled(A), ["Probe", "a", "b", "c"], *labelled(B, "t")],
     "years": [["Export"], YEARS, *labelled(A), [], ["Import"], YEARS, *labelled(B)],
     "notes": [HEADER, *labelled(A), ["Quelle: Amt"], [], ["Plate", 2], HEADER, *labelled(B)],
+    "years, close": [["Export"], YEARS, *labelled(A), ["Import"], YEARS, *labelled(B)],
+    "sections": [["[A]"], *labelled(A), [], ["[B]"], *labelled(B)],
     "side by side": [
         [*left, "", *right]
         for left, right in zip([HEADER, *labelled(A)], [HEADER, *labelled(B, "t")], strict=True)
@@ -119,6 +121,9 @@ ONE = {
     "blank rows": [HEADER, *labelled(A[:5]), [], *labelled(A[5:], "t")],
     "spacer": [[*row[:2], "", *row[2:]] for row in [HEADER, *labelled(A)]],
     "settings": [["[Setup]"], ["Gain", 2], ["Range", 400, 700], [], HEADER, *labelled(A)],
+    "many settings": [*[[f"key{n}", 3 * n] for n in range(60)], [], HEADER, *labelled(A)],
+    "settings below": [HEADER, *labelled(A), [], ["[End]"], ["Temp", 23.5], ["Gain", 2]],
+    "quarters": [["Land", 2020, 2020, 2021], ["Land", 1, 2, 1], *labelled(A)],
     "marks": [["!Note", "x" * 900]] * 60 + [["!Taxon", 7, 7, 7], HEADER, *labelled(A)],
     "batches above": [["Charge", 1, 1, 2], HEADER, *labelled(A)],
     "years above": [["", 2019, 2020, 2021], HEADER, *labelled(A)],
@@ -195,6 +200,28 @@ def test_subtotals(opened, order, sizes, has_total):
         rows += [*labelled(group), ["小计", *group.sum(axis=0).round(2)]]
     rows += [["总计", *values.sum(axis=0).round(2)]] * has_total
     assert_array_equal(opened(as_text([HEADER, *rows[::order]])).values, values[::order])
+
+
+def test_a_last_row_named_as_a_total_can_be_kept(saved):
+    dataset = saved([HEADER, *labelled(A), ["Total", 1, 2, 3]])
+    assert_array_equal(dataset.values, A)
+    (check,) = dataset.checks
+    assert "“Total”" in check.text
+    assert cells(read_again(dataset.provenance, check.change))[-1] == "Total"
+
+
+def test_rows_beside_the_total_that_are_no_part_of_it(opened):
+    total = A.sum(axis=0).round(2)
+    mean = [["Summe", *total], ["Mittel", *A.mean(axis=0).round(2)]]
+    assert_array_equal(opened(as_text([HEADER, *labelled(A), *mean])).values, A)
+    sexes = [["Alle", *total], ["M", *(0.4 * total).round(2)], ["W", *(0.6 * total).round(2)]]
+    assert_array_equal(opened(as_text([HEADER, *sexes, *labelled(A)])).values, A)
+
+
+def test_a_counter_shows_once_the_total_is_gone(opened):
+    rows = [[number, *row] for number, row in enumerate(A, 1)]
+    dataset = opened(as_text([HEADER, ["", *A.sum(axis=0).round(2)], *rows]))
+    assert_array_equal(dataset.values[:, dataset.starting_slots], A)
 
 
 def test_limits_stay_with_their_cells(opened):

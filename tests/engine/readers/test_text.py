@@ -91,7 +91,6 @@ def test_clean_file_needs_no_notes_and_is_read_only(opened):
     [
         ("title", "Results"),
         ("notes below", "2 lines below"),
-        ("total row", "Total"),
         ("comments", "line 4"),
         ("decimal commas", "decimal marks"),
         ("currency", "currency"),
