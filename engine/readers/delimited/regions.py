@@ -219,11 +219,9 @@ def _region(above: list[Row], run: list[Row], separator: str) -> Region:
     is_grouped = len(texts) > 1 and len(texts[-1].filled) == 1 and texts[-2].line == first - 2
     if is_grouped and _names(texts[-2], run[0], separator):
         texts.pop()  # the heading of the first group of rows
-    while (
-        texts
-        and _names(texts[-1], run[0], separator)
-        and (not heading or texts[-1].line == first - 1)
-    ):
+    while texts and _names(texts[-1], run[0], separator):
+        if heading and (texts[-1].line, len(texts[-1].cells)) != (first - 1, len(heading)):
+            break
         row = texts.pop()
         heading, first = row.cells, row.line
     # A title stands directly above, or by itself between blank lines.

@@ -82,6 +82,19 @@ def test_choosing_a_sheet(window, session, strip, tmp_path):
     assert names(session) == ["a", "b"]
 
 
+def test_choosing_a_table(window, session, strip):
+    paste(window, "Raw\na,b\n1,2\n3,5\n4,1\n\nNet\np,q\n7,2\n3,9\n5,1\n")
+    open_tab(window.workspace.tabs, window.workspace.data)
+    assert names(session) == ["a", "b"]
+    pick(strip.form.controls["table"], "2: “Net”")
+    assert names(session) == ["p", "q"]
+    assert strip.form.controls["header_row"].value() == 8
+    type_into(strip.form.controls["header_row"], "2")
+    settle(window)
+    assert strip.form.controls["table"].currentText() == "1: “Raw”"
+    assert names(session) == ["a", "b"]
+
+
 def test_an_ambiguous_file_is_opened_from_the_banner(window, session, tmp_path):
     paste(window, "x\ty\n1\t2\n3\t5\n4\t1\n")
     path = tmp_path / "t.tsv"
