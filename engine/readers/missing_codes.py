@@ -216,7 +216,7 @@ def _judge_negative(code: float, shown: Ints, others: _Others) -> tuple[bool, bo
     # -1 among 0, 1 and 2 is a gap in genotypes, but a loss in copy numbers.
     n_genotypes = np.count_nonzero(shown[others.is_scale & (others.high == 2)])
     is_typed = code == -1 and n_genotypes > max(10, len(shown) / 3)
-    return is_clear, is_typed or shown[signed | rated].sum() > 2
+    return is_clear, bool(is_typed or shown[signed | rated].sum() > 2)
 
 
 def _judge_nines(
@@ -238,7 +238,7 @@ def _judge_nines(
     n_below = 0 if follows else (sample[:, others.high < 2 * code] == code - 1).sum()
     is_clear = n_far > 1 or (n_scales > 2 and n_apart > max(n_all / 2, 3 * n_below + 4))
     is_heap = apart[distance >= _APART].max(initial=0) > 2 or n_apart > 3 * n_below + 4
-    return is_clear, is_heap or (n_far > 0 and code > 900)
+    return bool(is_clear), is_heap or (n_far > 0 and code > 900)
 
 
 def _blanked(
