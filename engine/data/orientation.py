@@ -108,7 +108,8 @@ def find_orientation(
         text = f"{evidence}, so the {len(samples):,} columns of values are the samples"
         if describing:
             text += f", without {listing([each.name for each in describing])}"
-        reasons = {**dict.fromkeys(describing, DESCRIBES), axis: "spectral axis", ids: Reason.ID}
+        reasons: dict[Column | None, str] = dict.fromkeys(describing, DESCRIBES)
+        reasons |= {axis: "spectral axis", ids: Reason.ID}
         columns = tuple(
             replace(each, role=Role.LABEL, reason=reasons[each]) if each in reasons else each
             for each in dataset.columns

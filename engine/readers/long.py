@@ -127,9 +127,9 @@ def _plans(
         if has_gaps or not (wanted or (is_named and len(variables) > 2 - _hint(variable))):
             continue
         free = [each for each in keys if not variables.fixes(keys[each])]
-        choices = [(each,) for each in repeating if each in free]
+        choices: list[tuple[Column, ...]] = [(each,) for each in repeating if each in free]
         choices.append(tuple(each for each in labels if each in free))
-        for ids in dict.fromkeys(filter(None, choices)):
+        for ids in dict.fromkeys(each for each in choices if each):
             if not (wanted or ids[0].role is Role.LABEL or _counts(dataset, keys, ids[0])):
                 continue
             samples = keys[ids[0]]

@@ -65,8 +65,8 @@ def as_pairwise(dataset: Dataset, wanted: Pairwise | None) -> Dataset | None:
     )
     text = f"The table is a {kind} matrix of {len(whole):,} × {len(whole):,}, so {gives}."
     check = Check(MATRIX, text, True, "Read as Samples", {"read_as": "table"})
-    own = set(square.columns if len(names) == dataset.n_rows else dataset.columns)
-    others = [each for each in dataset.columns if each not in own]
+    used = set(square.columns if len(names) == dataset.n_rows else dataset.columns)
+    others = [each for each in dataset.columns if each not in used]
     labels = [
         Column(each.name, Role.LABEL, each.reason or "label", text=dataset.categories(each))
         for each in others

@@ -10,8 +10,13 @@ READ_AS = Option(
     "read_as",
     "Read as",
     "What the table is: samples and their columns, a long table to spread, or a matrix of pairs.",
-    choices={"table": "Table", "long": "Long table"}
-    | {each.value: f"{each.capitalize()} matrix" for each in Pairwise},
+    choices={
+        "table": "Table",
+        "long": "Long table",
+        Pairwise.CORRELATION.value: "Correlations",
+        Pairwise.COVARIANCE.value: "Covariances",
+        Pairwise.DISTANCE.value: "Distances",
+    },
 )
 
 
