@@ -15,7 +15,9 @@ from engine.core.errors import InputError
 from engine.core.options import flag_of
 from engine.core.progress import SILENT
 from engine.data.dataset import Dataset
+from engine.data.orientation import opens_turned
 from engine.project.work import Work
+from engine.readers.interpret import interpret, rule_options
 from engine.readers.missing_codes import MISSING
 from engine.report.flags import does_not_apply
 from engine.tasks.report import Report
@@ -46,10 +48,16 @@ def call(command: str, data: Any, keywords: Mapping[str, Any]) -> tuple[Work, Re
     timing = given.pop("rate_hz", None), given.pop("audible", None)
     try:
         sources = _sources(data, *timing)
-        if "exclude" in given:
-            given["exclude"] = _aligned(given["exclude"], data, bool(given.get("transpose")))
+        table = sources[0]
+        if "exclude" in given and isinstance(table, Dataset):
+            # A mask is of the rows that are fitted, and reading may turn or spread the table.
+            choices = {each.name: given[each.name] for each in rule_options() if each.name in given}
+            table = interpret(table, choices) if "transpose" in defaults else table
+            turned = bool(given.get("transpose", opens_turned(table)))
+            if table.n_rows == sources[0].n_rows:
+                given["exclude"] = _aligned(given["exclude"], data, turned)
         sheets = given.pop("labels", [])
-        options = _options(parser, defaults, given, sources[0])
+        options = _options(parser, defaults, given, table)
         sheets = sheets if isinstance(sheets, list | tuple) else [sheets]
         options.labels = [*map(as_sheet, sheets)]
         if "project" in given:
@@ -103,7 +111,7 @@ def _options(
     arguments, lists = [], {}
     for name, value in given.items():
         if isinstance(defaults[name], list):
-            lists[name] = _list(name, value, source, bool(given.get("transpose")))
+            lists[name] = _list(name, value, source, given.get("transpose"))
         elif isinstance(defaults[name], bool) or name == "transpose":
             if not isinstance(value, bool | np.bool_):
                 raise InputError(f"{name} is True or False, not {value!r}.")
@@ -126,14 +134,17 @@ def _refuse(name: str, value: object) -> NoReturn:
     raise InputError(f"{name} takes a path, not {value!r}.")
 
 
-def _list(name: str, value: Any, source: object, transposed: bool) -> list[Any]:
+def _list(name: str, value: Any, source: object, transposed: bool | None) -> list[Any]:
     is_one = isinstance(value, str) or (isinstance(value, tuple) and _is_column(str(value), source))
     items = list(value) if isinstance(value, Iterable) and not is_one else [value]
     if name.rpartition("_")[2] in ("columns", "label", "ignore"):
         return [Name(_column(each, source)) for each in items]
     if name == "exclude" and items and all(isinstance(each, bool | np.bool_) for each in items):
-        if isinstance(source, Dataset) and not transposed and len(items) != source.n_rows:
-            raise InputError(f"The mask has {len(items):,} entries, for {source.n_rows:,} rows.")
+        if isinstance(source, Dataset) and not transposed:
+            turns = transposed is None and opens_turned(source)
+            n_rows = len(source.starting_slots) if turns else source.n_rows
+            if len(items) != n_rows:
+                raise InputError(f"The mask has {len(items):,} entries, for {n_rows:,} rows.")
         items = np.flatnonzero(items).tolist()
     for each in items:
         if isinstance(each, bool) or not isinstance(each, int | np.integer):

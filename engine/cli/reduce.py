@@ -25,6 +25,7 @@ from engine.data.transpose import transpose
 from engine.methods.method import GROUPS
 from engine.methods.registry import METHODS
 from engine.methods.result import Result
+from engine.project.setup import Setup
 from engine.project.work import Judged, Work
 from engine.readers import choices_for, read
 from engine.readers.interpret import interpret
@@ -99,7 +100,7 @@ def run(options: argparse.Namespace, report: Report, progress: Progress) -> Work
             raise InputError(f"--{name} writes a file, so it needs --out DIR.")
     with report.timing("read"):
         dataset, recipe, upright = load_table(options, progress.part(0, 0.3), cut_as_asked)
-        other = options.project and _load_other(options, bool(upright), progress.part(0.3, 0.4))
+        other = options.project and _load_other(options, upright, progress.part(0.3, 0.4))
     flipped = parse_numbers(options.flip, "--flip", "component", len(dataset.columns))
     recipe = replace(
         recipe,
@@ -163,18 +164,19 @@ def _method_options(options: argparse.Namespace) -> Options:
     return given
 
 
-def _load_other(options: argparse.Namespace, turned: bool, progress: Progress) -> Dataset:
+def _load_other(options: argparse.Namespace, upright: Setup | None, progress: Progress) -> Dataset:
     """The table to project. If it is to be turned, its labels and its columns to ignore are those
-    that the flags name, where it has them.
+    of the first table and those that the flags name, where it has them.
     """
     other: Path | Dataset = options.project
     if isinstance(other, Path):
         other = read(other, progress, choices_for(other, reading_choices(options)))
     else:
         other = interpret(other, reading_choices(options), progress)
-    if not turned:
+    if not upright:
         return other
-    named = {
+    named = {each.name: each.role for each in upright.dataset.columns if each.reason}
+    named |= {
         name: role
         for role, texts in ((Role.LABEL, options.label), (Role.IGNORED, options.ignore))
         for text in texts

@@ -18,7 +18,7 @@ from engine.data.checks import Check
 from engine.data.dataset import Column, Dataset, Reason, Role
 from engine.data.labels import count_levels
 from engine.data.mapped import is_lost, take
-from engine.data.names import LEVEL_SEPARATOR, words_of
+from engine.data.names import LEVEL_SEPARATOR, are_placeholders, words_of
 from engine.data.transpose import DESCRIBES, EITHER_WAY, IN_COLUMNS, MAX_COLUMNS, naming_label
 
 _FEATURE = re.compile(
@@ -89,6 +89,11 @@ def find_orientation(
     ends = (*dataset.columns[:2], dataset.columns[-1])  # a frame's index comes last
     axis = next((each for each in ends if _is_axis(dataset, each)), None)
     ids = first if first in measured and _are_feature_numbers(dataset, first) else None
+    if not (axis or ids) and _could_be_an_axis(dataset, first, measured):
+        if are_placeholders([each.name for each in measured]):  # with no header, it may be a time
+            text = "The first column may hold wavelengths, so the others may be the samples."
+            return _with_check(dataset, EITHER_WAY, text)
+        axis = first
     namer = axis or ids or naming_label(dataset, dataset.roles)
     measured = [each for each in measured if each is not namer]
     describing = _describing(dataset, measured) if namer else []
@@ -101,7 +106,7 @@ def find_orientation(
     agreement = float(np.median(_agreement(cells)))
     evidence = ""
     if axis:
-        evidence = f"{axis.name} runs along a spectrum"
+        evidence = f"The rows run along a spectrum ({axis.name})"
     elif namer and _share_a_scale(cells, 0.4 if agreement > 0.8 else 0.25):
         evidence = _evidence(dataset, namer, samples, agreement)
     if evidence:
@@ -205,8 +210,29 @@ def _are_feature_numbers(dataset: Dataset, column: Column) -> bool:
 
 
 def _is_axis(dataset: Dataset, column: Column) -> bool:
-    """Named as a wavelength or the like, and moving one way in steps that change slowly."""
-    if column.slot is None or dataset.n_rows < 2 * _MIN_ROWS or not names_an_axis(column.name):
+    return names_an_axis(column.name) and _moves_evenly(dataset, column)
+
+
+def _could_be_an_axis(dataset: Dataset, column: Column, measured: list[Column]) -> bool:
+    """With no telling name: places in the range of optical spectra, beside curves of one shape."""
+    is_unnamed = column.name.casefold() in ("x", "column 1", "unnamed: 0")
+    if not is_unnamed or column.slot is None or dataset.n_rows < _MANY_ROWS:
+        return False
+    low, high = np.sort(dataset.numbers(column)[[0, -1]])
+    are_years = low >= 1500 and high <= 2100
+    if are_years or not 180 <= low < high / 1.2 < 12_000:
+        return False
+    if not _moves_evenly(dataset, column):
+        return False
+    cells = _sample(dataset, [each for each in measured if each is not column])
+    if len(cells) < _MIN_ROWS or np.median(_agreement(cells)) < 0.95:
+        return False
+    return bool(np.diff(cells, axis=0).std() < 0.5 * cells.std(axis=0).mean())
+
+
+def _moves_evenly(dataset: Dataset, column: Column) -> bool:
+    """One way, in steps that change slowly."""
+    if column.slot is None or dataset.n_rows < 2 * _MIN_ROWS:
         return False
     steps = np.diff(dataset.numbers(column).astype(np.float64))
     if not ((steps > 0).all() or (steps < 0).all()):

@@ -73,6 +73,15 @@ class Setup:
         recipe = Recipe(dataset.roles, self.recipe.scale, self.recipe.steps)
         return type(self)(dataset, recipe, self, dismissed=self.dismissed, answered=self.answered)
 
+    def turned_alike(self, other: Dataset) -> Dataset:
+        """A second table the same way round as this one. Its columns that this one has too are
+        labels, or ignored, as here."""
+        if not (upright := self.upright):
+            return other
+        pairs = zip(upright.dataset.columns, upright.recipe.roles, strict=True)
+        aside = {each.name: role for each, role in pairs if role is not Role.MEASUREMENT}
+        return transpose(other, tuple(aside.get(each.name, each.role) for each in other.columns))
+
     @cached_property
     def holds_counts(self) -> bool:
         """Whether the data are raw gene counts."""

@@ -130,7 +130,7 @@ def _plans(
         choices: list[tuple[Column, ...]] = [(each,) for each in repeating if each in free]
         choices.append(tuple(each for each in labels if each in free))
         for ids in dict.fromkeys(each for each in choices if each):
-            if not (wanted or ids[0].role is Role.LABEL or _counts(dataset, keys, ids[0])):
+            if not (wanted or ids[0].role is Role.LABEL or _are_ids(dataset, keys, ids[0])):
                 continue
             samples = keys[ids[0]]
             for each in ids[1:]:
@@ -156,10 +156,12 @@ def _is_axis(keys: dict[Column, _Key], column: Column) -> bool:
     return len(keys[column]) >= 20 and names_an_axis(column.name)
 
 
-def _counts(dataset: Dataset, keys: dict[Column, _Key], column: Column) -> bool:
-    """Whether a numeric column numbers things one by one, as a dose or an age does not."""
+def _are_ids(dataset: Dataset, keys: dict[Column, _Key], column: Column) -> bool:
+    """Whether a numeric column numbers things: one by one, or with more numbers than doses have."""
     levels = np.sort(dataset.numbers(column)[keys[column].firsts])
-    return len(levels) > 4 and bool((np.diff(levels) == 1).mean() > 0.7)
+    if len(levels) <= 4 or (levels != np.round(levels)).any():
+        return False
+    return len(levels) >= 10 or bool((np.diff(levels) == 1).mean() > 0.7)
 
 
 def _hint(column: Column) -> int:

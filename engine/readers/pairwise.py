@@ -22,19 +22,24 @@ _SAMPLED = 60
 class _Square:
     """The matrix's `columns` and `names`, and whether the rows have those names too.
 
-    A lower triangle without its diagonal lacks the last column, and perhaps the first row.
+    A triangle without its diagonal lacks a column, and perhaps a row: the table's first cell then
+    lies at `top` and `left`.
     """
 
     columns: list[Column]
     names: list[str]
     named_alike: bool
+    top: int = 0
+    left: int = 0
 
     def whole(self, dataset: Dataset, size: int) -> Floats | None:
         """The first `size` rows and columns, if they are symmetric."""
-        top = len(self.names) - dataset.n_rows
-        slots = np.array([each.slot for each in self.columns[:size]])
+        rows = np.arange(min(size - self.top, dataset.n_rows))
+        slots = np.array([each.slot for each in self.columns[: size - self.left]])
         cells = np.full((size, size), np.nan)
-        cells[top:, : len(slots)] = take(dataset.values, np.arange(size - top), slots)
+        cells[np.ix_(self.top + rows, self.left + np.arange(len(slots)))] = take(
+            dataset.values, rows, slots
+        )
         return _mirrored(cells, self.named_alike)
 
 
@@ -51,10 +56,16 @@ def as_pairwise(dataset: Dataset, wanted: Pairwise | None) -> Dataset | None:
         if wanted:
             raise InputError(f"a {wanted} matrix is square and symmetric, or a triangle of one.")
         return None
-    kind = wanted or (_kind(whole) if square.named_alike or len(whole) > 3 else None)
+    is_telling = square.named_alike or len(whole) > 3
+    kind = wanted or (_kind(whole, square.top > 0) if is_telling else None)
     if kind is None:
         return None
-    diagonal = np.diagonal(whole)
+    diagonal, checks = np.diagonal(whole), []
+    if not wanted and np.isnan(diagonal).all() and np.nanmin(whole) >= 0 and np.nanmax(whole) <= 1:
+        other = "correlation" if kind is Pairwise.DISTANCE else "distance"
+        text = f"The diagonal is empty and all values lie from 0 to 1, so they may be {other}s."
+        action = f"Read as {other.capitalize()}s"
+        checks.append(Check("either-matrix", text, False, action, {"read_as": other}))
     if kind is not Pairwise.COVARIANCE:
         own = float(kind is Pairwise.CORRELATION)
         np.fill_diagonal(whole, np.where(np.isnan(diagonal) | (diagonal == 0), own, diagonal))
@@ -81,7 +92,7 @@ def as_pairwise(dataset: Dataset, wanted: Pairwise | None) -> Dataset | None:
         ),
         limits=None,
         pairwise=kind,
-        checks=(*dataset.checks, check),
+        checks=(*dataset.checks, check, *checks),
     )
 
 
@@ -107,7 +118,15 @@ def _square(dataset: Dataset) -> _Square | None:
         if n_rows > 2 and headings == plain[:-1]:
             return _Square(own, names, True)
         if headings[1:] == plain[:-1]:
-            return _Square(own, [own[0].name, *names], True)
+            return _Square(own, [own[0].name, *names], True, top=1)
+        if n_rows > 2 and headings == plain[1:]:
+            return _Square(own, names, True, left=1)
+        if headings[:-1] == plain[1:]:
+            return _Square(own, [*names, own[-1].name], True, left=1)
+        # In a paper the columns are numbered, beside others such as the means.
+        numbered = [by_name[str(at + 1)] for at in range(n_rows) if str(at + 1) in by_name]
+        if namer.slot is None and len(numbered) >= max(3, n_rows - 1):
+            return _Square(numbered, names, False)
     for columns in (numeric, [each for each in numeric if each.role is Role.MEASUREMENT]):
         if len(columns) == n_rows > 2:
             names = [each.name for each in columns]
@@ -140,8 +159,11 @@ def _mirrored(cells: Floats, named_alike: bool) -> Floats | None:
     return None
 
 
-def _kind(whole: Floats) -> Pairwise | None:
-    """By the diagonal, and by what such a matrix must satisfy. A graph's links are none of them."""
+def _kind(whole: Floats, like_distances: bool) -> Pairwise | None:
+    """By the diagonal, and by what such a matrix must satisfy. A graph's links are none of them.
+
+    Fractions without a diagonal are correlations if they can be, unless laid out `like_distances`.
+    """
     diagonal = np.diagonal(whole)
     step = -(-len(whole) // _SAMPLED)
     part = np.nan_to_num(whole[::step, ::step])
@@ -151,8 +173,8 @@ def _kind(whole: Floats) -> Pairwise | None:
         detours = part[:, None, :] + part[None, :, :]
         shortcuts = (detours * (1 + _ROUNDING) < part[:, :, None]).mean()
         may_correlate = blank and bounded
-        # Distances seldom break the triangle inequality, and correlations often do.
-        most = 0 if may_correlate and _is_covariance(part, 1.0) else 0.15
+        # Dissimilarities may break the triangle inequality, but seldom.
+        most = -1 if may_correlate and not like_distances and _is_covariance(part, 1.0) else 0.15
         if part[apart].min() >= 0 and (part[apart] == 0).mean() < 0.25 and shortcuts <= most:
             return Pairwise.DISTANCE
         return Pairwise.CORRELATION if may_correlate else None

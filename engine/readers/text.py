@@ -53,6 +53,7 @@ from engine.readers.delimited.source import (
 )
 from engine.readers.delimited.spelling import SYMBOLS, DecimalMark, decimal_mark, is_date
 from engine.readers.delimited.tidy import repair_notes, without_footer
+from engine.readers.delimited.triangle import squared
 
 _HEAD_BYTES = 32 << 10
 _HEAD_EXTRA_LINES = 5
@@ -138,6 +139,7 @@ def table(
         blocks.append(block)
     if all(block.data.isspace() for block in blocks):
         raise NoTable("it is empty.")
+    blocks = squared(blocks)
     layout, checks = cancellable(partial(_layout, blocks, decisions), progress.part(0, 0.02))
     body = partial(_body, blocks, layout, decisions.keeps_totals)
     blocks, below, totals = cancellable(body, progress.part(0.02, 0.02))

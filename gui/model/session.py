@@ -31,6 +31,7 @@ from gui.model.takes import Takes
 from gui.model.theme import LIGHT, Theme
 
 CLEANING = "cleaning"  # the job that removes sources
+MAX_NAMED = 100  # the points of a matrix start with their names, up to this many
 
 
 class Session(QObject):
@@ -135,13 +136,12 @@ class Session(QObject):
         scale: Scale | None = None,
         on_open: Callable[[], None] = lambda: None,
         take: Take | None = None,
-        transposed: bool | None = None,
         sheet: Dataset | None = None,
     ) -> None:
         """Read in the background. If that fails, what was open stays open.
 
-        The data of a `take`, and pasted cells, are unsaved work from the start. Unless
-        `transposed` is given, the table shows which way round it is. A `sheet` labels its rows.
+        The data of a `take`, and pasted cells, are unsaved work from the start.
+        A `sheet` labels its rows.
         """
 
         def work(progress: Progress) -> Document:
@@ -149,7 +149,7 @@ class Session(QObject):
             change = f"Open {dataset.name}"
             recipe = Recipe(dataset.roles, scale or default_scale(dataset))
             read = Document(dataset, recipe, change=change, backing=backing)
-            if opens_turned(dataset) if transposed is None else transposed:
+            if opens_turned(dataset):
                 read = replace(read.turned(progress.part(1, 1)), change=change, backing=backing)
             try:
                 return (read.labelled(sheet) if sheet else read).started()
@@ -393,7 +393,8 @@ class Session(QObject):
         self.fitter.start_afresh(dataset.signal is None and dataset.trials is None, result)
         self.dataset, self.saved_views = dataset, {}
         self.selected = self.selected[:0]
-        self.looks = Looks().changing(Display, trials=own_trial_column(dataset))
+        named = dataset.pairwise is not None and dataset.n_rows <= MAX_NAMED
+        self.looks = Looks().changing(Display, trials=own_trial_column(dataset), names=named)
         self._source = self.document.source if self.document else None
 
     def _fit_taken(self, result: Result, before: Result | None) -> None:

@@ -9,7 +9,6 @@ from engine.analysis.new_rows import project
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
-from engine.data.transpose import transpose
 from engine.readers import SUFFIXES, read
 from engine.writers.tables import write_projected
 from gui.model.analyses import projecting
@@ -30,7 +29,7 @@ def _project(session: Session, paths: list[Path]) -> None:
         if paths[1:]:
             raise InputError("Only one file can be projected at a time.")
         dataset = read(paths[0], progress.part(0, 0.7))
-        dataset = transpose(dataset, dataset.roles) if document.upright else dataset
+        dataset = document.turned_alike(dataset)
         # A file that does not match is refused here, rather than kept as a broken overlay.
         project(result, dataset, k, progress.part(0.7, 1))
         return dataset

@@ -192,7 +192,8 @@ class Sidebar(QFrame):
             if result and len(result.rows) < dataset.n_rows:
                 rows = f"{len(result.rows):,} of {rows}"
             measured = len(result.columns) if result else measured
-            self.shape.setText(f"{rows}\n{count(measured, 'measurement')}")
+            kind = dataset.pairwise and f"{dataset.pairwise.capitalize()} matrix"
+            self.shape.setText(f"{rows}\n{kind or count(measured, 'measurement')}")
         self.transposed.setVisible(not (dataset.signal or dataset.trials or dataset.pairwise))
         self.transposed.setChecked(document.upright is not None)
         self.restore.setText(f"Restore {describe_rows(dataset, recipe.excluded, 'excluded ')}")

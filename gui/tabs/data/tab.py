@@ -39,6 +39,7 @@ from gui.widgets.table import (
 
 NAME, ROLE, CONTENT, GAPS = range(4)
 SEGMENT_SHARES = (0.44, 0.25, 0.31)
+MAX_ANNOTATIONS = 8
 MAX_ROWS = 100_000
 NARROWEST_COLUMN = 84  # room for a histogram and its caption
 WIDEST_FILL = "≈ −0.0004444"
@@ -77,11 +78,9 @@ class ColumnsModel(TableModel):
         summary = self._summaries.of(position) if role == ItemRole.DisplayRole else None
         if column == GAPS:
             return gap_share(summary) if summary else None
-        about = self._session.dataset.about(own.name) if self._session.dataset else []
-        if role == ItemRole.ToolTipRole and about:
+        dataset = self._session.dataset
+        if role == ItemRole.ToolTipRole and dataset and (about := dataset.about(own.name)):
             return as_tooltip("\n".join([own.name, *about]))
-        if role == ItemRole.DisplayRole and column == NAME and about:
-            return f"{own.name}   {', '.join(about)}"
         if role == ItemRole.DisplayRole and column != ROLE:
             if column == CONTENT and self._is_left_out(row):
                 return "left out"
@@ -168,7 +167,10 @@ class ColumnsPanel(Card):
         self.bulk = {role: button(role.capitalize(), partial(self._assign, role)) for role in Role}
         self.table.selectionModel().selectionChanged.connect(self._name_scope)
         top = row(4, label("COLUMNS", "heading"), 12, self.filter)
-        self.stack(top, self.table, row(4, self.scope, STRETCH, *self.bulk.values()))
+        self.about = label(look="caption", wrap=True)
+        self.about.setContentsMargins(8, 2, 8, 2)
+        self.table.selectionModel().currentChanged.connect(self._show_annotations)
+        self.stack(top, self.table, self.about, row(4, self.scope, STRETCH, *self.bulk.values()))
         self.follow(self.filter.clear, lambda: session.dataset)
         self.follow(self._load, lambda: session.dataset)
         self.follow(self.table.viewport().update)
@@ -187,6 +189,18 @@ class ColumnsPanel(Card):
         header.resizeSection(GAPS, 76)
         self._name_scope()
         self._show_gaps()
+        self._show_annotations()
+
+    def _show_annotations(self) -> None:
+        """Those of the current column, or else of the first one listed that has any."""
+        dataset, start = self._session.dataset, max(self.table.currentIndex().row(), 0)
+        said = ""
+        if dataset and dataset.annotations:
+            names = (own.name for _, own in self.model.shown[start:] if own.slot is not None)
+            name = next(names, "")
+            said = " · ".join([name, *dataset.about(name)[:MAX_ANNOTATIONS]])
+        self.about.setText(said)
+        self.about.setVisible(bool(said))
 
     def _selected(self) -> list[tuple[int, Column]]:
         ranges = self.table.selectionModel().selection().toList()

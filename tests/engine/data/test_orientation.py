@@ -134,3 +134,28 @@ def test_genes_in_columns_and_taxa_with_traits_stay_as_they_are():
         names = pd.Index([f"m{at}" for at in range(40)], name=heading)
         result = eigenlens.reduce(pd.DataFrame(COUNTS[:40], names, columns).reset_index())
         assert shape(result) == (40, 6)
+
+
+def test_a_mask_is_of_the_samples():
+    frame = counts("gene", [f"g{at}" for at in range(300)]).set_index("gene")
+    mask = pd.Series(frame.columns == "nass1", frame.columns)[::-1]
+    assert eigenlens.reduce(frame, exclude=mask).rows.tolist() == [0, 1, 2, 4, 5]
+    with pytest.raises(ValueError, match="300 entries, for 6 rows"):
+        eigenlens.reduce(frame, exclude=np.arange(300) == 2)
+
+
+def test_one_new_sample_is_projected_without_its_annotations(tmp_path):
+    path = CASES / "gene_lengths.txt"
+    pd.read_csv(path, sep="\t", comment="#").iloc[:, :7].to_csv(tmp_path / "a.csv", index=False)
+    result = eigenlens.reduce(path, k=2, project=tmp_path / "a.csv")
+    assert result.projected == pytest.approx(result.scores[:1])
+
+
+def test_wavelengths_without_a_name(tmp_path):
+    places = np.arange(900, 1700, 4)
+    frame = pd.DataFrame(np.outer(np.sin(places / 90), RANDOM.uniform(1, 2, 6)), places, SAMPLES)
+    frame.to_csv(tmp_path / "a.csv")
+    assert shape(eigenlens.reduce(tmp_path / "a.csv")) == (6, 200)
+    frame.to_csv(tmp_path / "a.csv", header=False)
+    bare = eigenlens.reduce(tmp_path / "a.csv")
+    assert shape(bare) == (200, 6) and "either-way-round" in [each.kind for each in bare.checks]

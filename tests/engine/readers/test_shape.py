@@ -206,3 +206,25 @@ def test_projects_keep_what_was_found(tmp_path, name):
     assert np.array_equal(again.result.scores, result.scores)
     assert (f"{dataset.pairwise} matrix of" in methods_paragraph(again)) == bool(dataset.pairwise)
     assert ("--transpose" in shlex.split(command_line("reduce", again))) != bool(dataset.pairwise)
+
+
+def test_a_triangle_from_a_paper(tmp_path):
+    (path := tmp_path / "paper.csv").write_text(
+        "Scale,M,SD,1,2,3,4\nJoy,3,1.1,-,,,\nFear,2,.9,.5,-,,\nRage,4,.8,.5,.5,-,\n"
+        "Calm,3,1.3,.5,.5,.5,-\n"
+    )
+    result = eigenlens.reduce(path, k=2)
+    assert result.columns == ("Joy", "Fear", "Rage", "Calm")
+    assert result.explained_variance == pytest.approx([2.5, 0.5])
+    assert ("either-matrix", False) in kinds(result)
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "\t"])
+@pytest.mark.parametrize("named", [False, True])
+def test_a_triangle_without_a_header(tmp_path, separator, named):
+    matrix = np.corrcoef(ROWS.T).round(3)
+    lines = ([f"v{at}"] * named + list(map(str, row[: at + 1])) for at, row in enumerate(matrix))
+    (path := tmp_path / "r.txt").write_text("\n".join(map(separator.join, lines)))
+    result = eigenlens.reduce(path, k=3)
+    assert result.explained_variance == pytest.approx(eigenvalues(matrix)[:3])
+    assert result.columns[0] == ("v0" if named else "Column 1")

@@ -36,6 +36,9 @@ def test_annotations_are_shown(window, session, explore):
     bars.grab()
     tip = bars.describe(QPointF(bars.width() / 2, bars.height() / 2))
     assert "Length: " in tip and "Strand: " in tip
+    window.workspace.tabs.setCurrentWidget(window.workspace.data)
+    settle(window)
+    assert window.workspace.data.columns.about.text().endswith("Strand: + · Length: 690")
 
 
 def test_a_long_table_goes_both_ways(window, session):
