@@ -64,7 +64,9 @@ def codec_caption(codec: str) -> str:
 def likely_encoding(sample: bytes) -> str | None:
     """charset-normalizer's guess; None if it sees no text."""
     match = from_bytes(_as_prose(sample), threshold=1, cp_isolation=_GUESSED).best()
-    return match and codec_name("utf-8" if match.encoding == "ascii" else match.encoding)
+    if match is None:
+        return None
+    return codec_name("utf-8" if match.encoding == "ascii" else match.encoding)
 
 
 def _as_prose(sample: bytes) -> bytes:
