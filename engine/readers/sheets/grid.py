@@ -24,6 +24,9 @@ _BLANK = -1
 def without_strays(cells: Cells) -> tuple[Cells, list[str]]:
     """Leave out the few cells that many empty rows or columns part from the rest, and say so."""
     is_stray = _are_apart(cells.rows, _FAR_ROWS) | _are_apart(cells.columns, _FAR_COLUMNS)
+    # A number would add a row and a column, so one that touches neither need not be as far.
+    if (is_alone := _are_apart(cells.rows, 1, 1) & cells.are_numbers).any():
+        is_stray |= is_alone & _are_apart(cells.columns, 1, 1)
     if not is_stray.any():
         return cells, []
     strays = cells.only(is_stray)
@@ -37,12 +40,15 @@ def without_strays(cells: Cells) -> tuple[Cells, list[str]]:
     return cells.only(~is_stray), [Note(note, About.READING)]
 
 
-def _are_apart(places: Ints, far: int) -> Bools:
+def _are_apart(places: Ints, far: int, most: int = _MAX_STRAYS) -> Bools:
+    """Which lie in a small group of at `most` so many, over `far` from any other."""
     sizes = np.bincount(places)
     used = np.flatnonzero(sizes)
     bands = np.cumsum(np.diff(used, prepend=used[:1]) > far)
     totals = np.bincount(bands, sizes[used])
-    is_small = totals <= min(_MAX_STRAYS, totals.max(initial=0) / 4)
+    is_small = totals <= min(most, totals.max(initial=0) / 4)
+    if not is_small.any():
+        return np.zeros(len(places), bool)
     return np.isin(places, used[is_small[bands]])
 
 

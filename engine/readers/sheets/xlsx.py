@@ -120,8 +120,8 @@ class Xlsx:
                 progress(file.tell() / part.file_size)
                 coming = ahead.submit(file.read, _PIECE_BYTES)
                 cut = max(0, xml.rfind(row_end)) if more else len(xml)
-                if root and not more and b"worksheet" not in xml.rstrip()[-20:]:
-                    raise Damaged
+                if not more and xml.rfind(row_end) > xml.rfind(b"sheetData"):
+                    raise Damaged  # cut short
                 piece, xml = xml[:cut], xml[cut:] + more
                 if prefix:
                     piece = piece.replace(b"<" + prefix, b"<").replace(b"</" + prefix, b"</")

@@ -64,6 +64,11 @@ def test_a_far_cell_costs_nothing(saved, place, value):
     assert peak_bytes(lambda: read(path)) < 30e6
 
 
+def test_a_number_off_the_corner_is_a_stray_but_one_in_a_column_is_not(saved):
+    assert_array_equal(read(saved(TABLE, H30=5)).values, VALUES)
+    assert not any("far" in note for note in read(saved(TABLE, B9=5)).notes)
+
+
 def test_far_formatting_and_blanks_are_no_cells(saved):
     def format_far(xml):
         far = b'<row r="99999"><c r="XFD99999" s="0"/></row>'
