@@ -4,6 +4,7 @@ The median of ratios and the variance-stabilising transform are those of Anders 
 "Differential expression analysis for sequence count data", Genome Biology 11, R106.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -122,16 +123,17 @@ class Stabilise(Transform):
 
     def transform(self, values: Floats, at: Place) -> Floats:
         if self.how == "log":
-            return np.log1p(values) / float(np.log(2))
+            return np.log1p(values) / math.log(2)
         if self.how == "sqrt":
             return np.sqrt(values)
         # The integral of 1 / deviation, scaled to approach log2 for large counts.
-        return 2 * np.log2((np.sqrt(values) + np.sqrt(values + self.shot / self.dispersion)) / 2)
+        roots = np.sqrt(values) + np.sqrt(values + self.shot / self.dispersion)
+        return np.asarray(2 * np.log2(roots / 2))
 
     def inverse_transform(self, values: Floats, at: Place) -> Floats:
         """A rebuilt value that lies below the root of zero is zero."""
         if self.how == "log":
-            return np.expm1(values * float(np.log(2)))
+            return np.asarray(np.expm1(values * math.log(2)))
         if self.how == "vst":
             half = np.exp2(values / 2)
             values = half - self.shot / self.dispersion / (4 * half)

@@ -12,6 +12,7 @@ from engine.core.errors import InputError
 from engine.core.notes import did
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import count, listing
+from engine.data.checks import Check
 from engine.data.dataset import Categories, Column, Dataset, Role
 from engine.data.names import unique_names
 
@@ -41,7 +42,8 @@ def sheet_of(
     name: str, header: Sequence[str], rows: Sequence[Sequence[str]], progress: Progress = SILENT
 ) -> Dataset:
     """Every column keeps its text. Those of numbers have a slot too, and empty ones are dropped."""
-    columns, numbers = [], []
+    columns = []
+    numbers: list[Floats] = []
     titles = unique_names(header)[0]
     for title, cells in zip(progress.each(titles), zip(*rows, strict=True), strict=True):
         names = tuple(each for each in dict.fromkeys(cells) if each not in _GAPS)
@@ -137,6 +139,11 @@ def join(dataset: Dataset, sheet: Dataset) -> Dataset:
         ),
         *_mismatches(ids.names, sheet, match, agree),
     ]
+    if bare := [name for name, line in zip(ids.names, line_of_id, strict=True) if line < 0]:
+        said = f"{sheet.name} has no line, or lines that disagree, for {listing(bare)}."
+        joined = replace(
+            joined, checks=(*joined.checks, Check("unmatched-ids", said, False, "", {}))
+        )
     return replace(joined, notes=(*dataset.notes, *notes), sheets=(*dataset.sheets, sheet))
 
 

@@ -9,7 +9,9 @@ from engine.core.arrays import Floats
 
 MIN_COLUMNS = 20
 _PLACE = re.compile(r"(\D*?)(-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)\s*(\D.*)?")
-_COUNTED = re.compile(r"(col(umn)?|v|var(iable)?|gene|feature|item|q|row)[ _.]?", re.IGNORECASE)
+_COUNTED = re.compile(
+    r"(col(umn)?|v|var(iable)?|gene|ens[a-z]*|feature|item|q|row)[ _.]?", re.IGNORECASE
+)
 
 
 def spectral_axis(names: Sequence[str]) -> tuple[Floats, str] | None:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from engine.core.options import Option, Options, Value
 from engine.core.wording import number, percent
+from engine.data.counts import TOP
 from engine.data.dataset import Dataset, Role
 from engine.data.labels import groupings
 from engine.data.preprocessing import (
@@ -125,7 +126,8 @@ class StepControls(QWidget):
         tip = "Normalise the rows, transform the values, or keep the most variable columns"
         self.fold = button("Steps…", self._unfold, "link", tip)
         title = label(heading, "heading")
-        self.fold.setFixedHeight(title.sizeHint().height())
+        # No taller than the title, so that a plain table's sidebar loses no room.
+        self.fold.setStyleSheet("min-height: 0; border: none; font-size: 12px")
         self.chain = label(look="note", wrap=True)
         usual = (part for part in self.parts.values() if part not in rare)
         self.setLayout(column(row(title, STRETCH, self.fold), self.chain, self.folded, *usual))
@@ -177,7 +179,9 @@ def _told(option: Option, value: Value) -> str:
 def _may_have_gaps(result: Result) -> bool:
     """Whether the fit filled or left out anything. If not, the limit on gaps is of no use."""
     recipe = result.recipe
-    whole = (result.dataset.n_rows - len(recipe.excluded), recipe.roles.count(Role.MEASUREMENT))
+    n_columns = recipe.roles.count(Role.MEASUREMENT)
+    n_columns = min(n_columns, int(recipe.steps.get(TOP.name) or n_columns))
+    whole = (result.dataset.n_rows - len(recipe.excluded), n_columns)
     return bool(len(result.filled_rows)) or result.preprocessed.data.shape != whole
 
 

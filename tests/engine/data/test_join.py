@@ -72,6 +72,7 @@ def test_other_formats_and_frames(tmp_path, kind):
 def test_unmatched_and_repeated_ids_are_named(sheet):
     joined = join(read_pasted(DATA), sheet("id,g\ns-1,a\ns-2,a\ns-2,b\ns-3,c\ns-3,c\ns-9,d\n"))
     assert cells(joined) == ["a", "", "c", ""]
+    assert joined.checks[-1].text.endswith("for s-2 and s-4.")
     assert joined.notes[-4:] == (
         "Not in sheet.txt, and so without its labels: s-4.",
         "Repeated in sheet.txt with different labels, and so without any: s-2.",
