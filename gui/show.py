@@ -24,13 +24,11 @@ from engine.api import Project, as_dataset, results_of
 from engine.api.inputs import paths_in
 from engine.core.arrays import Ints
 from engine.core.errors import InputError
-from engine.data.orientation import opens_turned
 from engine.data.provenance import Provenance
 from engine.data.recipe import Recipe
 from engine.project.archive import read_project, write_project
-from engine.project.setup import Setup
 from engine.project.work import Work
-from engine.readers import default_scale, read_again
+from engine.readers import read_again
 
 GIVEN, TAKEN, SELECTED = "given.eigenlens", "taken.eigenlens", "selected.bin"
 
@@ -146,7 +144,5 @@ def _files_for(data: Any, rate_hz: float | None, folder: Path) -> list[Path]:
     dataset = read_again(Provenance(table=as_dataset(data, rate_hz)), {})
     if not dataset.checks:  # then nothing will ask for the table as it came
         dataset = replace(dataset, provenance=None)
-    setup = Setup(dataset, Recipe(dataset.roles, default_scale(dataset)))
-    setup = setup.turned() if opens_turned(dataset) else setup
-    write_project(folder / GIVEN, Work(**setup.started().decided))
+    write_project(folder / GIVEN, Work(dataset, Recipe(dataset.roles)))
     return []
