@@ -183,7 +183,7 @@ def _reduction(work: Work, result: Result) -> Iterator[str]:
 
 def _of_pairs(result: Result) -> Iterator[str]:
     matrix = f"the {result.dataset.pairwise} matrix of {count(len(result.rows), 'item')}"
-    if result.dataset.has_points:
+    if not result.dataset.has_points:
         yield f"The principal components are the eigenvectors of {matrix}."
     else:
         yield (

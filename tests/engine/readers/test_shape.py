@@ -205,6 +205,7 @@ def test_projects_keep_what_was_found(tmp_path, name):
     assert again.dataset.about("gn0") == work.dataset.about("gn0")
     assert np.array_equal(again.result.scores, result.scores)
     assert (f"{dataset.pairwise} matrix of" in methods_paragraph(again)) == bool(dataset.pairwise)
+    assert ("classical scaling of" in methods_paragraph(again)) == (name == "distances.csv")
     assert ("--transpose" in shlex.split(command_line("reduce", again))) != bool(dataset.pairwise)
 
 
