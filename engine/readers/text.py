@@ -170,7 +170,8 @@ def table(
 
 def _layout(blocks: list[Block], decisions: Decisions) -> tuple[Layout, tuple[Check, ...]]:
     """Where the text holds several tables, `blocks` are cut down to the chosen one."""
-    header_row, region, checks = decisions.header_row, None, []
+    header_row, region = decisions.header_row, None
+    checks: list[Check] = []
     try:
         split = _head_split(blocks, decisions, 0)
     except InputError:

@@ -67,7 +67,7 @@ def _totals(values: Floats, progress: Progress) -> Ints:
 def _rounding_units(values: Floats) -> Floats:
     """(n_columns,) the value of the last digit that is written."""
     sample = np.nan_to_num(values[:: 1 + len(values) // 200])
-    units = 1e-6 * np.abs(sample).max(axis=0)
+    units: Floats = 1e-6 * np.abs(sample).max(axis=0)
     for decimals in range(_MAX_DECIMALS, -1, -1):
         is_rounded = np.isclose(sample, sample.round(decimals), rtol=1e-7, atol=0).all(axis=0)
         units[is_rounded] = 10.0**-decimals
@@ -111,7 +111,7 @@ def _total(values: Floats, units: Floats) -> Ints:
     for n_beside in range(_MAX_BESIDE + 1):
         for row in np.argsort(-votes)[: min(np.count_nonzero(votes), _LEADING_COLUMNS)]:
             for step in (1, -1) if n_beside else (1,):
-                own = row + step * np.arange(n_beside + 1)
+                own: Ints = row + step * np.arange(n_beside + 1)
                 if not 0 <= own[-1] < len(values) or len(values) - len(own) < 3 + n_beside:
                     continue
                 parts, beside = np.delete(values, own, axis=0), values[own[1:]]
@@ -121,7 +121,7 @@ def _total(values: Floats, units: Floats) -> Ints:
                 if n_beside > 1 and _evidence(values[row], beside, units, 2) >= _SURE_BITS / 2:
                     return own
                 is_mean = (np.abs(beside - values[row] / len(parts)) <= units).mean(axis=1) > 0.5
-                return own[np.append(True, is_mean)]
+                return np.append(own[:1], own[1:][is_mean])
     return np.empty(0, np.intp)
 
 

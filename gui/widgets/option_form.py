@@ -22,6 +22,7 @@ class OptionForm(QWidget):
         on_change: Callable[[str, Value], None],
         in_sight: int = 2,
         across: bool = False,
+        above: int = 0,
     ) -> None:
         super().__init__()
         self._options, self._on_change = options, on_change
@@ -35,8 +36,8 @@ class OptionForm(QWidget):
             self.controls[option.name].setToolTip(option.meaning[:1].upper() + option.meaning[1:])
             line = (column if across else row)(caption, self.controls[option.name])
             lines.append(column(line, self.sliders[option.name]) if option.slider else line)
-        if across:  # one line, with each title above its control
-            lines, in_sight = [row(*lines, spacing=8)], len(options)
+        if across:  # one line, with each title above its control; the first `above` get their own
+            lines, in_sight = [*lines[:above], row(*lines[above:], spacing=8)], len(options)
         self._folded = boxed(column(*lines[in_sight:]))
         self.more = button("More options", self._unfold, "link")
         self.setLayout(column(*lines[:in_sight], self._folded, row(self.more, STRETCH)))

@@ -215,7 +215,8 @@ def _stacked(rows: list[Row], separator: str) -> list[Region]:
 def _region(above: list[Row], run: list[Row], separator: str) -> Region:
     """The table that `run` would start, with the header and the title above it."""
     texts = [row for row in above if row.filled]
-    heading, first = [], run[0].line
+    heading: list[str] = []
+    first = run[0].line
     is_grouped = len(texts) > 1 and len(texts[-1].filled) == 1 and texts[-2].line == first - 2
     if is_grouped and _names(texts[-2], run[0], separator):
         texts.pop()  # the heading of the first group of rows

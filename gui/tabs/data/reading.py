@@ -39,7 +39,9 @@ def _form(source: Provenance, on_change: Callable[[str, Value], None]) -> Option
         replace(each, choices=captions) if each.name == ENCODING.name else each
         for each in source.offered
     ]
-    form = OptionForm(options, on_change, across=True)
+    # The titles of tables need the whole width, and a text file's other choices fill a line.
+    is_crowded = len(options) > 4 and options[0].name == TABLE.name
+    form = OptionForm(options, on_change, across=True, above=int(is_crowded))
     if isinstance(picker := form.controls.get(ENCODING.name), Picker):
         show_readings(picker, readings)
     for control in form.controls.values():
