@@ -106,7 +106,9 @@ def _total(values: Floats, units: Floats) -> Ints:
     A few rows next to it may be no part of the sum. They go too if they are the mean, or if they
     split the total in another way, as men and women do above the districts.
     """
-    misses = np.abs(np.nan_to_num(2 * values - np.nansum(values, axis=0), nan=np.inf))
+    sums = np.nansum(values, axis=0)
+    misses = np.abs(np.nan_to_num(2 * values - sums, nan=np.inf))
+    most_slack = units * np.sqrt(len(values)) + 1e-9 * np.abs(sums)
     votes = np.bincount(misses.argmin(axis=0))
     for n_beside in range(_MAX_BESIDE + 1):
         for row in np.argsort(-votes)[: min(np.count_nonzero(votes), _LEADING_COLUMNS)]:
@@ -114,6 +116,9 @@ def _total(values: Floats, units: Floats) -> Ints:
                 own: Ints = row + step * np.arange(n_beside + 1)
                 if not 0 <= own[-1] < len(values) or len(values) - len(own) < 3 + n_beside:
                     continue
+                error = np.abs(values[row] + np.nansum(values[own], axis=0) - sums)
+                if not ((error <= most_slack) & (np.abs(values[row]) > 2 * error)).any():
+                    continue  # no column adds up, so the other rows need no look
                 parts, beside = np.delete(values, own, axis=0), values[own[1:]]
                 # Two terms are too few: in any even series from 0, the third step is their sum.
                 if _evidence(values[row], parts, units, 3) < _SURE_BITS + 4 * bool(n_beside):
