@@ -93,7 +93,8 @@ def drop(window, *paths, wait=True, asked=leave_unsaved):
     assert enter.isAccepted()
     event = QDropEvent(QPointF(place), actions, content, LEFT, SHIFT)
     QApplication.sendEvent(window.windowHandle(), event)
-    wait_until(lambda: not window.session.jobs.running(READING_SHEET))
+    if window.session.jobs.running(READING_SHEET):  # any question comes once it is no sheet
+        wait_until(lambda: not window.session.jobs.running(READING_SHEET))
     asked(window)
     if wait:
         settle(window)
