@@ -36,13 +36,15 @@ def read_sheet(path: Path, progress: Progress) -> Dataset:
 
 def _text_rows(path: Path, progress: Progress) -> list[list[str]]:
     from engine.readers.delimited.encoding import likely_encoding
-    from engine.readers.delimited.source import decode, encoding_sample
+    from engine.readers.delimited.source import NOT_TEXT, decode, encoding_sample
 
     data = path.read_bytes()
     pieces = [gzip.decompress(data) if path.suffix.lower() == ".gz" else data]
     if not pieces[0]:
         return []
-    decode(pieces, likely_encoding(encoding_sample(pieces)) or "utf-8", progress.part(0, 0))
+    if not (encoding := likely_encoding(encoding_sample(pieces))):
+        raise InputError(NOT_TEXT)
+    decode(pieces, encoding, progress.part(0, 0))
     lines = io.StringIO(pieces[0].decode(), newline=None).readlines()
     split = partial(csv.reader, skipinitialspace=True)
 

@@ -11,6 +11,7 @@ from charset_normalizer import from_bytes
 from charset_normalizer.md import mess_ratio
 
 from engine.core.errors import InputError
+from engine.core.notes import Note
 from engine.data.checks import Check
 from engine.readers.choices import ENCODING
 
@@ -143,4 +144,5 @@ def guess_checks(names: bytes, guess: str) -> tuple[Check, ...]:
     text = f"The text was read as {script} ({caption}), which gives “{as_read}”"
     text += "".join(f"; {codec} gives “{other}”" for codec, other in others) + "."
     change = {ENCODING.name: others[0][0] if others else guess}
-    return (Check(ENCODING.name, text, False, "Choose the encoding…", change),)
+    told = Note(text, methods=f"The text was read as {caption}.")
+    return (Check(ENCODING.name, told, True, "Choose the encoding…", change),)

@@ -84,7 +84,7 @@ class OutlierPlot(CloudView):
         lens = self.lens = Lens(self.camera, cloud.box, inner, fill=True)
         draw_frame(painter, lens, cloud.units, TITLES, theme)
         painter.setClipRect(inner)
-        limits = np.sqrt([[found.t2_limit], [found.q_limit or 0], [0]]) / cloud.units[:, None]
+        limits = np.sqrt([[found.t2_limit], [found.q_limit or 0.0], [0.0]]) / cloud.units[:, None]
         x, y, _ = lens.project(limits)[:, 0]
         painter.setPen(pen(theme.warning, 1.2, dashed=True))
         painter.drawLine(QLineF(x, inner.top(), x, inner.bottom()))
@@ -114,7 +114,7 @@ def _arrange(
 ) -> tuple[Outliers, Cloud]:
     values = np.sqrt([found.t2, found.q])
     new = np.sqrt([projected.t2, projected.q]) if projected else values[:, :0]
-    limits = np.sqrt([[found.t2_limit], [found.q_limit or 0]])
+    limits = np.sqrt([[found.t2_limit], [found.q_limit or 0.0]])
     tops = np.hstack([values, new, limits]).max(axis=1)
     units = np.array([*np.where(tops > 0, tops, 1), 1])
     cloud = make_cloud(result, colouring, values, projected, new, units)
