@@ -26,7 +26,8 @@ _FEATURE = re.compile(
     r"|peptides?|m[eé]tabolit[eo]?s?|lipids?|otus?|asvs?|taxon|taxa|mi ?rna|cp ?g|snps?|ensembl"
     r"|entrez|id ref|ген|基因|遺伝子|유전자)(?:id|name|symbol)?\b"
 )
-_GENE = re.compile(r"g[eè]n|probe|feat|transcr|ref|ген|基因|遺伝子|유전자", re.IGNORECASE)
+# "Probe" alone is German for a sample.
+_GENE = re.compile(r"g[eè]n|probe.?set|feat|transcr|ref|ген|基因|遺伝子|유전자", re.IGNORECASE)
 # The stable ids of the public databases of genes, probes, proteins and variants.
 _ACCESSION = re.compile(
     r"ENS[A-Z]*[GTP]\d{11}|[NX][MRP]_\d{6}|.+_at$|ILMN_\d|cg\d{8}|rs\d{3,}$|FBgn\d|WBGene\d"
@@ -97,6 +98,9 @@ def find_orientation(
     namer = axis or ids or naming_label(dataset, dataset.roles)
     measured = [each for each in measured if each is not namer]
     describing = _describing(dataset, measured) if namer else []
+    if axis:  # some instruments write the axis again before each curve
+        describing += [each for each in measured if _repeats(dataset, each, axis)]
+        describing = list(dict.fromkeys(describing))
     samples = [each for each in measured if each not in describing]
     if len(samples) < _MIN_SAMPLES:
         return dataset
@@ -109,6 +113,10 @@ def find_orientation(
         evidence = f"The rows run along a spectrum ({axis.name})"
     elif namer and _share_a_scale(cells, 0.4 if agreement > 0.8 else 0.25):
         evidence = _evidence(dataset, namer, samples, agreement)
+    if not evidence and _is_peak_list(measured) and agreement > 0.6:
+        evidence = "The rows are peaks, each with a mass and a retention time"
+        describing = _describing(dataset, measured)
+        samples = [each for each in measured if each not in describing]
     if evidence:
         text = f"{evidence}, so the {len(samples):,} columns of values are the samples"
         if describing:
@@ -161,6 +169,13 @@ def _evidence(dataset: Dataset, namer: Column, samples: list[Column], agreement:
     return ""
 
 
+def _is_peak_list(measured: list[Column]) -> bool:
+    names = [" ".join(words_of(each.name)) for each in measured[:10]]
+    forms = (r"(row |average )?m ?z", r"(row |average )?(rt|retention time)( min| s)?")
+    has_both = all(any(re.fullmatch(form, name) for name in names) for form in forms)
+    return has_both and len(measured) >= 2 + _MIN_SAMPLES and _are_a_series(measured[2:])
+
+
 def _are_a_series(columns: list[Column]) -> bool:
     """Whether most are numbered, or start as another does, like the names of samples."""
     stems = Counter(_stem(each.name) for each in columns)
@@ -211,6 +226,12 @@ def _are_feature_numbers(dataset: Dataset, column: Column) -> bool:
 
 def _is_axis(dataset: Dataset, column: Column) -> bool:
     return names_an_axis(column.name) and _moves_evenly(dataset, column)
+
+
+def _repeats(dataset: Dataset, column: Column, axis: Column) -> bool:
+    if not names_an_axis(column.name):
+        return False
+    return bool(np.allclose(dataset.numbers(column), dataset.numbers(axis), rtol=0.01))
 
 
 def _could_be_an_axis(dataset: Dataset, column: Column, measured: list[Column]) -> bool:

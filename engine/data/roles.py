@@ -24,12 +24,13 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_ID = _words("id uid identifier zip zipcode postcode barcode 번호 연번 순번")
+_ID = _words("id uid iid identifier zip zipcode postcode barcode schlüssel fips 번호 연번 순번")
 _NUMBERED = _words(
     "sample subject participant patient case record row obs observation trial run serial "
     "specimen respondent animal mouse student frame item plot site station"
 )
 _NUMBER = _words("number no nr num # index idx code")
+_CODE = _words("code código codigo codice kod код 코드")
 _CLASS = _words(
     "class label group cluster category cultivar digit species target type sex gender batch "
     "condition treatment cohort diagnosis variety genotype fold replicate 그룹 집단 성별"
@@ -131,6 +132,11 @@ def _reason_by_name(words: list[str], cells: Numbers) -> str:
     if (alone and last in _NUMBER) or words == ["unnamed", "0"]:
         # "NO" is also a gas, "number" a count, and "index" a score.
         return Reason.ID if _is_consecutive(_whole_levels(cells), len(cells)) else ""
+    if not is_amount and not _CODE.isdisjoint((first, last)):
+        # Each row has its own, and all are equally long, unlike lines of code.
+        levels = _whole_levels(cells)
+        if levels.size > max(2, 0.9 * len(cells)) and levels[0] >= 100:
+            return "" if np.ptp(np.floor(np.log10(levels))) else Reason.ID
     if not _YEAR.isdisjoint(words) and "per" not in words:
         levels = _whole_levels(cells)
         return "year" if levels.size and levels[0] >= 1500 and levels[-1] <= 2200 else ""

@@ -38,10 +38,12 @@ _SAMPLED_CELLS = 250_000
 _MAX_SEARCHED = 100  # columns; in a wider table only those at the ends are looked at one by one
 _MAX_NAMED = 2000
 _ENDS = 5
+_CALENDAR = ((1800, 2100), (1, 12), (1, 31), (0, 24), (0, 59))
 
 _CLOCK = {"time", "timestamp", "ts", "date", "epoch", "unix", "utc", "created", "zeit", "temps"}
 _CLOCK |= {"s", "ms", "sec", "seconds", "millis", "micros", "clock", "tiempo", "tempo", "время"}
 _COUNTER = {"counter", "packet", "seq", "sequence", "index", "idx", "sample", "frame", "tick"}
+_COUNTER |= {"record", "scan"}
 _FLAG = {"flag", "flags", "qc", "qa"}
 _NORTH, _EAST = {"lat", "latitude", "northing"}, {"lon", "long", "lng", "longitude", "easting"}
 _NORTH |= {"latitud", "breitengrad", "широта", "위도", "纬度"}
@@ -112,6 +114,7 @@ def _findings(dataset: Dataset, measured: list[Column]) -> Iterator[Finding]:
         yield from _likelihoods(words, spread)
         yield from _places_and_flags(words, spread)
         yield from _survey_books(dataset, words)
+        yield from _calendar(dataset, measured)
     searched = np.arange(len(names))
     if len(names) > _MAX_SEARCHED:
         searched = np.r_[searched[:_ENDS], searched[-_ENDS:]]
@@ -158,6 +161,26 @@ def _counter_or_clock(
         months, days = np.divmod(cells % 10_000, 100)
         if ((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all():
             yield Finding(at, Reason.DATE, "dates like 20240301")
+
+
+def _calendar(dataset: Dataset, measured: list[Column]) -> Iterator[Finding]:
+    """Year, month, day and perhaps hour and minute side by side, which run forwards together."""
+    numeric = [each for each in dataset.columns[: 2 * _ENDS] if each.slot is not None]
+    head = in_memory(dataset.values[:_SAMPLED_ROWS])[:, [each.slot for each in numeric]]
+    for start in range(len(numeric) - 2):
+        stamps, parts = np.zeros(len(head)), []
+        for column, cells, (low, high) in zip(
+            numeric[start:], head.T[start:], _CALENDAR, strict=False
+        ):
+            finer = 100 * stamps + cells
+            fits = ((cells >= low) & (cells <= high) & (cells == np.round(cells))).all()
+            # Once every row has its own time, what follows is a measurement.
+            if not fits or (np.diff(finer) < 0).mean() > 0.02 or np.diff(stamps).all():
+                break
+            stamps, parts = finer, [*parts, column]
+        for column in parts if len(parts) >= 3 else ():
+            if column in measured and np.ptp(head[:, numeric.index(column)]):
+                yield Finding(measured.index(column), Reason.DATE, "part of a date")
 
 
 def _id(cells: Floats, is_bare: bool) -> Iterator[Finding]:

@@ -19,6 +19,8 @@ _MAX_CELLS = 20_000_000  # leaving out a row copies the rest
 _JUDGED_COLUMNS = 24
 _LEADING_COLUMNS = 4
 _MAX_BESIDE = 3
+_MAX_STATISTICS = 8
+_MIN_SUMMARISED = 4
 _MAX_DECIMALS = 6
 _SURE_BITS = 12  # chance agrees this well once in 2 ** 12 times
 
@@ -30,7 +32,10 @@ def without_totals(dataset: Dataset, choices: Options, progress: Progress) -> Da
         return dataset
     judged = slots[:: -(-len(slots) // _JUDGED_COLUMNS)]
     with np.errstate(all="ignore"):
-        totals = _totals(np.array(dataset.values[:, judged], float), progress)
+        values = np.array(dataset.values[:, judged], float)
+        values[~np.isfinite(values)] = np.nan
+        totals = _statistics(values)
+        totals = np.append(_totals(values[: len(values) - len(totals)], progress), totals)
     if not len(totals):
         return dataset
     label = next((each for each in dataset.columns if each.text and each.role is Role.LABEL), None)
@@ -49,7 +54,6 @@ def without_totals(dataset: Dataset, choices: Options, progress: Progress) -> Da
 
 def _totals(values: Floats, progress: Progress) -> Ints:
     """The rows of `values` (n_rows, n_columns) that are subtotals, of any depth, or the total."""
-    values[~np.isfinite(values)] = np.nan
     units = _rounding_units(values)
     rows = np.arange(len(values))
     while len(rows) > 3:
@@ -62,6 +66,31 @@ def _totals(values: Floats, progress: Progress) -> Ints:
             break
         rows = np.delete(rows, found)
     return np.setdiff1d(np.arange(len(values)), rows)
+
+
+def _statistics(values: Floats) -> Ints:
+    """The last rows, if they are two or more of the others' mean, SD, median, range and so on."""
+    units, n_rows = _rounding_units(values), len(values)
+    for start in range(max(_MIN_SUMMARISED, n_rows - _MAX_STATISTICS), n_rows - 1):
+        parts, tail = values[:start], values[start:]
+        n = np.isfinite(parts).sum(axis=0)
+        total = np.nansum(parts, axis=0)
+        squares = np.nansum((parts - total / n) ** 2, axis=0)
+        sd = np.sqrt(squares / (n - 1))
+        tells = sd > 5 * units  # on a coarse scale, any row may equal the mean
+        if tells.sum() < 2:
+            continue
+        slack = units[tells] + 1e-3 * sd[tells]
+        is_mean = (np.abs(tail - total / n)[:, tells] <= slack).all(axis=1)
+        if not is_mean.any():
+            continue
+        ranks = np.nanquantile(parts[:, tells], [0, 0.25, 0.5, 0.75, 1], axis=0)
+        others = [n, total, sd, sd**2, np.sqrt(squares / n), sd / np.sqrt(n), 100 * sd * n / total]
+        known = np.vstack([ranks, np.array(others)[:, tells]])
+        is_other = (np.abs(tail[:, None, tells] - known) <= slack).all(axis=2).any(axis=1)
+        if (is_mean | is_other).all() and not is_mean.all():
+            return np.arange(start, n_rows)
+    return np.empty(0, np.intp)
 
 
 def _rounding_units(values: Floats) -> Floats:

@@ -1,0 +1,66 @@
+"""Simulated exports of instruments and offices, in which several rules meet."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import eigenlens
+
+METALS = ["Cu", "Zn", "Pb", "Fe"]
+
+
+def metals(n_rows=20):
+    rng = np.random.default_rng(1)
+    values = 20 + 3 * rng.normal(size=(n_rows, 1)) + 2 * rng.normal(size=(n_rows, 4))
+    return pd.DataFrame(values.round(2), columns=METALS)
+
+
+@pytest.fixture
+def fitted(tmp_path):
+    def fit(frame):
+        frame.to_csv(tmp_path / "export.csv", index=False)
+        details = eigenlens.reduce(tmp_path / "export.csv", k=2).details
+        return details["n_rows"], list(details["columns"])
+
+    return fit
+
+
+def test_a_german_probe_is_a_sample(fitted):
+    frame = metals()
+    frame.insert(0, "Probe", [f"Ufer {letter}" for letter in "abcdefghijklmnopqrst"])
+    assert fitted(frame) == (20, METALS)
+
+
+@pytest.mark.parametrize("names", [["mean", "std"], ["min", "max", "median", "mean", "sem"]])
+def test_closing_statistics_are_left_out(fitted, names):
+    assert fitted(pd.concat([metals(), metals().agg(names).round(2)])) == (20, METALS)
+
+
+@pytest.mark.parametrize("name", ["Code INSEE", "Schlüssel", "RECORD"])
+def test_keys_and_record_numbers_are_labels(fitted, name):
+    frame = metals()
+    frame.insert(0, name, 75101 + np.arange(20))
+    assert fitted(frame) == (20, METALS)
+
+
+def test_a_date_in_parts_is_no_measurement(fitted):
+    times = pd.date_range("2020-01-29", periods=120, freq="h")
+    parts = pd.DataFrame({"YY": times.year, "MM": times.month, "DD": times.day, "hh": times.hour})
+    assert fitted(parts.join(metals(120))) == (120, METALS)
+
+
+def test_an_axis_before_each_curve_is_no_sample(fitted):
+    axis = pd.Series(np.arange(400, 500, 2), name="Wavelength (nm)")
+    curves = metals(50)
+    frame = pd.concat([each for name in METALS for each in (axis, curves[name])], axis=1)
+    assert fitted(frame) == (4, [str(each) for each in axis])
+
+
+def test_a_peak_list_has_its_samples_in_columns(fitted):
+    rng = np.random.default_rng(2)
+    areas = np.exp(rng.normal(10, 2, (60, 1)) + rng.normal(0, 0.3, (60, 5)))
+    frame = pd.DataFrame(areas, columns=[f"S{at} Peak area" for at in range(5)])
+    frame.insert(0, "row retention time", rng.uniform(0, 20, 60))
+    frame.insert(0, "row m/z", rng.uniform(100, 900, 60))
+    n_rows, columns = fitted(frame)
+    assert (n_rows, len(columns)) == (5, 60)
