@@ -8,7 +8,7 @@ from engine.data.dataset import Dataset, Role
 from engine.data.recipe import Scale
 from engine.methods.result import Result
 
-MOST = 0.5
+DOMINANT_SHARE = 0.5
 MIN_ROWS = 5
 CHANCE = 1e-4
 WIDER = 4  # than the median deviation of the other columns
@@ -29,7 +29,7 @@ def _row(result: Result) -> Check | None:
         return None
     at = int(max(scores.argmax(), scores.argmin(), key=lambda each: abs(scores[each])))
     share = float(scores[at] / np.linalg.norm(scores)) ** 2 if scores[at] else 0.0
-    if not (share > MOST and _chance(share, len(scores)) < CHANCE):
+    if not (share > DOMINANT_SHARE and _chance(share, len(scores)) < CHANCE):
         return None
     row = int(result.rows[at])
     text = f"Row {row + 1}{_name_of(dataset, row)} alone makes {percent(share)} of PC1."
@@ -55,7 +55,7 @@ def _column(result: Result) -> Check | None:
     """Of two or three like columns one is bound to lead, so it must be far wider too."""
     axis, spread = result.axes[:, 0], result.preprocessed.data.spread
     at = int(np.abs(axis).argmax())
-    if len(axis) < 2 or (share := float(axis[at]) ** 2) <= MOST:
+    if len(axis) < 2 or (share := float(axis[at]) ** 2) <= DOMINANT_SHARE:
         return None
     if (wider := spread[at] / np.median(np.delete(spread, at))) < WIDER:
         return None

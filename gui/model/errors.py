@@ -15,12 +15,12 @@ class _UnexpectedErrors(QObject):
     happened = Signal(object)
 
 
-MISHAPS = _UnexpectedErrors()
+UNEXPECTED = _UnexpectedErrors()
 
 
 def log_unexpected(error: BaseException) -> None:
     traceback.print_exception(error)
-    MISHAPS.happened.emit(error)
+    UNEXPECTED.happened.emit(error)
 
 
 def catch_unexpected() -> None:

@@ -8,7 +8,7 @@ from engine.core.wording import count
 from engine.data.provenance import Provenance
 from engine.signals.cleaning import cleaning_note, removed_text
 from gui.model.descriptions import describe_rows
-from gui.model.errors import MISHAPS, headline, report_of
+from gui.model.errors import UNEXPECTED, headline, report_of
 from gui.model.follow import Follower
 from gui.model.session import Session
 from gui.shell.opener import Opener
@@ -180,7 +180,7 @@ class Banner(QFrame):
         session.unreadable.connect(self._offer)
         session.accepted.connect(self.hide)
         # Queued, since the error may have come from painting.
-        MISHAPS.happened.connect(self._offer_report, Qt.ConnectionType.QueuedConnection)
+        UNEXPECTED.happened.connect(self._offer_report, Qt.ConnectionType.QueuedConnection)
 
     def _tell(self, text: str) -> None:
         self.text.setText(text)

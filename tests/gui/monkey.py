@@ -34,7 +34,7 @@ from PySide6.QtWidgets import (
 from engine.core.errors import InputError
 from engine.methods.pipeline import reduce
 from engine.samples import SAMPLES
-from gui.model.errors import MISHAPS
+from gui.model.errors import UNEXPECTED
 from gui.plots.view import PlotView
 from gui.shell.record_dialog import RecordDialog
 from gui.shell.workspace import TABS
@@ -110,7 +110,7 @@ class Monkey:
 
     def run(self, n_actions):
         hook, sys.excepthook = sys.excepthook, lambda _, error, __: self.errors.append(error)
-        connection = MISHAPS.happened.connect(lambda error: self.errors.append(error))
+        connection = UNEXPECTED.happened.connect(lambda error: self.errors.append(error))
         try:
             for name in self.random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=n_actions):
                 name = "answer" if self.dialogs() else name
@@ -127,7 +127,7 @@ class Monkey:
             raise
         finally:
             sys.excepthook = hook
-            MISHAPS.disconnect(connection)
+            UNEXPECTED.disconnect(connection)
 
     @property
     def session(self):
