@@ -51,7 +51,7 @@ from engine.readers.delimited.source import (
     row_blocks,
     row_start,
 )
-from engine.readers.delimited.spelling import SYMBOLS, DecimalMark, decimal_mark, is_date
+from engine.readers.delimited.spelling import FLAG, SYMBOLS, DecimalMark, decimal_mark, is_date
 from engine.readers.delimited.tidy import repair_notes, without_footer
 from engine.readers.delimited.triangle import squared
 
@@ -260,6 +260,8 @@ def _parsed(
     notes = list(decimal.notes)
     if signed := next((c for some in dressed for c in some if re.search(SYMBOLS, c)), None):
         notes.append(f"Percent and currency signs were ignored, as in {signed}.")
+    if flagged := next((c for some in dressed for c in some if re.search(FLAG, c)), None):
+        notes.append(f"Flags after numbers were ignored, as in {flagged}.")
     return parts, notes
 
 

@@ -27,6 +27,7 @@ from engine.readers.delimited.source import Block, occurrences
 from engine.readers.delimited.spelling import (
     ABOVE_LIMIT,
     CENSORED,
+    FLAG,
     GROUPING,
     MISSING_NUMBER,
     MISSING_TEXT,
@@ -200,7 +201,8 @@ class BlockParser:
             for start, stop in pairwise([*starts, len(places)]):
                 yield int(columns[places[start]]), places[start:stop]
 
-        dressed = pc.and_(numbers.is_valid(), pc.match_substring_regex(spellings, f",|{SYMBOLS}"))
+        has_dress = pc.match_substring_regex(spellings, f",|{SYMBOLS}|{FLAG}")
+        dressed = pc.and_(numbers.is_valid(), has_dress)
         for column, places in by_column(dressed):
             some = list(dict.fromkeys(codes[places[:_SLICE_CELLS]].tolist()))[:_SAMPLED_CELLS]
             part.dressed[column] = [spellings[code].as_py() for code in some]
@@ -256,7 +258,7 @@ def _spelled_numbers(cells: Any, mark: str) -> Any:
     """The cells that are numbers with this decimal mark; null for the rest."""
     cells = pc.if_else(pc.match_substring_regex(cells, NUMBER[mark]), cells, None)
     thousands = "," if mark == "." else r"\."
-    cells = pc.replace_substring_regex(cells, f"{thousands}|{GROUPING}|{SYMBOLS}|[)+]", "")
+    cells = pc.replace_substring_regex(cells, f"{FLAG}|{thousands}|{GROUPING}|{SYMBOLS}|[)+]", "")
     cells = pc.replace_substring_regex(cells, "^(.*)-$", r"-\1")
     cells = pc.replace_substring_regex(cells, "^[-−–(]+|−", "-")
     return pc.replace_substring(cells, ",", ".").cast(pa.float64())

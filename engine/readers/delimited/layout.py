@@ -204,9 +204,10 @@ def _below_late_names(rows: list[Row], start: int, measured: list[int]) -> int:
             continue
         cells = [cell for column in measured for cell in row.cells[column : column + 1]]
         tally = row.tally(measured)
+        is_keyless = measured[0] == 0 and len(measured) > 2 and not row.cells[0]  # no name for keys
         if index == found > start and tally[Kind.WORD] and not tally[Kind.NUMBER]:
             found += 1  # units
-        elif tally[Kind.WORD] < len(measured):
+        elif tally[Kind.WORD] < len(measured) - is_keyless:
             n_unlike += 2 * len(set(cells) - {""}) > len(measured)
             if n_unlike > (0 if has_names else 2):
                 break

@@ -14,11 +14,13 @@ MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<
 MISSING_NUMBER = (
     *MISSING_TEXT,
     *("na", "Na", "N.A.", "n.a.", "NAN", "-nan", "Null", "None", "none", "nil", "missing"),
-    *("Missing", "-", "--", "---", "–", "—", ".", "..", "...", "…", "?"),
+    *("Missing", "-", "--", "---", "–", "—", ".", "..", "...", "…", "?", ":"),
 )
 
 GROUPING = "[ '’\u00a0\u202f\u2009]"
 SYMBOLS = "[%$€£¥₩]"
+FLAG = r"(?: [bepu]{1,3}| ?\*{1,3})$"
+"""Stars, or the letters of official statistics: break, estimated, provisional, unreliable."""
 _SPACE = "[ \u00a0\u202f]?"
 
 
@@ -27,19 +29,21 @@ def _digits(decimal: str, thousands: str) -> str:
     return rf"(?:(?:[0-9]+|{grouped})(?:{decimal}[0-9]*)?|{decimal}[0-9]+)(?:[eE][-+−]?[0-9]+)?"
 
 
-def _signed(digits: str) -> str:
+def _signed(decimal: str, thousands: str) -> str:
+    digits = _digits(decimal, thousands)
+    flagged = rf"^[-−]?(?:[0-9]*{decimal}[0-9]|[0-9]{{3}})[0-9]*{FLAG}"  # "5 b" may be a class
     amount = rf"(?:{SYMBOLS}{_SPACE}[-−]?)?{digits}(?:{_SPACE}{SYMBOLS})?"
-    return rf"^(?:[-+−–]?{amount}|\({amount}\)|{amount}-|[-+]?(?i:inf|infinity))$"
+    return rf"^(?:[-+−–]?{amount}|\({amount}\)|{amount}-|[-+]?(?i:inf|infinity))$|{flagged}"
 
 
-NUMBER = {".": _signed(_digits(r"\.", ",")), ",": _signed(_digits(",", r"\."))}
+NUMBER = {".": _signed(r"\.", ","), ",": _signed(",", r"\.")}
 """A number, for each decimal mark."""
 
 _POINT, _COMMA = re.compile(NUMBER["."]), re.compile(NUMBER[","])
 _FOR_THE_COMMA = re.compile(rf",|\.[0-9]{{3}}(?:\.|{GROUPING})")
 _NO_READING = re.compile(
     r"[<>≤≥].*|#[A-Z/0]+[!?]?|Err:\d+|n\.?/?[adq]\.?|b\.?[dq]\.?l\.?|[lu]?lo[dq]|blq|"
-    r"not detected|undetermined|trace",
+    r"not detected|undetermined|trace|: [a-z]{1,3}",
     re.IGNORECASE,
 )
 CENSORED = r"(?i)^(?:[<>≤≥].*|b\.?[dq]\.?l\.?|[lu]?lo[dq]|blq|not detected)$"

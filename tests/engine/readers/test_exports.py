@@ -64,3 +64,23 @@ def test_a_peak_list_has_its_samples_in_columns(fitted):
     frame.insert(0, "row m/z", rng.uniform(100, 900, 60))
     n_rows, columns = fitted(frame)
     assert (n_rows, len(columns)) == (5, 60)
+
+
+def test_flagged_numbers_keep_their_values(tmp_path):
+    flags = np.random.default_rng(3).choice(["", " p", " be", "**"], (20, 4))
+    (metals().map("{:.2f}".format) + flags).to_csv(tmp_path / "flags.tsv", sep="\t", index=False)
+    result = eigenlens.reduce(tmp_path / "flags.tsv", k=2)
+    details = result.details
+    assert details["variance_ratio"][0] == pytest.approx(
+        np.linalg.eigvalsh(metals().corr())[-1] / 4
+    )
+    assert any("Flags after numbers" in note for note in result.notes)
+
+
+def test_years_above_names_need_no_name_for_the_keys(tmp_path):
+    rows = metals().set_index([[f"0{1001 + 7 * at}" for at in range(20)], ["Kreis"] * 20])
+    header = "Tabelle 1\n;;2021;2021;2022;2022\n;;Cu;Zn;Cu;Zn\n"
+    (tmp_path / "kreise.csv").write_text(header + rows.to_csv(sep=";", header=False))
+    details = eigenlens.reduce(tmp_path / "kreise.csv", k=2).details
+    assert details["n_rows"] == 20
+    assert list(details["columns"]) == ["2021 · Cu", "2021 · Zn", "2022 · Cu", "2022 · Zn"]
