@@ -1,5 +1,6 @@
 """Rows that are sums of other rows, found by arithmetic and so in any language."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -20,15 +21,19 @@ _JUDGED_COLUMNS = 24
 _LEADING_COLUMNS = 4
 _MAX_BESIDE = 3
 _MAX_STATISTICS = 8
+_MAX_TALLIES = 6
+_TALLY = re.compile(r"__[a-z]\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)")
 _MIN_SUMMARISED = 4
 _MAX_DECIMALS = 6
 _SURE_BITS = 12  # chance agrees this well once in 2 ** 12 times
 
 
 def without_totals(dataset: Dataset, choices: Options, progress: Progress) -> Dataset:
+    if choices[TOTALS.name] in ("keep", "named") or dataset.values.size > _MAX_CELLS:
+        return dataset
+    dataset = _without_tallies(dataset)
     slots = dataset.starting_slots
-    is_sized = 3 < dataset.n_rows <= _MAX_ROWS and dataset.values.size <= _MAX_CELLS
-    if choices[TOTALS.name] in ("keep", "named") or not is_sized or not len(slots):
+    if not 3 < dataset.n_rows <= _MAX_ROWS or not len(slots):
         return dataset
     judged = slots[:: -(-len(slots) // _JUDGED_COLUMNS)]
     with np.errstate(all="ignore"):
@@ -49,6 +54,24 @@ def without_totals(dataset: Dataset, choices: Options, progress: Progress) -> Da
     action = "Keep it" if len(totals) == 1 else "Keep them"
     check = Check("total", text, True, action, {TOTALS.name: "keep"})
     kept = np.delete(np.arange(dataset.n_rows), totals)
+    return replace(_only_rows(dataset, kept), checks=(*dataset.checks, check))
+
+
+def _without_tallies(dataset: Dataset) -> Dataset:
+    """A list of genes may start or end with counts of the reads that belong to none of them."""
+    n_rows = dataset.n_rows
+    if n_rows < 10 * _MAX_TALLIES or dataset.columns[0].slot is not None:
+        return dataset
+    ends = [*range(_MAX_TALLIES), *range(n_rows - _MAX_TALLIES, n_rows)]
+    names = {row: dataset.cell(row, dataset.columns[0]) for row in ends}
+    rows = [row for row in ends if _TALLY.fullmatch(names[row])]
+    if not 2 <= len(rows) < _MAX_TALLIES:
+        return dataset
+    text = (
+        f"{listing([names[row] for row in rows], 3)} count leftover reads, so they were left out."
+    )
+    check = Check("tally", text, True, "Keep them", {TOTALS.name: "keep"})
+    kept = np.delete(np.arange(n_rows), rows)
     return replace(_only_rows(dataset, kept), checks=(*dataset.checks, check))
 
 

@@ -84,3 +84,11 @@ def test_years_above_names_need_no_name_for_the_keys(tmp_path):
     details = eigenlens.reduce(tmp_path / "kreise.csv", k=2).details
     assert details["n_rows"] == 20
     assert list(details["columns"]) == ["2021 · Cu", "2021 · Zn", "2022 · Cu", "2022 · Zn"]
+
+
+def test_leftover_reads_are_no_genes(fitted):
+    rng = np.random.default_rng(4)
+    genes = [f"ENSG{at:011}" for at in range(80)]
+    frame = pd.DataFrame(rng.poisson(np.exp(rng.normal(5, 1, (82, 1))), (82, 4))).add_prefix("s")
+    frame.insert(0, "gene", [*genes, "__no_feature", "__ambiguous"])
+    assert fitted(frame) == (4, genes)
