@@ -47,6 +47,12 @@ TABS = {
 }
 
 
+class _Tabs(QTabWidget):
+    def hasHeightForWidth(self) -> bool:
+        """Else wrapped text makes a page's preferred height its least, and the checks scroll."""
+        return False
+
+
 class Workspace(QWidget):
     wanted = Signal()  # even with no data open
 
@@ -72,7 +78,7 @@ class Workspace(QWidget):
         )
         self.live: Lazy[LiveTab] = lazy_import("gui.tabs.live.tab", "LiveTab", session, opener)
         self.data = DataTab(session, opener, lambda: self.tabs.setCurrentWidget(self.data))
-        self.tabs = QTabWidget()
+        self.tabs = _Tabs()
         for name, tab in TABS.items():
             page = self.ica if name == "separate" else getattr(self, name)
             self.tabs.setTabToolTip(self.tabs.addTab(page, tab.title), tab.purpose)

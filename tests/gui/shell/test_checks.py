@@ -134,3 +134,12 @@ def test_one_click_fits_a_code_or_a_counter(window, session, name, before, after
 def test_a_matrix_is_standardised_in_a_mat_file_too(window, session):
     drop(window, CASES / "arrays" / "same_matrix.mat")
     assert session.recipe.scale is Scale.STANDARD
+
+
+def test_no_tab_squeezes_the_bar(window, bar):
+    window.resize(1280, 720)
+    drop(window, CASES / "tables" / "correlations.csv")
+    for name in ("compare", "stability", "reconstruct"):
+        window.workspace.show_tab(name)
+        settle(window)
+        assert bar.height() == bar.sizeHint().height()
