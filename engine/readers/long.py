@@ -189,8 +189,8 @@ def _merit(dataset: Dataset, keys: dict[Column, _Key], plan: _Plan) -> tuple[flo
     hint = _hint(plan.variable) - min(map(_hint, plan.ids))
     held = _held(dataset, keys, plan)
     n_variables, first = len(keys[plan.variable]), plan.ids[0]
-    is_name = first.role is Role.LABEL
-    return hint, -len(plan.ids), held if held > 0.5 else 0, -n_variables, is_name
+    is_name, is_worded = first.role is Role.LABEL, plan.variable.slot is None
+    return hint, -len(plan.ids), held if held > 0.5 else 0, -n_variables, is_name, is_worded
 
 
 def _spread(dataset: Dataset, keys: dict[Column, _Key], plan: _Plan) -> Dataset:

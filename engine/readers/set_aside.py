@@ -18,7 +18,7 @@ from engine.core.wording import listing
 from engine.data.checks import Check
 from engine.data.dataset import Column, Dataset, Reason, Role
 from engine.data.images import with_image_shape
-from engine.data.mapped import in_memory
+from engine.data.mapped import in_memory, take
 from engine.data.names import are_placeholders, words_of
 from engine.data.orientation import opens_turned
 from engine.data.roles import BESIDE_SPECTRUM
@@ -166,9 +166,11 @@ def _counter_or_clock(
 def _calendar(dataset: Dataset, measured: list[Column]) -> Iterator[Finding]:
     """Year, month, day and perhaps hour and minute side by side, which run forwards together."""
     numeric = [each for each in dataset.columns[: 2 * _ENDS] if each.slot is not None]
-    head = in_memory(dataset.values[:_SAMPLED_ROWS])[:, [each.slot for each in numeric]]
+    slots = np.array([each.slot for each in numeric], np.intp)
+    head = take(dataset.values, np.arange(min(dataset.n_rows, _SAMPLED_ROWS)), slots)
     for start in range(len(numeric) - 2):
-        stamps, parts = np.zeros(len(head)), []
+        stamps = np.zeros(len(head))
+        parts: list[Column] = []
         for column, cells, (low, high) in zip(
             numeric[start:], head.T[start:], _CALENDAR, strict=False
         ):

@@ -92,3 +92,9 @@ def test_leftover_reads_are_no_genes(fitted):
     frame = pd.DataFrame(rng.poisson(np.exp(rng.normal(5, 1, (82, 1))), (82, 4))).add_prefix("s")
     frame.insert(0, "gene", [*genes, "__no_feature", "__ambiguous"])
     assert fitted(frame) == (4, genes)
+
+
+def test_spread_columns_take_names_before_codes(fitted):
+    frame = metals().assign(Area=list("abcdefghijklmnopqrst")).melt("Area", var_name="Item")
+    frame.insert(1, "Item Code", frame["Item"].map({"Cu": 15, "Zn": 27, "Pb": 56, "Fe": 44}))
+    assert fitted(frame) == (20, METALS)
