@@ -48,6 +48,8 @@ def comparing(session: Session, pane: int) -> Derived[Judged]:
 
     def work(progress: Progress) -> Judged:
         result = task.run(progress.part(0, 0.9).previewing(Judged), reuse)
+        if not result.dataset.has_points:
+            result.require_samples("A comparison")
         judging = progress.part(0.9, 1, "Judging the neighbours")
         return Judged(result, trustworthiness(result, 2, judging))
 
