@@ -31,7 +31,7 @@ RAW_COUNTS = Check(
     "Whole numbers under gene ids are raw counts, so they are normalised for depth and "
     "transformed before the fit.",
     True,
-    "Use the Data as They Are",
+    "Use the data as they are",
     {PRESET.name: "none"},
 )
 
@@ -39,7 +39,7 @@ UNPREPARED = Check(
     RAW_COUNTS.kind,
     "These raw counts are not normalised and transformed, so PC1 may follow sequencing depth.",
     False,
-    "Prepare as Counts",
+    "Prepare as counts",
     {PRESET.name: "counts"},
 )
 

@@ -69,7 +69,7 @@ def transpose(dataset: Dataset, roles: tuple[Role, ...], progress: Progress = SI
     limits = dataset.limits and dataset.limits.transposed(dataset.values.shape, slots)
     all_notes = (*dataset.notes, *notes, *renamed)
     checks = tuple(
-        replace(each, applied=True, action="Turn Back", change={"transpose": False})
+        replace(each, applied=True, action="Turn back", change={"transpose": False})
         if each.kind == IN_COLUMNS
         else each
         for each in dataset.checks

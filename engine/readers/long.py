@@ -88,7 +88,7 @@ def spread(dataset: Dataset, wanted: bool, progress: Progress) -> Dataset:
             return replace(dataset, checks=(*dataset.checks, ask))
     size = f"{count(len(plan.samples), 'row')} of {count(len(keys[plan.variable]), 'variable')}"
     text += f", so the table was spread to {size}."
-    check = Check(KIND, text, True, "Keep It Long", {"read_as": "table"})
+    check = Check(KIND, text, True, "Keep it long", {"read_as": "table"})
     return replace(_spread(dataset, keys, plan), checks=(*dataset.checks, check))
 
 

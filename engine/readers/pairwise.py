@@ -64,7 +64,7 @@ def as_pairwise(dataset: Dataset, wanted: Pairwise | None) -> Dataset | None:
     if not wanted and np.isnan(diagonal).all() and np.nanmin(whole) >= 0 and np.nanmax(whole) <= 1:
         other = "correlation" if kind is Pairwise.DISTANCE else "distance"
         text = f"The diagonal is empty and all values lie from 0 to 1, so they may be {other}s."
-        action = f"Read as {other.capitalize()}s"
+        action = f"Read as {other}s"
         checks.append(Check("either-matrix", text, False, action, {"read_as": other}))
     if kind is not Pairwise.COVARIANCE:
         own = float(kind is Pairwise.CORRELATION)
@@ -75,7 +75,7 @@ def as_pairwise(dataset: Dataset, wanted: Pairwise | None) -> Dataset | None:
         else ("the components are its eigenvectors")
     )
     text = f"The table is a {kind} matrix of {len(whole):,} × {len(whole):,}, so {gives}."
-    check = Check(MATRIX, text, True, "Read as Samples", {"read_as": "table"})
+    check = Check(MATRIX, text, True, "Read as samples", {"read_as": "table"})
     used = set(square.columns if len(names) == dataset.n_rows else dataset.columns)
     others = [each for each in dataset.columns if each not in used]
     labels = [

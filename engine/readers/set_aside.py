@@ -278,4 +278,4 @@ def _survey_books(dataset: Dataset, words: list[list[str]]) -> Iterator[Finding]
     for at, name in enumerate(map("".join, words)):
         is_place = name.startswith(("locationlat", "locationlong"))
         if is_place or name.startswith(_SURVEY + _IN_SURVEY) or name.endswith(_PAGE_TIMERS):
-            yield Finding(at, "bookkeeping", "a survey's bookkeeping")
+            yield Finding(at, "metadata", "a survey's bookkeeping")

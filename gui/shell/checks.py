@@ -47,7 +47,7 @@ def checks_of(session: Session) -> list[Check]:
         found += [each] * stands
     for each in document.upright.dataset.checks if document.upright else ():
         if "transpose" in each.change and not any(_are_alike(each, own) for own in found):
-            found.append(Check(each.kind, _done(each), True, "Turn Back", {"transpose": False}))
+            found.append(Check(each.kind, _done(each), True, "Turn back", {"transpose": False}))
     return sorted(found, key=lambda each: each.applied)
 
 
@@ -136,7 +136,7 @@ def _read_again(session: Session, document: Document, check: Check) -> None:
                 act_on(session, check)
             return
         renewed = replace(outcome[0], change=check.action, answered=tuple(answered))
-        if renewed.upright:  # which Turn Back returns to
+        if renewed.upright:  # which Turn back returns to
             renewed = replace(renewed, upright=replace(renewed.upright, answered=renewed.answered))
         session.history.push(renewed, keep_sources=True)
         session.refresh()
