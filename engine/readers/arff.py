@@ -18,8 +18,8 @@ from engine.core.wording import count, listing
 from engine.data.dataset import Categories, Column, Dataset, Reason
 from engine.data.roles import assemble
 from engine.readers.choices import ENCODING, Decisions
-from engine.readers.delimited.encoding import codec_name, guess_checks, likely_encoding, specimen
-from engine.readers.delimited.source import NOT_TEXT, decode, encoding_sample
+from engine.readers.delimited.encoding import guess_checks, specimen
+from engine.readers.delimited.source import decode_as_decided, encoding_sample
 from engine.readers.identify import open_unpacked
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -56,12 +56,7 @@ def read(path: Path, progress: Progress, choices: Options) -> Dataset:
         pieces = [file.read() or b"\n"]
     decisions = Decisions((ENCODING,), choices)
     given, sample = decisions.text(ENCODING), encoding_sample(pieces)
-    encoding = likely_encoding(sample) if given is None else codec_name(given)
-    decisions.used[ENCODING.name] = encoding
-    with decisions.offered_on_failure():
-        if encoding is None:
-            raise InputError(NOT_TEXT)
-        decode(pieces, encoding, progress.part(0, 0))
+    encoding = decode_as_decided(pieces, sample, decisions, progress.part(0, 0))
     dataset = _table(path.name, re.split(r"\r\n?|\n", pieces.pop().decode()), progress)
     checks = () if given else guess_checks(specimen(sample), encoding)
     return replace(dataset, checks=(*checks, *dataset.checks), provenance=decisions.provenance())

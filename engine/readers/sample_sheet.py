@@ -15,6 +15,7 @@ from engine.data.dataset import Dataset
 from engine.data.join import sheet_of
 from engine.data.provenance import Provenance, SourceFile
 from engine.readers import module_for, read
+from engine.readers.choices import ENCODING, Decisions
 from engine.readers.interpret import as_is
 
 MAX_COLUMNS = 2000
@@ -35,16 +36,14 @@ def read_sheet(path: Path, progress: Progress) -> Dataset:
 
 
 def _text_rows(path: Path, progress: Progress) -> list[list[str]]:
-    from engine.readers.delimited.encoding import likely_encoding
-    from engine.readers.delimited.source import NOT_TEXT, decode, encoding_sample
+    from engine.readers.delimited.source import decode_as_decided, encoding_sample
 
     data = path.read_bytes()
     pieces = [gzip.decompress(data) if path.suffix.lower() == ".gz" else data]
     if not pieces[0]:
         return []
-    if not (encoding := likely_encoding(encoding_sample(pieces))):
-        raise InputError(NOT_TEXT)
-    decode(pieces, encoding, progress.part(0, 0))
+    decisions = Decisions((ENCODING,), {})
+    decode_as_decided(pieces, encoding_sample(pieces), decisions, progress.part(0, 0))
     lines = io.StringIO(pieces[0].decode(), newline=None).readlines()
     split = partial(csv.reader, skipinitialspace=True)
 

@@ -37,15 +37,14 @@ from engine.readers.delimited.cells import (
     joined_text,
     joined_values,
 )
-from engine.readers.delimited.encoding import codec_name, guess_checks, likely_encoding, specimen
+from engine.readers.delimited.encoding import guess_checks, specimen
 from engine.readers.delimited.layout import Layout, find_layout
 from engine.readers.delimited.regions import chosen_table, cut_out
 from engine.readers.delimited.rows import SEPARATORS, NoTable, Split, best_split, mended
 from engine.readers.delimited.source import (
-    NOT_TEXT,
     PIECE_BYTES,
     Block,
-    decode,
+    decode_as_decided,
     encoding_sample,
     from_line,
     row_blocks,
@@ -78,12 +77,8 @@ def read(path: Path, progress: Progress, choices: Options) -> Dataset:
         raise InputError("it is empty.")
     given, sample = decisions.text(ENCODING), encoding_sample(pieces)
     from_the_top = pieces[0].startswith(sample)
-    encoding = likely_encoding(sample) if given is None else codec_name(given)
-    decisions.used[ENCODING.name] = encoding
+    encoding = decode_as_decided(pieces, sample, decisions, progress.part(0.1, 0.12))
     with decisions.offered_on_failure():
-        if encoding is None:
-            raise InputError(NOT_TEXT)
-        decode(pieces, encoding, progress.part(0.1, 0.12))
         dataset = table(path.name, pieces, [], decisions, progress.part(0.12, 1))
     if given:
         return dataset

@@ -9,7 +9,8 @@ import numpy as np
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.readers.delimited.encoding import codec_caption
+from engine.readers.choices import ENCODING, Decisions
+from engine.readers.delimited.encoding import codec_caption, codec_name, likely_encoding
 
 PIECE_BYTES = 1 << 20  # stays in the cache while it is parsed
 _SAMPLE_BYTES = 16 << 10
@@ -29,6 +30,20 @@ class Block:
         before = self.data[:offset]
         after = Block(self.data[offset:], self.first_line + occurrences(before, b"\n"))
         return Block(before, self.first_line), after
+
+
+def decode_as_decided(
+    pieces: list[bytes], sample: bytes, decisions: Decisions, progress: Progress
+) -> str:
+    """`decode` from the codec that was given, or else guessed from `sample`. Returns that codec."""
+    given = decisions.text(ENCODING)
+    encoding = likely_encoding(sample) if given is None else codec_name(given)
+    decisions.used[ENCODING.name] = encoding
+    with decisions.offered_on_failure():
+        if encoding is None:
+            raise InputError(NOT_TEXT)
+        decode(pieces, encoding, progress)
+    return encoding
 
 
 def decode(pieces: list[bytes], encoding: str, progress: Progress) -> None:
